@@ -1,0 +1,54 @@
+"""The C++ rules that every strida package uses."""
+
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+# A target's own copts come later, so they can override these.
+_COPTS = [
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+    "-Wno-sign-compare",
+]
+
+# GoogleTest's macros take several times longer to optimize than to run.
+_TEST_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
+
+def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features = [], **kwargs):
+    """A cc_library whose headers are included as "strida/<package>/<file>.h".
+
+    Args:
+      name: The target's name.
+      hdrs: Its headers. One listed in `srcs` would get no prefix, so a private
+        header goes in the `hdrs` of a private target.
+      textual_hdrs: Headers that do not compile alone, such as Highway's -inl.h.
+      copts: Options added to the project's.
+      features: As for cc_library.
+      **kwargs: As for cc_library.
+    """
+    cc_library(
+        name = name,
+        # Bazel 7 gives textual_hdrs no prefix.
+        hdrs = hdrs + textual_hdrs,
+        copts = _COPTS + copts,
+        features = features + (["-parse_headers"] if textual_hdrs else []),
+        include_prefix = ("strida/" + native.package_name()).rstrip("/"),
+        strip_include_prefix = ".",
+        **kwargs
+    )
+
+def strida_cc_binary(name, copts = [], **kwargs):
+    """A cc_binary with the project's compiler options."""
+    cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+
+def strida_cc_test(name, copts = [], deps = [], **kwargs):
+    """A GoogleTest binary. Its own sources are optimized only if `copts` says so."""
+    cc_test(
+        name = name,
+        copts = _COPTS + _TEST_COPTS + copts,
+        deps = deps + [Label("@googletest//:gtest_main")],
+        **kwargs
+    )

@@ -1,0 +1,6 @@
+# What tools/lint.sh needs beyond the toolchain.
+channels: [conda-forge]
+dependencies:
+  - buildifier=8.5
+  - ruff=0.16.9
+  - shellcheck=0.11
