@@ -58,3 +58,10 @@ environment() {
   create_once "$dir" install_environment \
     "$STRIDA_ROOT/tools/sdk/environments/$1.yml" && echo "$dir"
 }
+
+# Puts cargo on PATH, unless it is there.
+use_cargo() {
+  local dir
+  type -P cargo >/dev/null && return
+  dir=$(environment rust) && PATH=$PATH:$dir/bin
+}

@@ -102,6 +102,7 @@ echo 'bazel_dep(name = "googletest")' >>"$out/abseil-cpp/MODULE.bazel"
 for rule in proto_library cc_proto_library; do
   native_rules "protobuf/bazel/$rule.bzl" "$rule"
 done
+printf 'def protobuf_deps():\n    pass\n' >"$out/protobuf/protobuf_deps.bzl"
 ln -s "$libraries/bin/protoc" "$out/protobuf/protoc"
 cat >>"$out/protobuf/BUILD.bazel" <<'EOF'
 exports_files(["protoc"])

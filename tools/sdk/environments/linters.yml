@@ -2,5 +2,6 @@
 channels: [conda-forge]
 dependencies:
   - buildifier=8.5
+  - clang-tools=22.1
   - ruff=0.16.9
   - shellcheck=0.11

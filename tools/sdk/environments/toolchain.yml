@@ -4,6 +4,5 @@ dependencies:
   - bazel=7.7.1
   - openjdk=21
   - clangxx=21
-  - clang-tools=21
   - compiler-rt=21
   - lld=21
