@@ -1,0 +1,47 @@
+#ifndef STRIDA_TENSOR_BACKEND_BUFFER_H_
+#define STRIDA_TENSOR_BACKEND_BUFFER_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strida/tensor/backend/device.h"
+
+namespace strida::backend {
+
+// A device's memory. A backend derives from it and frees in the destructor,
+// which may run on any thread and while queued work still uses the memory. The
+// backend outlives its buffers.
+class Buffer {
+ public:
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  virtual ~Buffer() = default;
+
+  int64_t size() const { return size_; }  // In bytes.
+  // The memory, on a device whose DeviceInfo says `is_host`; otherwise null.
+  std::byte* host_data() const { return host_data_; }
+  // Set once Device::Allocate, Import or Adopt has returned the buffer.
+  const Device& device() const { return device_; }
+
+ protected:
+  Buffer(int64_t size, std::byte* host_data)
+      : size_(size), host_data_(host_data) {}
+
+ private:
+  friend class strida::Device;
+
+  int64_t size_;
+  std::byte* host_data_;
+  Device device_;
+};
+
+// Where an operand's element at index 0 lies. An input that is read through
+// Op::kPosition has no buffer, and `offset` is that element's number.
+struct Binding {
+  Buffer* buffer;
+  int64_t offset;  // In bytes.
+};
+
+}  // namespace strida::backend
+
+#endif  // STRIDA_TENSOR_BACKEND_BUFFER_H_

@@ -1,0 +1,204 @@
+#ifndef STRIDA_TENSOR_BACKEND_KERNEL_H_
+#define STRIDA_TENSOR_BACKEND_KERNEL_H_
+
+// The work that a backend is given, described as data.
+//
+// A kernel has an iteration space, and each operand has one stride for each of
+// its axes. At launch, operands are bound in the order in which the struct
+// declares them. The planner guarantees that:
+//
+// - No iteration space is empty. Axes of extent 1 are dropped and axes are
+//   merged where every operand allows, so a rank may be 0.
+// - Every operand lies within its buffer and is aligned to its element size.
+// - An output overlaps neither itself nor any other operand, except that it may
+//   be exactly the elements of a Map's or an epilogue's input.
+// - A "wide" dtype is one of i32, i64, u32, u64, f32 and f64.
+//
+// A result may not depend on the number of threads, or differ between runs.
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/shape.h"
+
+namespace strida::backend {
+
+struct Operand {
+  DType dtype;
+  Dims strides;  // In elements. May be negative, and zero in an input.
+};
+
+// outputs[i] = program(inputs[i]) for every index i of `shape`. Covers fill,
+// copy, cast and every fused elementwise chain. The axes are ordered so that
+// the first output's strides shrink in magnitude.
+struct MapKernel {
+  Dims shape;
+  Program program;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+};
+
+enum class Reduction : uint8_t {
+  kSum,  // A float sum's error may not grow linearly with the count.
+  kProduct,
+  kMinimum,  // NaN if any element is.
+  kMaximum,
+  kArgMinimum,  // The first NaN, else the first extreme, numbered in row-major
+  kArgMaximum,  // order over the reduced axes, as i64.
+};
+
+// Folds the program's one result, of a wide dtype, over the last `num_reduced`
+// axes of `shape` (at least one, perhaps of extent 1). The output has strides
+// for the other axes, and the result's dtype unless it is an index.
+struct ReduceKernel {
+  Dims shape;
+  int num_reduced;
+  Reduction reduction;
+  Program program;
+  std::vector<Operand> inputs;
+  Operand output;
+};
+
+// What turns an element of a product into the output's: a program with one
+// result, which is at its simplest the lone instruction Op::kProduct.
+struct Epilogue {
+  Program program;
+  std::vector<Operand> inputs;  // With strides for the output's axes.
+  // Whether an input is the output's own elements, which then cannot hold
+  // partial sums.
+  bool in_place = false;
+};
+
+// output[batch, m, n] = epilogue(sum over k of a[batch, m, k] * b[batch, k,
+// n]). `a` and `b` have one dtype: f16 or bf16, summed in f32, or f32, f64, i32
+// or i64. The sum may use fused multiply-adds.
+struct MatMulKernel {
+  Dims batch;
+  int64_t m, n, k;
+  Operand a;
+  Operand b;
+  Epilogue epilogue;
+  Operand output;
+  // Set if `b` is always bound to these unchanging elements, which Prepare may
+  // then read and pack.
+  std::optional<Binding> constant_b;
+};
+
+// An axis of the data that an index operand walks. An index counts from the end
+// if negative. One outside [-extent, extent) touches no memory, and gives an
+// OutOfRange error from Launch or else from the next Read or Wait.
+struct IndexedAxis {
+  int64_t extent;
+  int64_t stride;
+};
+
+// output[i] = data[i, moved by indices[j][i] along axes[j]] for every index i
+// of `shape`. The data is u8, u16, u32 or u64, and indices are i32 or i64.
+struct GatherKernel {
+  Dims shape;
+  std::vector<IndexedAxis> axes;
+  Operand data;
+  std::vector<Operand> indices;
+  Operand output;
+};
+
+enum class Combine : uint8_t { kReplace, kAdd, kMultiply, kMinimum, kMaximum };
+
+// The converse of Gather: combines updates[i] into the element of `target` that
+// Gather would read. kReplace takes u8 to u64, and the update that comes last
+// in row-major order wins. The others take a wide dtype, in any fixed order.
+struct ScatterKernel {
+  Dims shape;
+  std::vector<IndexedAxis> axes;
+  Combine combine;
+  Operand updates;
+  std::vector<Operand> indices;
+  Operand target;
+};
+
+// The inclusive running sum, product, minimum or maximum of a wide dtype along
+// the last axis of `shape`, which is present even if its extent is 1.
+struct ScanKernel {
+  Dims shape;
+  Reduction reduction;
+  Operand input;
+  Operand output;
+};
+
+// Sorts a wide dtype along the last axis of `shape`, as for Scan. NaN is the
+// largest value and the two zeros are equal. With `gives_indices` the output is
+// the i64 permutation, in which equal elements keep their order, also when
+// descending.
+struct SortKernel {
+  Dims shape;
+  bool descending;
+  bool gives_indices;
+  Operand input;
+  Operand output;
+};
+
+// The kernels below are optional: see Backend::Offers. Their operands share one
+// float dtype, f16 and bf16 are computed in f32, and an operand that is given
+// no Operand is dense and row-major.
+
+// Softmax, or its logarithm, of each row. Binds the input and the output. A row
+// that holds NaN or +inf, or only -inf, gives NaN throughout.
+struct SoftmaxKernel {
+  DType dtype;
+  int64_t rows, columns;
+  bool logarithm;
+};
+
+// (x - mean) / sqrt(variance + epsilon) * scale + bias for each row, where the
+// mean counts as 0 unless `centered`. Binds the input, scale[columns] and
+// bias[columns] where present, and the output.
+struct NormalizeKernel {
+  DType dtype;
+  int64_t rows, columns;
+  double epsilon;
+  bool centered, has_scale, has_bias;
+};
+
+// Cross-correlation over 1 to 3 spatial axes, with zero padding. Binds
+// input[batch, groups * in_channels, input_size...], weights[groups *
+// out_channels, in_channels, window...], the epilogue's inputs, and the dense
+// output[batch, groups * out_channels, output_size...]. The epilogue's inputs
+// have strides for all of those axes.
+struct ConvolutionKernel {
+  DType dtype;
+  int64_t batch, groups;
+  int64_t in_channels, out_channels;  // Of one group.
+  Dims input_size, window, output_size;
+  Dims stride, dilation, padding_before;
+  Epilogue epilogue;
+  std::optional<Binding> constant_weights;  // As MatMulKernel::constant_b.
+};
+
+// softmax(scale * query * key^T + mask) * value. With `causal`, query i sees
+// keys 0 to i. A query whose scores are all -inf gives zeros.
+struct AttentionKernel {
+  Dims batch;
+  int64_t queries, keys, key_size, value_size;
+  double scale;
+  bool causal;
+  Operand query;                // [batch, queries, key_size]
+  Operand key;                  // [batch, keys, key_size]
+  Operand value;                // [batch, keys, value_size]
+  std::optional<Operand> mask;  // [batch, queries, keys]
+  Operand output;               // [batch, queries, value_size]
+};
+
+// Later releases may add optional kernels.
+using Kernel =
+    std::variant<MapKernel, ReduceKernel, MatMulKernel, GatherKernel,
+                 ScatterKernel, ScanKernel, SortKernel, SoftmaxKernel,
+                 NormalizeKernel, ConvolutionKernel, AttentionKernel>;
+
+}  // namespace strida::backend
+
+#endif  // STRIDA_TENSOR_BACKEND_KERNEL_H_

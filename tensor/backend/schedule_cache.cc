@@ -1,0 +1,39 @@
+#include "strida/tensor/backend/schedule_cache.h"
+
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <utility>
+
+namespace strida::internal {
+
+std::shared_ptr<const Schedule> ScheduleCache::Find(
+    std::string_view signature) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto it = current_.find(signature); it != current_.end()) {
+    return it->second;
+  }
+  const auto entry = previous_.extract(signature);
+  if (entry.empty()) return nullptr;
+  InsertLocked(signature, entry.mapped());
+  return entry.mapped();
+}
+
+void ScheduleCache::Insert(std::string_view signature,
+                           std::shared_ptr<const Schedule> schedule) {
+  if (signature.size() > kGenerationBytes) return;
+  const std::scoped_lock lock(mutex_);
+  InsertLocked(signature, std::move(schedule));
+}
+
+void ScheduleCache::InsertLocked(std::string_view signature,
+                                 std::shared_ptr<const Schedule> schedule) {
+  if (current_bytes_ + signature.size() > kGenerationBytes) {
+    previous_ = std::exchange(current_, {});
+    current_bytes_ = 0;
+  }
+  current_bytes_ += signature.size();
+  current_.try_emplace(signature, std::move(schedule));
+}
+
+}  // namespace strida::internal

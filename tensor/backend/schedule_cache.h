@@ -1,0 +1,48 @@
+#ifndef STRIDA_TENSOR_BACKEND_SCHEDULE_CACHE_H_
+#define STRIDA_TENSOR_BACKEND_SCHEDULE_CACHE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "strida/tensor/backend/device.h"
+
+namespace strida::internal {
+
+struct Schedule;
+
+// The schedules that were planned for one device, by the signature of their
+// graphs. It lives in the device so that prepared kernels die before their
+// backend. Thread-safe.
+class ScheduleCache {
+ public:
+  static ScheduleCache& Of(const Device& device);
+
+  // Null if absent.
+  std::shared_ptr<const Schedule> Find(std::string_view signature);
+  void Insert(std::string_view signature,
+              std::shared_ptr<const Schedule> schedule);
+
+ private:
+  using Generation =
+      absl::flat_hash_map<std::string, std::shared_ptr<const Schedule>>;
+  // A schedule's size follows its signature's, so this bounds the memory.
+  static constexpr size_t kGenerationBytes = size_t{1} << 19;
+
+  void InsertLocked(std::string_view signature,
+                    std::shared_ptr<const Schedule> schedule);
+
+  // What is not used during a whole generation is dropped.
+  std::mutex mutex_;
+  Generation current_;
+  Generation previous_;
+  size_t current_bytes_ = 0;
+};
+
+}  // namespace strida::internal
+
+#endif  // STRIDA_TENSOR_BACKEND_SCHEDULE_CACHE_H_

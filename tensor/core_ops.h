@@ -1,0 +1,68 @@
+#ifndef STRIDA_TENSOR_CORE_OPS_H_
+#define STRIDA_TENSOR_CORE_OPS_H_
+
+// The untemplated bodies of the tensor types' methods, which document them.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/index.h"
+#include "strida/tensor/core/layout.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/handle.h"
+
+namespace strida::internal {
+
+using CoreOr = absl::StatusOr<TensorCore>;
+
+// A borrowed window, or a copy where one would not do.
+struct CowCore {
+  TensorCore core;
+  bool owned;
+};
+
+// OK if the tensor has a value, and the dtype and rank that are asked for, if
+// they are; a negative rank is any.
+absl::Status CheckType(const TensorCore& core, std::optional<DType> dtype,
+                       int rank);
+// Ends the program, printing `status`, unless it is OK.
+void CheckOkOrDie(const absl::Status& status);
+
+CoreOr SliceCore(const TensorCore& core, absl::Span<const Index> indices);
+CoreOr PermuteCore(const TensorCore& core, absl::Span<const int64_t> axes);
+CoreOr BroadcastCore(const TensorCore& core, const Shape& shape);
+CoreOr DiagonalCore(const TensorCore& core, int64_t offset, int64_t axis1,
+                    int64_t axis2);
+CoreOr ViewCoreAs(const TensorCore& core, const Shape& shape);
+CoreOr ReinterpretCore(const TensorCore& core, DType dtype);
+TensorCore ReverseAxes(TensorCore core);
+
+CoreOr AllocateCore(const Shape& shape, DType dtype, const Device& device,
+                    Order order);
+// With no order, keeps the order of the axes in memory.
+CoreOr CloneCore(const TensorCore& core, std::optional<Order> order);
+CoreOr TransferCore(const TensorCore& core, const Device& device);
+absl::StatusOr<CowCore> ReshapeCore(const TensorCore& core, const Shape& shape);
+absl::StatusOr<CowCore> ContiguousCore(const TensorCore& core, Order order);
+// Assigns `from`, broadcast, to `to`.
+absl::Status CopyCore(const TensorCore& from, const TensorCore& to);
+
+absl::Status ReadCore(const TensorCore& core, absl::Span<std::byte> bytes);
+absl::Status WriteCore(const TensorCore& core,
+                       absl::Span<const std::byte> bytes);
+// The rank-0 window on one element.
+CoreOr ElementCore(const TensorCore& core, absl::Span<const int64_t> index);
+// OK if there is exactly one element.
+absl::Status CheckSingle(const TensorCore& core);
+// The address of the element at index 0, on a host device.
+absl::StatusOr<std::byte*> HostAddress(const TensorCore& core);
+
+}  // namespace strida::internal
+
+#endif  // STRIDA_TENSOR_CORE_OPS_H_

@@ -1,0 +1,60 @@
+#ifndef STRIDA_TENSOR_EVAL_H_
+#define STRIDA_TENSOR_EVAL_H_
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/core_ops.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/tensor.h"
+
+namespace strida {
+
+namespace internal {
+CoreOr EvalCore(const Expr& expr, std::optional<DType> dtype, int rank);
+}  // namespace internal
+
+// Computes `expr` into a new row-major tensor that aliases no input.
+// `Eval<float, 2>(expr)` also checks its type. A GPU only queues the work: an
+// error that depends on the data comes from the next read or Device::Wait().
+template <typename T = void, int Rank = kDynamicRank>
+absl::StatusOr<Tensor<T, Rank>> Eval(const Expr& expr) {
+  return internal::Wrap<Tensor<T, Rank>>(
+      internal::EvalCore(expr, internal::StaticDType<T>(), Rank));
+}
+
+// Computes several expressions on one device, and what they share only once.
+absl::StatusOr<std::vector<Tensor<>>> EvalAll(absl::Span<const Expr> exprs);
+template <std::convertible_to<Expr>... More>
+absl::StatusOr<std::array<Tensor<>, 2 + sizeof...(More)>> Eval(
+    const Expr& first, const Expr& second, const More&... more) {
+  STRIDA_ASSIGN_OR_RETURN(std::vector<Tensor<>> all,
+                          EvalAll({first, second, Expr(more)...}));
+  std::array<Tensor<>, 2 + sizeof...(More)> results;
+  for (size_t i = 0; i < results.size(); ++i) results[i] = std::move(all[i]);
+  return results;
+}
+
+// Writes `expr`, broadcast, into `out` as if every input had been read first.
+// The dtype may change within its kind or to a later kind (integer to float,
+// f64 to f32) but not back: say that with AsType. An output that overlaps
+// itself is an error. After an error `out` is untouched, unless the error is an
+// index out of range or the device's failure.
+absl::Status Assign(const TensorMut<>& out, const Expr& expr);
+// The same for the result of a Slice, say.
+template <typename T, int Rank>
+absl::Status Assign(const absl::StatusOr<TensorMut<T, Rank>>& out,
+                    const Expr& expr) {
+  return out.ok() ? Assign(*out, expr) : out.status();
+}
+
+}  // namespace strida
+
+#endif  // STRIDA_TENSOR_EVAL_H_
