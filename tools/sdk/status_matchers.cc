@@ -1,5 +1,6 @@
 // The prebuilt Abseil ships the header of its status matchers but not their
-// library. The stand-in for //absl/status:status_matchers compiles this instead.
+// library. The stand-in for //absl/status:status_matchers compiles this
+// instead.
 
 #include "absl/status/status_matchers.h"
 

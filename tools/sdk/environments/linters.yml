@@ -2,6 +2,7 @@
 channels: [conda-forge]
 dependencies:
   - buildifier=8.5
+  - clang-22=22.1
   - clang-tools=22.1
   - ruff=0.16.9
   - shellcheck=0.11
