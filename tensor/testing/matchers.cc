@@ -69,7 +69,7 @@ double Distance(const Scalar& a, const Scalar& b) {
 }
 
 bool IsWithin(const Scalar& actual, const Scalar& expected,
-              const Tolerance& tolerance) {
+              const MatchTolerance& tolerance) {
   const double distance = Distance(actual, expected);
   return distance == 0 ||
          (std::isfinite(distance) &&
@@ -95,7 +95,7 @@ struct TensorMatcher::Expectation {
   std::string Describe() const;
 
   absl::StatusOr<Snapshot> expected;
-  Tolerance tolerance;
+  MatchTolerance tolerance;
   bool checks_dtype = true;
   bool as_bits = false;
 };
@@ -185,7 +185,7 @@ TensorMatcher TensorBitsEq(const Expr& expected) {
       {.expected = TakeSnapshot(expected, /*as_bits=*/true), .as_bits = true});
 }
 
-TensorMatcher TensorNear(const Expr& expected, Tolerance tolerance) {
+TensorMatcher TensorNear(const Expr& expected, MatchTolerance tolerance) {
   return MakeMatcher({.expected = TakeSnapshot(expected, /*as_bits=*/false),
                       .tolerance = tolerance,
                       .checks_dtype = false});
@@ -193,7 +193,7 @@ TensorMatcher TensorNear(const Expr& expected, Tolerance tolerance) {
 
 TensorMatcher internal::MatchListed(absl::Span<const std::byte> bytes,
                                     DType dtype, const Shape& shape,
-                                    Tolerance tolerance) {
+                                    MatchTolerance tolerance) {
   HostElements elements(dtype, {bytes.begin(), bytes.end()});
   const absl::StatusOr<Shape> inferred = shape.Infer(elements.size());
   if (!inferred.ok()) {

@@ -27,7 +27,7 @@ namespace strida {
 
 // Allows |actual - expected| <= absolute + relative * |expected|. NaN matches
 // only NaN, and an infinity only itself.
-struct Tolerance {
+struct MatchTolerance {
   double absolute = 0;
   double relative = 0;
 };
@@ -57,16 +57,16 @@ TensorMatcher TensorBitsEq(const Expr& expected);
 
 // The same shape, and values within `tolerance`. The dtypes may differ, so that
 // `expected` can be a more precise reference.
-TensorMatcher TensorNear(const Expr& expected, Tolerance tolerance);
+TensorMatcher TensorNear(const Expr& expected, MatchTolerance tolerance);
 
 namespace internal {
 
 TensorMatcher MatchListed(absl::Span<const std::byte> bytes, DType dtype,
-                          const Shape& shape, Tolerance tolerance);
+                          const Shape& shape, MatchTolerance tolerance);
 
 template <typename T>
 TensorMatcher MatchListed(const std::vector<T>& values, const Shape& shape,
-                          Tolerance tolerance) {
+                          MatchTolerance tolerance) {
   using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
   const std::vector<Stored> stored(values.begin(), values.end());
   return MatchListed({reinterpret_cast<const std::byte*>(stored.data()),
@@ -84,7 +84,7 @@ TensorMatcher TensorEq(const std::vector<T>& values, const Shape& shape = -1) {
 }
 template <Element T>
 TensorMatcher TensorNear(const std::vector<T>& values, const Shape& shape,
-                         Tolerance tolerance) {
+                         MatchTolerance tolerance) {
   return internal::MatchListed(values, shape, tolerance);
 }
 
