@@ -1,0 +1,80 @@
+#ifndef STRIDA_SERDE_CONTENTS_H_
+#define STRIDA_SERDE_CONTENTS_H_
+
+// What a tensor file holds, apart from the data. These are value types.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
+
+namespace strida {
+
+enum class EntryKind : uint8_t {
+  kDense,
+  kSparse,
+  kString,  // A tensor of strings.
+  kOpaque,  // A tensor of a type that strida lists but cannot load.
+};
+
+// "dense", "sparse", "string" or "opaque".
+std::string_view EntryKindName(EntryKind kind);
+
+// What some formats record about a tensor. Empty where the file is silent.
+struct EntryAttributes {
+  std::optional<bool> requires_grad;
+  std::string device;  // In PyTorch's spelling: "cpu", "cuda:0", "mps".
+  std::string id;      // burn's parameter id.
+
+  friend bool operator==(const EntryAttributes&,
+                         const EntryAttributes&) = default;
+};
+
+// One tensor of a file.
+struct Entry {
+  // Unique in its file. Empty for a file's only, unnamed tensor.
+  std::string name;
+  EntryKind kind = EntryKind::kDense;
+  DType dtype = DType::kU8;  // For dense and sparse entries.
+  Shape shape;
+  EntryAttributes attributes;
+  // For sparse entries.
+  SparseFormat sparse_format = SparseFormat::kCoo;
+  int64_t num_stored = 0;
+  // For opaque entries: the file's own name for the type.
+  std::string opaque_type;
+
+  // "f32[2,3]", "sparse f32[2,3]", "string[4]" or "<M8[ns][4]".
+  std::string TypeString() const;
+  // The bytes that a dense or sparse entry takes once loaded; otherwise 0.
+  int64_t num_bytes() const;
+
+  friend bool operator==(const Entry&, const Entry&) = default;
+};
+
+// A value in a file that is not a tensor.
+struct SkippedValue {
+  std::string name;         // "epoch"
+  std::string description;  // "int 12"
+
+  friend bool operator==(const SkippedValue&, const SkippedValue&) = default;
+};
+
+using Metadata = std::map<std::string, std::string, std::less<>>;
+
+struct FileContents {
+  std::vector<Entry> entries;
+  Metadata metadata;
+  std::vector<SkippedValue> skipped;  // Never written.
+};
+
+}  // namespace strida
+
+#endif  // STRIDA_SERDE_CONTENTS_H_

@@ -1,0 +1,65 @@
+#include "strida/serde/paths.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "strida/serde/text.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/os/file.h"
+
+namespace strida::internal {
+namespace {
+
+// Up to and with the last slash.
+std::string_view Folder(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+// Where `path` leads. If it does not exist, its folder still may.
+std::string Resolve(std::string_view path) {
+  if (auto real = os::RealPath(std::string(path)); real.ok()) return *real;
+  const auto folder = os::RealPath(absl::StrCat(Folder(path), "."));
+  if (!folder.ok()) return "";
+  return absl::StrCat(*folder == "/" ? "" : *folder, "/", BaseName(path));
+}
+
+bool LeavesFolder(std::string_view relative_path) {
+  int depth = 0;
+  for (const std::string_view part : absl::StrSplit(relative_path, '/')) {
+    if (part == "..") {
+      if (--depth < 0) return true;
+    } else if (!part.empty() && part != ".") {
+      ++depth;
+    }
+  }
+  return relative_path.starts_with('/');
+}
+
+}  // namespace
+
+std::string_view BaseName(std::string_view path) {
+  return path.substr(Folder(path).size());
+}
+
+absl::StatusOr<std::string> SiblingPath(std::string_view anchor,
+                                        std::string_view relative_path) {
+  if (relative_path.empty() || relative_path.find('\0') != std::string::npos) {
+    return Invalid(Quoted(relative_path), " is not a file name");
+  }
+  if (LeavesFolder(relative_path)) {
+    return Invalid("the path ", Quoted(relative_path),
+                   " leaves the file's folder");
+  }
+  std::string path = absl::StrCat(Folder(anchor), relative_path);
+  const std::string real = Resolve(path);
+  if (real.empty()) return path;  // Opening it will say what is missing.
+  std::string given_folder = Resolve(absl::StrCat(Folder(anchor), "."));
+  if (!given_folder.ends_with('/')) given_folder += '/';
+  if (real.starts_with(given_folder) ||
+      real.starts_with(Folder(Resolve(anchor)))) {
+    return path;
+  }
+  return Invalid("the path ", Quoted(relative_path),
+                 " leaves the file's folder through a link");
+}
+
+}  // namespace strida::internal

@@ -1,0 +1,22 @@
+#ifndef STRIDA_SERDE_PATHS_H_
+#define STRIDA_SERDE_PATHS_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace strida::internal {
+
+// What follows the last slash.
+std::string_view BaseName(std::string_view path);
+
+// The path of `relative_path` in the folder of the file `anchor`; neither has
+// to exist. An error if it leaves that folder, unless through links that end in
+// the folder where `anchor` really is.
+absl::StatusOr<std::string> SiblingPath(std::string_view anchor,
+                                        std::string_view relative_path);
+
+}  // namespace strida::internal
+
+#endif  // STRIDA_SERDE_PATHS_H_

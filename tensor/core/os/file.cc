@@ -1,0 +1,168 @@
+#include "strida/tensor/core/os/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+
+namespace strida::os {
+namespace {
+
+// Some systems refuse a single read or write of 2 GiB or more.
+constexpr uint64_t kMaxTransfer = uint64_t{1} << 30;
+
+absl::Status LastError(std::string_view action) {
+  return absl::ErrnoToStatus(errno, action);
+}
+
+absl::Status CheckRegular(const struct stat& info) {
+  if (S_ISREG(info.st_mode)) return absl::OkStatus();
+  return absl::InvalidArgumentError(S_ISDIR(info.st_mode)
+                                        ? "is a folder, not a file"
+                                        : "is not a regular file");
+}
+
+std::string DescriptorPath(int descriptor) {
+  return absl::StrCat("/proc/self/fd/", descriptor);
+}
+
+// A file with no name leaves nothing behind when the process is killed. Returns
+// -1 where there are none.
+int OpenUnnamed([[maybe_unused]] const std::string& folder) {
+#ifdef O_TMPFILE
+  const int descriptor =
+      open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) return -1;
+  if (access(DescriptorPath(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+#endif
+  return -1;
+}
+
+std::string TemporaryName() {
+  static std::atomic<uint64_t> count = 0;
+  return absl::StrCat(
+      ".strida-", getpid(), "-", count++, "-",
+      absl::Hex(std::chrono::system_clock::now().time_since_epoch().count()));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ReadableFile>> ReadableFile::Open(
+    const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe waits for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return LastError("cannot open");
+  std::unique_ptr<ReadableFile> file(new ReadableFile(descriptor));
+  struct stat info = {};
+  if (fstat(descriptor, &info) != 0) return LastError("cannot open");
+  if (absl::Status status = CheckRegular(info); !status.ok()) return status;
+  const auto size = static_cast<size_t>(info.st_size);
+  if (size == 0) return file;
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (address == MAP_FAILED) return LastError("cannot map");
+  file->mapped_ = {static_cast<const char*>(address), size};
+  file->mapping_ = std::shared_ptr<void>(
+      address, [size](void* start) { munmap(start, size); });
+  return file;
+}
+
+ReadableFile::~ReadableFile() { close(descriptor_); }
+
+absl::Status ReadableFile::Read(uint64_t offset, uint64_t size,
+                                void* out) const {
+  for (uint64_t done = 0; done < size;) {
+    const ssize_t count = pread(descriptor_, static_cast<char*>(out) + done,
+                                std::min(size - done, kMaxTransfer),
+                                static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return LastError("cannot read");
+    if (count == 0) {
+      return absl::DataLossError("the file has shrunk since it was opened");
+    }
+    done += static_cast<uint64_t>(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<ReplacementFile>> ReplacementFile::Create(
+    const std::string& path) {
+  std::unique_ptr<ReplacementFile> file(new ReplacementFile());
+  file->path_ = RealPath(path).value_or(path);
+  struct stat old = {};
+  file->replaces_ = stat(path.c_str(), &old) == 0;
+  if (file->replaces_) {
+    if (absl::Status status = CheckRegular(old); !status.ok()) return status;
+    if (access(path.c_str(), W_OK) != 0) return LastError("cannot write");
+  }
+  const std::string folder = file->path_.substr(0, file->path_.rfind('/') + 1);
+  file->temporary_path_ = folder + TemporaryName();
+  file->descriptor_ = OpenUnnamed(folder.empty() ? "." : folder);
+  if (file->descriptor_ < 0) {
+    file->descriptor_ = open(file->temporary_path_.c_str(),
+                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->descriptor_ < 0) return LastError("cannot create");
+    file->is_linked_ = true;
+  }
+  // Best effort: some file systems have no permissions.
+  if (file->replaces_) fchmod(file->descriptor_, old.st_mode & 0777);
+  return file;
+}
+
+ReplacementFile::~ReplacementFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (is_linked_) unlink(temporary_path_.c_str());
+}
+
+absl::Status ReplacementFile::Write(uint64_t offset,
+                                    std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(descriptor_, bytes.data(),
+                                 std::min<uint64_t>(bytes.size(), kMaxTransfer),
+                                 static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return LastError("cannot write");
+    bytes.remove_prefix(static_cast<size_t>(count));
+    offset += static_cast<uint64_t>(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReplacementFile::Commit() {
+  // The old file is given up only for one that has reached the disk.
+  if (replaces_ && fsync(descriptor_) != 0) return LastError("cannot write");
+  if (!is_linked_ &&
+      linkat(AT_FDCWD, DescriptorPath(descriptor_).c_str(), AT_FDCWD,
+             temporary_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    return LastError("cannot create");
+  }
+  is_linked_ = true;
+  const int closed = close(descriptor_);
+  descriptor_ = -1;
+  if (closed != 0) return LastError("cannot write");
+  if (rename(temporary_path_.c_str(), path_.c_str()) != 0) {
+    return LastError("cannot create");
+  }
+  is_linked_ = false;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> RealPath(const std::string& path) {
+  char resolved[PATH_MAX];
+  if (realpath(path.c_str(), resolved) == nullptr) {
+    return LastError("cannot open");
+  }
+  return std::string(resolved);
+}
+
+}  // namespace strida::os

@@ -1,0 +1,71 @@
+#ifndef STRIDA_TENSOR_CORE_OS_FILE_H_
+#define STRIDA_TENSOR_CORE_OS_FILE_H_
+
+// Reading, mapping and atomically replacing files. Errors name the cause but
+// not the path, which the caller adds.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace strida::os {
+
+// A regular file, open for reading and mapped. Any number of threads may use
+// it.
+class ReadableFile {
+ public:
+  static absl::StatusOr<std::unique_ptr<ReadableFile>> Open(
+      const std::string& path);
+  ReadableFile(const ReadableFile&) = delete;
+  ReadableFile& operator=(const ReadableFile&) = delete;
+  ~ReadableFile();
+
+  // The whole file. Touching a part that has since been cut off is fatal.
+  std::string_view mapped() const { return mapped_; }
+  // Keeps mapped() valid without keeping the file open.
+  const std::shared_ptr<const void>& mapping() const { return mapping_; }
+
+  // Copies exactly `size` bytes without touching the mapping.
+  absl::Status Read(uint64_t offset, uint64_t size, void* out) const;
+
+ private:
+  explicit ReadableFile(int descriptor) : descriptor_(descriptor) {}
+
+  int descriptor_;
+  std::string_view mapped_;
+  std::shared_ptr<const void> mapping_;
+};
+
+// A file that takes the place of `path` on Commit(), and otherwise vanishes. If
+// `path` is a link, the file it leads to is replaced. Permissions are kept.
+class ReplacementFile {
+ public:
+  static absl::StatusOr<std::unique_ptr<ReplacementFile>> Create(
+      const std::string& path);
+  ReplacementFile(const ReplacementFile&) = delete;
+  ReplacementFile& operator=(const ReplacementFile&) = delete;
+  ~ReplacementFile();
+
+  absl::Status Write(uint64_t offset, std::string_view bytes) const;
+  absl::Status Commit();
+
+ private:
+  ReplacementFile() = default;
+
+  int descriptor_ = -1;
+  std::string path_;
+  std::string temporary_path_;
+  bool is_linked_ = false;  // Whether temporary_path_ exists.
+  bool replaces_ = false;   // Whether path_ did.
+};
+
+// The absolute form of an existing `path`, with no links.
+absl::StatusOr<std::string> RealPath(const std::string& path);
+
+}  // namespace strida::os
+
+#endif  // STRIDA_TENSOR_CORE_OS_FILE_H_
