@@ -62,10 +62,28 @@ class Device {
   void Adopt(backend::Buffer& buffer) const;
 
  private:
+  friend class WeakDevice;
   friend class internal::ScheduleCache;
   struct State;
 
   std::shared_ptr<State> state_;
+};
+
+// Remembers a device without keeping it open.
+class WeakDevice {
+ public:
+  WeakDevice() = default;
+  explicit WeakDevice(const Device& device) : state_(device.state_) {}
+
+  // The device if it is still open, and otherwise no device.
+  Device Lock() const {
+    Device device;
+    device.state_ = state_.lock();
+    return device;
+  }
+
+ private:
+  std::weak_ptr<Device::State> state_;
 };
 
 }  // namespace strida
