@@ -48,8 +48,9 @@ struct Entry {
   // For sparse entries.
   SparseFormat sparse_format = SparseFormat::kCoo;
   int64_t num_stored = 0;
-  // For opaque entries: the file's own name for the type.
+  // For opaque entries: the file's own name for the type, and any advice.
   std::string opaque_type;
+  std::string opaque_advice;
 
   // "f32[2,3]", "sparse f32[2,3]", "string[4]" or "<M8[ns][4]".
   std::string TypeString() const;

@@ -77,6 +77,12 @@ absl::StatusOr<Output*> Output::AddSibling(std::string_view relative_path) {
   return siblings_.back().get();
 }
 
+absl::StatusOr<Input> Output::ReadBack() {
+  if (!file_) return Input::FromString(buffer_, path_);
+  STRIDA_RETURN_IF_ERROR(Flush());
+  return Input::FromFile(file_->PendingPath());
+}
+
 absl::Status Output::Flush() {
   STRIDA_RETURN_IF_ERROR(file_->Write(flushed_, buffer_));
   flushed_ += buffer_.size();

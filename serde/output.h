@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strida/serde/input.h"
 
 namespace strida {
 
@@ -45,6 +46,10 @@ class Output {
   // Starts another file in this one's folder, such as a shard. It belongs to
   // this output, and is committed with it, just before it.
   absl::StatusOr<Output*> AddSibling(std::string_view relative_path);
+
+  // What has been written so far. An output that is read back and never
+  // committed serves as scratch space on disk.
+  absl::StatusOr<Input> ReadBack();
 
   // Call it once, last.
   absl::Status Commit();

@@ -22,9 +22,11 @@ absl::Status InFile(std::string_view path, const absl::Status& status) {
 absl::Status WrongKind(const Entry& entry) {
   constexpr std::string_view kAdvice[] = {"use Load", "use LoadSparse",
                                           "use LoadStrings",
-                                          "strida has no such element type"};
+                                          "strida cannot load that type"};
   return Invalid("it is ", internal::Printable(entry.TypeString()), ": ",
-                 kAdvice[static_cast<int>(entry.kind)]);
+                 entry.opaque_advice.empty()
+                     ? kAdvice[static_cast<int>(entry.kind)]
+                     : entry.opaque_advice);
 }
 
 }  // namespace

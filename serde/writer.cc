@@ -129,7 +129,8 @@ absl::Status WriteTensors(Output output, FileContents contents,
 
 absl::Status internal::CannotHold(std::string_view format, const Entry& entry) {
   return Invalid("tensor ", Quoted(entry.name), ": the ", format,
-                 " format cannot hold ", Printable(entry.TypeString()));
+                 " format cannot hold ", Printable(entry.TypeString()),
+                 entry.opaque_advice.empty() ? "" : "; ", entry.opaque_advice);
 }
 
 }  // namespace strida

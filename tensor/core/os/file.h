@@ -51,6 +51,8 @@ class ReplacementFile {
   ~ReplacementFile();
 
   absl::Status Write(uint64_t offset, std::string_view bytes) const;
+  // Where what has been written can be opened, until Commit().
+  std::string PendingPath() const;
   absl::Status Commit();
 
  private:
