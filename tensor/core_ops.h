@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
@@ -27,12 +28,20 @@ struct CowCore {
   bool owned;
 };
 
-// OK if the tensor has a value, and the dtype and rank that are asked for, if
-// they are; a negative rank is any.
+// OK if `dtype` and `shape` are as wanted, where anything is wanted: a negative
+// rank is any.
+absl::Status MatchType(DType dtype, const Shape& shape,
+                       std::optional<DType> wanted_dtype, int wanted_rank);
+// The same, for a tensor that must have a value.
 absl::Status CheckType(const TensorCore& core, std::optional<DType> dtype,
                        int rank);
 // Ends the program, printing `status`, unless it is OK.
 void CheckOkOrDie(const absl::Status& status);
+
+// OK if `count` is the number of bytes in a dense tensor of a valid `shape`.
+absl::Status CheckByteCount(DType dtype, const Shape& shape, size_t count);
+bool IsAligned(const void* address, DType dtype);
+backend::Binding BindingOf(const TensorCore& core);
 
 CoreOr SliceCore(const TensorCore& core, absl::Span<const Index> indices);
 CoreOr PermuteCore(const TensorCore& core, absl::Span<const int64_t> axes);

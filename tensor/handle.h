@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
@@ -18,6 +19,10 @@ struct TensorCore {
   DType dtype = DType::kF32;
   Layout layout;
 };
+
+// What a tensor without a value has for a device, and gives as its error.
+const Device& NoDevice();
+absl::Status NoValueError();
 
 // The untemplated base of the tensor types.
 class TensorHandle {

@@ -1,0 +1,102 @@
+#include "strida/tensor/node.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/base/no_destructor.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/layout.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/view_map.h"
+#include "strida/tensor/expr.h"
+
+namespace strida::graph {
+
+const Node& Node::Missing() {
+  static const absl::NoDestructor<Expr> kMissing(
+      internal::Invalid("an expression is default-constructed or moved from"));
+  return *kMissing->node_;
+}
+
+Layout Node::layout() const {
+  return {shape, Dims(attributes.begin(), attributes.begin() + shape.rank()),
+          kind == Kind::kIota ? attributes.back() : payload};
+}
+
+void Node::HoldDevice(const Device* on) {
+  if (on != nullptr && *on) device = &held.emplace<Device>(*on);
+}
+
+Expr TensorLeaf(std::shared_ptr<backend::Buffer> buffer, DType dtype,
+                const Layout& layout) {
+  if (layout.shape.num_elements() == 0) {
+    return ConstantLeaf(Kind::kLiteral, 0, dtype, layout.shape,
+                        &buffer->device());
+  }
+  Expr leaf;
+  Node& node = Node::New(leaf, Kind::kTensor, dtype, layout.shape);
+  node.attributes = layout.strides;
+  node.payload = layout.offset;
+  node.device = &buffer->device();
+  node.held = std::move(buffer);
+  return leaf;
+}
+
+Expr ConstantLeaf(Kind kind, uint64_t bits, DType dtype, const Shape& shape,
+                  const Device* device) {
+  Expr leaf;
+  Node& node = Node::New(leaf, kind, dtype, shape);
+  node.payload = static_cast<int64_t>(bits);
+  if (kind == Kind::kLiteral) node.attributes.push_back(node.payload);
+  node.constant_size = 1;
+  node.HoldDevice(device);
+  return leaf;
+}
+
+Expr PairOf(Expr real, Expr imag) {
+  if (!real.ok()) return real;
+  if (!imag.ok()) return imag;
+  Expr pair;
+  Node& node = Node::New(
+      pair, Kind::kComplex,
+      real.dtype() == DType::kF32 ? DType::kC64 : DType::kC128, real.shape());
+  node.device = Node::Of(real.device() ? real : imag).device;
+  node.inputs.push_back(std::move(real));
+  node.inputs.push_back(std::move(imag));
+  return pair;
+}
+
+Layout PartLayout(Layout layout, int part) {
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    layout.strides[axis] *= layout.shape[axis] > 1 ? 2 : 0;
+  }
+  layout.offset = 2 * layout.offset + part;
+  return layout;
+}
+
+Dims ViewAttributes(const internal::ViewMap& map) {
+  Dims attributes = map.start;
+  for (const internal::ViewMap::Term& term : map.terms) {
+    attributes.insert(attributes.end(),
+                      {term.axis, term.source_axis, term.step});
+  }
+  return attributes;
+}
+
+internal::ViewMap ViewMapOf(const Node& view) {
+  const Dims& words = view.attributes;
+  const int source_rank = view.inputs[0].rank();
+  internal::ViewMap map{view.shape,
+                        Dims(words.begin(), words.begin() + source_rank)};
+  for (size_t i = source_rank; i < words.size(); i += 3) {
+    map.terms.push_back({words[i], words[i + 1], words[i + 2]});
+  }
+  return map;
+}
+
+}  // namespace strida::graph

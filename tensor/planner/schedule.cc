@@ -1,0 +1,41 @@
+#include "strida/tensor/planner/schedule.h"
+
+#include <cstdint>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/status_macros.h"
+
+namespace strida::internal {
+
+absl::Status Schedule::AllocateTemporaries(const Device& device,
+                                           Temporaries& temporaries) const {
+  for (const int64_t size : temporary_sizes) {
+    STRIDA_ASSIGN_OR_RETURN(temporaries.emplace_back(), device.Allocate(size));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Schedule::Launch(backend::Backend& backend,
+                              absl::Span<const backend::Binding> slots,
+                              absl::Span<const uint64_t> scalars) const {
+  for (const Step& step : steps) {
+    absl::InlinedVector<backend::Binding, 32> bindings;
+    absl::InlinedVector<uint64_t, 32> values;
+    for (const Operand& operand : step.operands) {
+      backend::Binding binding{nullptr, 0};
+      if (operand.slot != kNoSlot) binding = slots[operand.slot];
+      binding.offset += operand.offset;
+      bindings.push_back(binding);
+    }
+    for (const int32_t scalar : step.scalars) values.push_back(scalars[scalar]);
+    STRIDA_RETURN_IF_ERROR(backend.Launch(*step.kernel, bindings, values));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strida::internal

@@ -1,0 +1,234 @@
+#include "strida/tensor/planner/trace.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/layout.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/handle.h"
+#include "strida/tensor/node.h"
+
+namespace strida::internal {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+
+// How far back a repeated node is looked for before a hash map takes over, and
+// how far back a second leaf over the same elements is.
+constexpr size_t kScanLimit = 32;
+
+bool SameElements(const Node& a, const Node& b) {
+  return b.kind == Kind::kTensor && a.buffer() == b.buffer() &&
+         a.payload == b.payload && a.dtype == b.dtype && a.shape == b.shape &&
+         a.attributes == b.attributes;
+}
+
+// A depth-first walk with its own stack, since graphs can be deep.
+class Walker {
+ public:
+  Walker(Trace& trace, absl::Span<const Node* const> placeholders)
+      : trace_(trace) {
+    for (const Node* placeholder : placeholders) {
+      Add(*placeholder, {}, NewInput({nullptr, 0}));
+    }
+  }
+
+  // Gives the root's item, or -1 on meeting a placeholder that was not listed.
+  int32_t Walk(const Node& root) {
+    if (!Enter(root)) return -1;
+    while (!stack_.empty()) {
+      const Node& node = *stack_.back().node;
+      const size_t count = node.inputs.size();
+      if (stack_.back().next < count) {
+        if (!Enter(Node::Of(node.inputs[stack_.back().next++]))) return -1;
+        continue;
+      }
+      stack_.pop_back();
+      const int32_t item = Add(node, absl::MakeSpan(done_).last(count), -1);
+      done_.resize(done_.size() - count);
+      done_.push_back(item);
+    }
+    const int32_t item = done_.back();
+    done_.pop_back();
+    return item;
+  }
+
+ private:
+  struct Frame {
+    const Node* node;
+    size_t next;
+  };
+
+  // Whether the walk can reach `node` twice.
+  static bool IsShared(const Node& node) {
+    return node.references.load(std::memory_order_relaxed) > 1 ||
+           node.kind == Kind::kPlaceholder;
+  }
+
+  int32_t Find(const Node& node) const {
+    const auto& items = trace_.items;
+    if (node.kind == Kind::kTensor) {
+      for (size_t i = items.size() - std::min(items.size(), kScanLimit);
+           i < items.size(); ++i) {
+        if (SameElements(node, *items[i].node)) return static_cast<int32_t>(i);
+      }
+    }
+    if (!IsShared(node)) return -1;
+    for (size_t i = 0; i < std::min(items.size(), kScanLimit); ++i) {
+      if (items[i].node == &node) return static_cast<int32_t>(i);
+    }
+    const auto it = later_items_.find(&node);
+    return it == later_items_.end() ? -1 : it->second;
+  }
+
+  bool Enter(const Node& node) {
+    if (const int32_t item = Find(node); item >= 0) {
+      done_.push_back(item);
+    } else if (node.kind == Kind::kPlaceholder) {
+      return false;
+    } else if (node.inputs.empty()) {
+      done_.push_back(Add(node, {}, Bind(node)));
+    } else {
+      stack_.push_back({&node, 0});
+    }
+    return true;
+  }
+
+  int32_t NewInput(backend::Binding binding) {
+    trace_.inputs.push_back(binding);
+    return static_cast<int32_t>(trace_.inputs.size() - 1);
+  }
+
+  int32_t Bind(const Node& leaf) {
+    if (leaf.kind == Kind::kScalar) {
+      trace_.scalars.push_back(leaf.payload);
+      return static_cast<int32_t>(trace_.scalars.size() - 1);
+    }
+    if (leaf.kind != Kind::kTensor) return -1;
+    const int64_t size = SizeOf(leaf.dtype);
+    if (trace_.destination != nullptr) {
+      trace_.overlaps.push_back(
+          OverlapOf(*leaf.buffer(), size, leaf.layout(), *trace_.destination));
+    }
+    return NewInput({leaf.buffer().get(), leaf.payload * size});
+  }
+
+  int32_t Add(const Node& node, absl::Span<const int32_t> inputs,
+              int32_t slot) {
+    const auto item = static_cast<int32_t>(trace_.items.size());
+    if (trace_.items.size() >= kScanLimit && IsShared(node)) {
+      later_items_.emplace(&node, item);
+    }
+    trace_.items.push_back(
+        {&node, static_cast<int32_t>(trace_.edges.size()), slot});
+    auto& words = trace_.words;
+    words.push_back(static_cast<int64_t>(node.kind) |
+                    static_cast<int64_t>(node.dtype) << 5 |
+                    int64_t{node.code} << 11 |
+                    int64_t{node.shape.rank()} << 17 |
+                    static_cast<int64_t>(node.attributes.size()) << 24 |
+                    static_cast<int64_t>(inputs.size()) << 34);
+    for (const int64_t extent : node.shape) words.push_back(extent);
+    for (const int64_t attribute : node.attributes) words.push_back(attribute);
+    for (const int32_t input : inputs) {
+      words.push_back(input);
+      trace_.edges.push_back(input);
+    }
+    return item;
+  }
+
+  Trace& trace_;
+  absl::InlinedVector<Frame, 16> stack_;
+  absl::InlinedVector<int32_t, 16> done_;  // Items whose user is on the stack.
+  absl::flat_hash_map<const Node*, int32_t> later_items_;
+};
+
+}  // namespace
+
+Overlap OverlapOf(const backend::Buffer& buffer, int64_t element_size,
+                  const Layout& layout, const TensorCore& output) {
+  // Two host buffers may wrap the same memory, so they compare by address.
+  const auto base = reinterpret_cast<intptr_t>(buffer.host_data());
+  if (base == 0 && &buffer != output.buffer.get()) return Overlap::kNone;
+  const int64_t shift =
+      base - reinterpret_cast<intptr_t>(output.buffer->host_data());
+  const int64_t output_size = SizeOf(output.dtype);
+  const auto [low, high] = layout.Bounds();
+  const auto [output_low, output_high] = output.layout.Bounds();
+  if (shift + high * element_size <= output_low * output_size ||
+      shift + low * element_size >= output_high * output_size) {
+    return Overlap::kNone;
+  }
+  const bool same =
+      element_size == output_size &&
+      shift == (output.layout.offset - layout.offset) * output_size;
+  return same ? Overlap::kSameOrigin : Overlap::kOther;
+}
+
+absl::Status Trace::Build(absl::Span<const Expr> outputs,
+                          absl::Span<const Node* const> placeholders,
+                          const TensorCore* to) {
+  destination = to;
+  if (to != nullptr) device = &to->buffer->device();
+  const auto join_device = [&](const Node& node) {
+    if (device == nullptr) device = node.device;
+    if (node.device == nullptr || *node.device == *device) {
+      return absl::OkStatus();
+    }
+    return Invalid("tensors are on different devices, ", *device, " and ",
+                   *node.device, ": move one with To()");
+  };
+  for (const Node* placeholder : placeholders) {
+    STRIDA_RETURN_IF_ERROR(join_device(*placeholder));
+  }
+  Walker walker(*this, placeholders);
+  for (const Expr& output : outputs) {
+    if (!output.ok()) return output.status();
+    const Node& node = Node::Of(output);
+    STRIDA_RETURN_IF_ERROR(join_device(node));
+    if (node.kind == Kind::kComplex) {
+      for (const int part : {0, 1}) {
+        roots.push_back(
+            {walker.Walk(Node::Of(node.inputs[part])), num_outputs, part});
+        if (roots.back().item < 0) break;
+      }
+    } else {
+      roots.push_back({walker.Walk(node), num_outputs, -1});
+    }
+    if (roots.back().item < 0) {
+      return Invalid("a placeholder has no value: list it in Compile()");
+    }
+    ++num_outputs;
+  }
+  if (device == nullptr) {
+    return Invalid(
+        "the expression has no device: it needs a tensor, or a creation "
+        "function such as Full()");
+  }
+
+  // An item's first word is never negative, so this marks their end.
+  words.push_back(-static_cast<int64_t>(roots.size()));
+  for (const Root& root : roots) {
+    words.push_back(int64_t{root.item} * 4 + root.part + 1);
+  }
+  if (to != nullptr) {
+    for (const int64_t stride : to->layout.strides) words.push_back(stride);
+    for (const Overlap overlap : overlaps) {
+      words.push_back(static_cast<int64_t>(overlap));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strida::internal
