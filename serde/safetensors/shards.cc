@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "strida/serde/paths.h"
+#include "strida/serde/raw_data.h"
+#include "strida/serde/safetensors/header.h"
+#include "strida/serde/safetensors/safetensors.h"
+#include "strida/serde/text.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/status_macros.h"
+
+namespace strida {
+namespace {
+
+using internal::Invalid;
+using internal::Quoted;
+
+struct ShardedReader final : TensorReader {
+  absl::StatusOr<Tensor<>> Load(size_t i, const Device& device) const override {
+    return places[i].shard->Load(places[i].index, device);
+  }
+  absl::StatusOr<TensorView<>> Map(size_t i,
+                                   const Device& device) const override {
+    return places[i].shard->Map(places[i].index, device);
+  }
+  absl::StatusOr<SparseTensor> LoadSparse(size_t i,
+                                          const Device& device) const override {
+    return places[i].shard->LoadSparse(places[i].index, device);
+  }
+  absl::StatusOr<std::vector<std::string>> LoadStrings(
+      size_t i) const override {
+    return places[i].shard->LoadStrings(places[i].index);
+  }
+
+  struct Place {
+    std::shared_ptr<const TensorReader> shard;
+    size_t index;
+  };
+  std::vector<Place> places;
+};
+
+Match Sniff(const Input& input) {
+  const std::string_view start = input.bytes().substr(0, 4096);
+  // Only a byte order mark and white space may come before the brace.
+  const size_t brace = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
+  return brace != std::string::npos && start[brace] == '{' &&
+                 absl::StrContains(start, R"("weight_map")")
+             ? Match::kYes
+             : Match::kNo;
+}
+
+absl::StatusOr<OpenedFile> OpenShard(const Input& index, std::string_view name,
+                                     ReadOptions options) {
+  options.format.clear();
+  std::erase(options.formats, &SafetensorsIndexFormat());
+  options.formats.push_back(&SafetensorsFormat());
+  STRIDA_ASSIGN_OR_RETURN(const Input input, index.OpenSibling(name));
+  STRIDA_ASSIGN_OR_RETURN(const Format* format,
+                          FormatForReading(input, options));
+  return format->open(input, options);
+}
+
+// Takes the tensors `names` from a shard.
+absl::Status AddShard(OpenedFile shard, std::string_view shard_name,
+                      absl::flat_hash_set<std::string_view> names,
+                      FileContents& contents, ShardedReader& reader) {
+  const std::shared_ptr<const TensorReader> source = std::move(shard.reader);
+  for (size_t i = 0; i < shard.contents.entries.size(); ++i) {
+    Entry& entry = shard.contents.entries[i];
+    if (names.erase(entry.name) == 0) {
+      contents.skipped.push_back(
+          {entry.name,
+           absl::StrCat("tensor in ", shard_name, " that the index omits")});
+      continue;
+    }
+    contents.entries.push_back(std::move(entry));
+    reader.places.push_back({source, i});
+  }
+  if (!names.empty()) {
+    return Invalid("the index puts ", Quoted(std::ranges::min(names)),
+                   " here, but it is missing");
+  }
+  contents.metadata.merge(shard.contents.metadata);
+  for (SkippedValue& value : shard.contents.skipped) {
+    contents.skipped.push_back(std::move(value));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OpenedFile> Open(const Input& input,
+                                const ReadOptions& options) {
+  STRIDA_ASSIGN_OR_RETURN(const internal::WeightMap weights,
+                          internal::ParseShardIndex(input.bytes()));
+  std::map<std::string_view, absl::flat_hash_set<std::string_view>> shards;
+  for (const auto& [name, shard] : weights) shards[shard].insert(name);
+  FileContents contents;
+  auto reader = std::make_unique<ShardedReader>();
+  for (auto& [name, tensors] : shards) {
+    absl::StatusOr<OpenedFile> shard = OpenShard(input, name, options);
+    STRIDA_RETURN_IF_ERROR(internal::Annotate(
+        absl::StrCat("shard ", Quoted(name)),
+        shard.ok() ? AddShard(*std::move(shard), name, std::move(tensors),
+                              contents, *reader)
+                   : shard.status()));
+  }
+  return OpenedFile{std::move(contents), std::move(reader)};
+}
+
+// "model" for "dir/model.safetensors.index.json".
+std::string_view ShardPrefix(std::string_view path) {
+  std::string_view name = internal::BaseName(path);
+  for (const std::string_view suffix : {".json", ".index", ".safetensors"}) {
+    if (absl::EndsWithIgnoreCase(name, suffix))
+      name.remove_suffix(suffix.size());
+  }
+  return name;
+}
+
+absl::Status Write(const FileContents& contents, const TensorSource& source,
+                   const WriteOptions& options, Output& output) {
+  std::vector<std::vector<size_t>> shards;
+  int64_t total_size = 0;
+  int64_t shard_size = 0;
+  for (size_t i = 0; i < contents.entries.size(); ++i) {
+    const Entry& entry = contents.entries[i];
+    const int64_t size =
+        internal::PackedSize(entry.dtype, entry.shape.num_elements());
+    if (shards.empty() || size > options.max_shard_bytes - shard_size) {
+      shards.emplace_back();
+      shard_size = 0;
+    }
+    shards.back().push_back(i);
+    shard_size += size;
+    total_size += size;
+  }
+  // The headers come first, so that a dtype is refused before any data is read.
+  std::vector<std::string> headers;
+  for (std::vector<size_t>& shard : shards) {
+    STRIDA_ASSIGN_OR_RETURN(
+        headers.emplace_back(),
+        internal::FormatSafetensorsHeader(contents, absl::MakeSpan(shard)));
+  }
+  internal::WeightMap weights;
+  for (size_t i = 0; i < shards.size(); ++i) {
+    const std::string name = absl::StrCat(
+        ShardPrefix(output.path()), "-", absl::Dec(i + 1, absl::kZeroPad5),
+        "-of-", absl::Dec(shards.size(), absl::kZeroPad5), ".safetensors");
+    STRIDA_ASSIGN_OR_RETURN(Output * file, output.AddSibling(name));
+    STRIDA_RETURN_IF_ERROR(file->Write(headers[i]));
+    for (const size_t index : shards[i]) {
+      STRIDA_ASSIGN_OR_RETURN(const TensorView<> tensor, source.dense(index));
+      STRIDA_RETURN_IF_ERROR(internal::WriteRaw(tensor, *file));
+      weights.emplace_back(contents.entries[index].name, name);
+    }
+  }
+  return output.Write(
+      internal::FormatShardIndex(std::move(weights), total_size));
+}
+
+}  // namespace
+
+const Format& SafetensorsIndexFormat() {
+  static const absl::NoDestructor<Format> kFormat(Format{
+      .name = "safetensors-index",
+      .extensions = {".safetensors.index.json", ".index.json"},
+      .sniff = Sniff,
+      .open = Open,
+      .write = Write,
+      .holds = {.metadata = true},
+  });
+  return *kFormat;
+}
+
+}  // namespace strida
