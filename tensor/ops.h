@@ -24,6 +24,7 @@
 #include "strida/tensor/ops/selection.h"
 #include "strida/tensor/ops/sorting.h"
 #include "strida/tensor/ops/transcendental.h"
+#include "strida/tensor/print/print.h"
 #include "strida/tensor/tensor.h"
 // IWYU pragma: end_exports
 

@@ -1,0 +1,209 @@
+#include "strida/tensor/ops/convolution.h"
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "absl/numeric/int128.h"
+#include "absl/status/status.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/ops/arithmetic.h"
+#include "strida/tensor/ops/axes.h"
+#include "strida/tensor/ops/internal/operands.h"
+#include "strida/tensor/ops/internal/promotion.h"
+#include "strida/tensor/ops/internal/views.h"
+#include "strida/tensor/ops/internal/windows.h"
+#include "strida/tensor/ops/logic.h"
+#include "strida/tensor/ops/reduction.h"
+
+namespace strida {
+namespace {
+
+using internal::Arrange;
+using internal::AxisRange;
+using internal::Cast;
+using internal::Chain;
+using internal::CheckRankAtLeast;
+using internal::CountAlong;
+using internal::Describe;
+using internal::Extents;
+using internal::FloatDType;
+using internal::Invalid;
+using internal::kUnitAxis;
+using internal::Operands;
+using internal::Operation;
+using internal::PerSpatialAxis;
+using internal::Positions;
+using internal::Windows;
+
+Dims SpatialSize(const Expr& x) { return Extents(x, AxisRange(2, x.rank())); }
+
+// Checked operands in their common dtype.
+struct Convolution {
+  Expr x;
+  Expr weights;
+  int64_t groups;
+  Windows windows;
+};
+
+// Copies each window into a column, and multiplies.
+Expr ByProduct(const Convolution& c, const Dims& output_size) {
+  const int rank = c.windows.rank();
+  const int64_t batch = c.x.shape()[0];
+  const int64_t filters = c.weights.shape()[0];
+  const int64_t depth = CountAlong(c.weights, AxisRange(1, rank + 2));
+  const Shape shape = Chain({{batch, filters}, output_size});
+  STRIDA_RETURN_IF_ERROR(shape.Validate());
+  const Expr columns = graph::Reshape(
+      Arrange(c.windows.Unfold(c.windows.Padded(c.x, 0)),
+              Chain({{0, 1},
+                     AxisRange(rank + 2, 2 * rank + 2),
+                     AxisRange(2, rank + 2)})),
+      {batch, c.groups, depth, Shape(output_size).num_elements()});
+  const Expr rows =
+      graph::Reshape(c.weights, {c.groups, filters / c.groups, depth});
+  return graph::Reshape(graph::Product(rows, columns), shape);
+}
+
+Expr Forward(const Convolution& c) {
+  const Windows& windows = c.windows;
+  STRIDA_ASSIGN_OR_RETURN(const Dims output_size, windows.Count(c.x));
+  if (!graph::Offers(graph::Composite::kConvolution, c.x, windows.rank())) {
+    return ByProduct(c, output_size);
+  }
+  return graph::Convolve(c.x, c.weights, c.groups, windows.stride,
+                         windows.dilation, windows.before, output_size);
+}
+
+// Adds up overlapping windows along one spatial axis. `terms` is [batch,
+// channels, taps..., size...], with taps for this axis and the later ones only.
+// The result lacks the first taps, and has `extent` elements along the axis.
+Expr FoldAxis(const Expr& terms, const Windows& windows, int axis,
+              int64_t extent) {
+  if (!terms.ok()) return terms;
+  const int64_t taps = windows.size[axis];
+  const int64_t stride = windows.stride[axis];
+  const int64_t dilation = windows.dilation[axis];
+  const int trailing = windows.rank() - axis - 1;
+  const int input_axis = terms.rank() - trailing - 1;
+  const Device& device = terms.device();
+
+  // Element i reaches place i * stride + tap * dilation. Without dilation, only
+  // every stride-th tap can reach a given place.
+  const Expr place = Positions(extent, device, trailing) + windows.before[axis];
+  const Expr tap = dilation > 1 ? Positions(taps, device, terms.rank() - 1)
+                                : Positions((taps - 1) / stride + 1, device,
+                                            terms.rank() - 1) *
+                                          stride +
+                                      place % stride;
+  const Expr offset = place - tap * dilation;
+  const Expr element = FloorDivide(offset, stride);
+  const Expr reaches = (tap < taps) & (offset >= 0) &
+                       (element * stride == offset) &
+                       (element < terms.shape()[input_axis]);
+
+  const Expr data =
+      Arrange(terms, Chain({{2, input_axis, 0, 1},
+                            AxisRange(3, input_axis),
+                            {kUnitAxis},
+                            AxisRange(input_axis + 1, terms.rank())}));
+  const Expr picked =
+      graph::Gather(data, {Where(reaches, tap, 0), Where(reaches, element, 0)});
+  return Sum(Where(reaches, picked, 0), 0);
+}
+
+// Multiplies each element by every tap, and then folds the axes one by one.
+Expr Transposed(const Convolution& c, const Integers& output_padding) {
+  STRIDA_ASSIGN_OR_RETURN(
+      const Dims extra,
+      PerSpatialAxis("output_padding", output_padding, c.x, 0));
+  const Windows& windows = c.windows;
+  const int64_t batch = c.x.shape()[0];
+  const int64_t depth = c.x.shape()[1] / c.groups;
+  const Dims input_size = SpatialSize(c.x);
+  const Expr rows = graph::Reshape(
+      c.weights,
+      {c.groups, depth, CountAlong(c.weights, AxisRange(1, c.weights.rank()))});
+  const Expr columns = graph::Reshape(
+      c.x, {batch, c.groups, depth, Shape(input_size).num_elements()});
+  Expr terms = graph::Product(Arrange(rows, {0, 2, 1}), columns);
+  STRIDA_RETURN_IF_ERROR(terms.status());
+  terms = graph::Reshape(terms, Chain({{batch, c.groups * c.weights.shape()[1]},
+                                       windows.size,
+                                       input_size}));
+  for (int axis = 0; axis < windows.rank(); ++axis) {
+    const absl::int128 extent =
+        absl::int128(input_size[axis] - 1) * windows.stride[axis] +
+        windows.span(axis) + extra[axis] - windows.before[axis] -
+        windows.after[axis];
+    if (input_size[axis] == 0 || extent < 1 || extent > INT64_MAX / 2) {
+      return Invalid("axis ", axis + 2, " of ", Describe(c.x),
+                     " gives no output of a possible size");
+    }
+    terms = FoldAxis(terms, windows, axis, static_cast<int64_t>(extent));
+  }
+  return terms;
+}
+
+absl::Status CheckChannels(const Expr& x, const Expr& weights, int64_t groups,
+                           bool transposed) {
+  if (groups >= 1 && weights.rank() == x.rank() && x.shape()[1] % groups == 0 &&
+      weights.shape()[0] % groups == 0 &&
+      (transposed ? weights.shape()[0] == x.shape()[1]
+                  : weights.shape()[1] == x.shape()[1] / groups)) {
+    return absl::OkStatus();
+  }
+  return Invalid("weights ", Describe(weights), " do not match ", Describe(x),
+                 " with groups = ", groups);
+}
+
+// `output_padding` is there for a transposed convolution only.
+Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
+                const ConvOptions& options, const Integers* output_padding) {
+  const Operands operands = {x, weights, options.bias};
+  return Operation(name, operands, [&]() -> Expr {
+    const bool transposed = output_padding != nullptr;
+    STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType(operands));
+    STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(x, 3));
+    STRIDA_RETURN_IF_ERROR(
+        CheckChannels(x, weights, options.groups, transposed));
+    STRIDA_ASSIGN_OR_RETURN(
+        Windows windows,
+        Windows::Make(x, SpatialSize(weights), options.stride, options.dilation,
+                      options.padding, options.padding_after));
+    const Convolution convolution{Cast(x, dtype), Cast(weights, dtype),
+                                  options.groups, std::move(windows)};
+    Expr result = transposed ? Transposed(convolution, *output_padding)
+                             : Forward(convolution);
+    if (options.bias && result.ok()) {
+      if (options.bias->shape() != Shape(result.shape()[1])) {
+        return Invalid("bias ", Describe(*options.bias), " does not match ",
+                       result.shape()[1], " output channels");
+      }
+      result =
+          result + Cast(Arrange(*options.bias,
+                                Chain({{0}, Dims(x.rank() - 2, kUnitAxis)})),
+                        result.dtype());
+    }
+    return Cast(result, dtype);
+  });
+}
+
+}  // namespace
+
+Expr Conv(const Expr& x, const Expr& weights, const ConvOptions& options) {
+  return Convolving("Conv", x, weights, options, /*output_padding=*/nullptr);
+}
+
+Expr ConvTranspose(const Expr& x, const Expr& weights,
+                   const ConvOptions& options, const Integers& output_padding) {
+  return Convolving("ConvTranspose", x, weights, options, &output_padding);
+}
+
+}  // namespace strida

@@ -1,0 +1,87 @@
+#include "strida/tensor/ops/internal/elementwise.h"
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/ops/internal/formula.h"
+#include "strida/tensor/ops/internal/operands.h"
+#include "strida/tensor/ops/internal/promotion.h"
+
+namespace strida::internal {
+namespace {
+
+using formula::Value;
+
+template <typename... Values>
+const Rule<Values...>& RuleFor(const Elementwise<Values...>& operation,
+                               DType dtype) {
+  if (IsFloat(dtype)) return operation.real;
+  if (IsComplex(dtype)) return operation.complex;
+  return IsInteger(dtype) ? operation.integer : operation.boolean;
+}
+
+absl::StatusOr<DType> LiftedDType(Lift lift, const Operands& operands) {
+  STRIDA_ASSIGN_OR_RETURN(const DType dtype, ArithmeticDType(operands));
+  if (lift == Lift::kNone || !IsIntegral(dtype)) return dtype;
+  if (lift == Lift::kToF64) return DType::kF64;
+  if (lift == Lift::kBoolToI8) return IsInteger(dtype) ? dtype : DType::kI8;
+  // One by one, since i8 and u8 fit in f16 although their common i16 does not.
+  std::optional<DType> lifted;
+  for (const Expr* operand : operands) {
+    if (graph::AsScalar(*operand)) return ToFloat(dtype);
+    const DType own = ToFloat(operand->dtype());
+    lifted = Promote(lifted.value_or(own), own);
+  }
+  return lifted.value_or(dtype);
+}
+
+template <typename... Values, typename... Exprs>
+Expr Compute(const Elementwise<Values...>& operation, const Exprs&... exprs) {
+  const Operands operands = {exprs...};
+  return Operation(operation.name, operands, [&]() -> Expr {
+    STRIDA_ASSIGN_OR_RETURN(const DType dtype,
+                            LiftedDType(operation.lift, operands));
+    const Rule<Values...>& rule = RuleFor(operation, dtype);
+    if (!rule.op && rule.function == nullptr) {
+      return Invalid("is not defined for ", Describe(operands));
+    }
+    const bool widen = operation.widen && IsNarrowFloat(dtype);
+    const auto prepare = [&](const Expr& x) {
+      return Value(widen ? Widen(Cast(x, dtype)) : Cast(x, dtype));
+    };
+    const auto run = [&](const Values&... values) -> Expr {
+      for (const Value* value : {&values...}) {
+        if (!value->ok()) return *value;
+      }
+      if (rule.op) return graph::Apply(*rule.op, values...);
+      return rule.function(values...);
+    };
+    Expr result = run(prepare(exprs)...);
+    if (!result.ok()) STRIDA_RETURN_IF_ERROR(CommonShape(operands).status());
+    return widen && IsFloat(result.dtype()) ? Cast(result, dtype) : result;
+  });
+}
+
+}  // namespace
+
+Expr Call(const Unary& operation, const Expr& x) {
+  return Compute(operation, x);
+}
+
+Expr Call(const Binary& operation, const Expr& x, const Expr& y) {
+  // The common case needs no promotion, and checks only if it fails.
+  const DType dtype = x.dtype();
+  if (dtype == y.dtype() && (dtype == DType::kF32 || dtype == DType::kF64) &&
+      operation.real.op && x.device() && y.device()) {
+    Expr result = graph::Apply(*operation.real.op, x, y);
+    if (result.ok()) return result;
+  }
+  return Compute(operation, x, y);
+}
+
+}  // namespace strida::internal

@@ -1,0 +1,217 @@
+#include "strida/tensor/ops/nn.h"
+
+#include <cstdint>
+#include <numbers>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/ops/arithmetic.h"
+#include "strida/tensor/ops/internal/elementwise.h"
+#include "strida/tensor/ops/internal/formula.h"
+#include "strida/tensor/ops/internal/operands.h"
+#include "strida/tensor/ops/internal/promotion.h"
+#include "strida/tensor/ops/internal/views.h"
+#include "strida/tensor/ops/reduction.h"
+#include "strida/tensor/ops/transcendental.h"
+
+namespace strida {
+namespace {
+
+using formula::Value;
+using graph::Composite;
+using internal::Arrange;
+using internal::AxisOf;
+using internal::AxisRange;
+using internal::Call;
+using internal::Cast;
+using internal::Chain;
+using internal::CheckBroadcasts;
+using internal::CheckRankAtLeast;
+using internal::Describe;
+using internal::Extents;
+using internal::Flatten;
+using internal::FloatDType;
+using internal::Invalid;
+using internal::kUnitAxis;
+using internal::Lift;
+using internal::Operands;
+using internal::Operation;
+using internal::Stretch;
+using internal::Unary;
+using internal::WideDType;
+using internal::Widen;
+
+Value Rectified(const Value& x) { return Maximum(x, 0); }
+Value Logistic(const Value& x) { return 1 / (1 + Exp(-x)); }
+Value SelfGated(const Value& x) { return x / (1 + Exp(-x)); }
+
+Value ExactGelu(const Value& x) {
+  return 0.5 * x * (1 + Erf(x * (std::numbers::sqrt2 / 2)));
+}
+
+// (1 + tanh(u)) / 2 is the sigmoid of 2u, which does not cancel.
+Value TanhGelu(const Value& x) {
+  constexpr double kSlope = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x / (1 + Exp(x * (kSlope + kSlope * 0.044715 * (x * x))));
+}
+
+Expr Exponentials(std::string_view name, const Expr& x, int64_t axis,
+                  bool logarithm) {
+  return Operation(name, {x}, [&]() -> Expr {
+    STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType({x}));
+    STRIDA_ASSIGN_OR_RETURN(const int along, AxisOf(x, axis));
+    Expr input = Cast(x, dtype);
+    if (x.shape().num_elements() == 0) return input;
+    if (along == x.rank() - 1 &&
+        graph::Offers(Composite::kSoftmax, input, x.shape()[along])) {
+      return graph::SoftmaxRows(input, logarithm);
+    }
+    const Expr wide = Widen(input);
+    const Expr shifted = wide - Max(wide, along, /*keepdims=*/true);
+    const Expr exp = Exp(shifted);
+    const Expr total = Sum(exp, along, /*keepdims=*/true);
+    return Cast(logarithm ? shifted - Log(total) : exp / total, dtype);
+  });
+}
+
+// x * scale + bias, with whichever of them are there.
+Expr Affine(Expr x, const std::optional<Expr>& scale,
+            const std::optional<Expr>& bias) {
+  if (scale) x = x * Cast(*scale, x.dtype());
+  return bias ? x + Cast(*bias, x.dtype()) : x;
+}
+
+// The device's own kernel, for parameters that are the same in every row.
+Expr NormalizeByKernel(const Expr& x, const Shape& row,
+                       const std::optional<Expr>& scale,
+                       const std::optional<Expr>& bias, double epsilon,
+                       bool centered) {
+  const auto flat =
+      [&](const std::optional<Expr>& parameter) -> std::optional<Expr> {
+    if (!parameter) return std::nullopt;
+    const Expr cast = Cast(*parameter, x.dtype());
+    return Flatten(cast.device() ? Stretch(cast, row)
+                                 : graph::Fill(cast, row, x.device()));
+  };
+  const Shape rows = Chain(
+      {Extents(x, AxisRange(0, x.rank() - row.rank())), {row.num_elements()}});
+  return graph::Reshape(
+      graph::NormalizeRows(graph::Reshape(x, rows), flat(scale), flat(bias),
+                           epsilon, centered),
+      x.shape());
+}
+
+absl::Status CheckEpsilon(double epsilon) {
+  if (epsilon >= 0) return absl::OkStatus();
+  return Invalid("epsilon is ", epsilon, ", not 0 or more");
+}
+
+Expr Normalization(std::string_view name, const Expr& x,
+                   const std::optional<Expr>& scale,
+                   const std::optional<Expr>& bias, const NormOptions& options,
+                   bool centered) {
+  return Operation(name, {x, scale, bias}, [&]() -> Expr {
+    STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType({x, scale, bias}));
+    STRIDA_ASSIGN_OR_RETURN(const int first, AxisOf(x, options.axis));
+    STRIDA_RETURN_IF_ERROR(CheckEpsilon(options.epsilon));
+    if (scale)
+      STRIDA_RETURN_IF_ERROR(CheckBroadcasts("scale", *scale, x.shape()));
+    if (bias) STRIDA_RETURN_IF_ERROR(CheckBroadcasts("bias", *bias, x.shape()));
+    Expr input = Cast(x, dtype);
+    if (x.shape().num_elements() == 0) return input;
+    const Dims axes = AxisRange(first, x.rank());
+    const Shape row = Extents(x, axes);
+    if ((!scale || scale->rank() <= row.rank()) &&
+        (!bias || bias->rank() <= row.rank()) &&
+        graph::Offers(Composite::kNormalize, input, row.num_elements())) {
+      return NormalizeByKernel(input, row, scale, bias, options.epsilon,
+                               centered);
+    }
+    Expr wide = Widen(input);
+    if (centered) wide = wide - Mean(wide, axes, /*keepdims=*/true);
+    const Expr variance = Mean(wide * wide, axes, /*keepdims=*/true);
+    return Cast(Affine(wide / Sqrt(variance + options.epsilon), scale, bias),
+                dtype);
+  });
+}
+
+}  // namespace
+
+Expr Relu(const Expr& x) {
+  static constexpr Unary kRow = {
+      .name = "Relu", .integer = Rectified, .real = Rectified};
+  return Call(kRow, x);
+}
+
+Expr Sigmoid(const Expr& x) {
+  static constexpr Unary kRow = {
+      .name = "Sigmoid", .lift = Lift::kToFloat, .real = Logistic};
+  return Call(kRow, x);
+}
+
+Expr Silu(const Expr& x) {
+  static constexpr Unary kRow = {
+      .name = "Silu", .lift = Lift::kToFloat, .real = SelfGated};
+  return Call(kRow, x);
+}
+
+Expr Gelu(const Expr& x, GeluApproximation approximation) {
+  const bool exact = approximation == GeluApproximation::kNone;
+  return Call({.name = "Gelu",
+               .lift = Lift::kToFloat,
+               .real = exact ? ExactGelu : TanhGelu},
+              x);
+}
+
+Expr Softmax(const Expr& x, int64_t axis) {
+  return Exponentials("Softmax", x, axis, /*logarithm=*/false);
+}
+
+Expr LogSoftmax(const Expr& x, int64_t axis) {
+  return Exponentials("LogSoftmax", x, axis, /*logarithm=*/true);
+}
+
+Expr LayerNorm(const Expr& x, const std::optional<Expr>& scale,
+               const std::optional<Expr>& bias, const NormOptions& options) {
+  return Normalization("LayerNorm", x, scale, bias, options, /*centered=*/true);
+}
+
+Expr RmsNorm(const Expr& x, const std::optional<Expr>& scale,
+             const NormOptions& options) {
+  return Normalization("RmsNorm", x, scale, {}, options, /*centered=*/false);
+}
+
+Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
+               const std::optional<Expr>& scale,
+               const std::optional<Expr>& bias, double epsilon) {
+  const Operands operands = {x, mean, variance, scale, bias};
+  return Operation("BatchNorm", operands, [&]() -> Expr {
+    STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType(operands));
+    STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(x, 2));
+    STRIDA_RETURN_IF_ERROR(CheckEpsilon(epsilon));
+    for (const Expr* parameter : Operands{mean, variance, scale, bias}) {
+      if (parameter->shape() != Shape(x.shape()[1])) {
+        return Invalid(Describe(*parameter), " does not match the channels of ",
+                       Describe(x));
+      }
+    }
+    const auto wide = [&](const Expr& operand) {
+      return Cast(operand, WideDType(dtype));
+    };
+    const Dims channel = Chain({{0}, Dims(x.rank() - 2, kUnitAxis)});
+    const Expr gain = Affine(1 / Sqrt(wide(variance) + epsilon), scale, {});
+    Expr result =
+        (wide(x) - wide(Arrange(mean, channel))) * Arrange(gain, channel);
+    if (bias) result = result + wide(Arrange(*bias, channel));
+    return Cast(result, dtype);
+  });
+}
+
+}  // namespace strida

@@ -1,0 +1,181 @@
+#include "strida/tensor/ops/random.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "absl/numeric/int128.h"
+#include "absl/status/status.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/scalar.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/ops/dtypes.h"
+#include "strida/tensor/ops/internal/formula.h"
+#include "strida/tensor/ops/internal/operands.h"
+#include "strida/tensor/ops/internal/promotion.h"
+
+namespace strida {
+namespace {
+
+using formula::Value;
+using internal::Cast;
+using internal::CheckNewTensor;
+using internal::Holds;
+using internal::IntegerValue;
+using internal::Invalid;
+using internal::Operation;
+
+// Two u32.
+struct Block {
+  Value AsU64() const {
+    return (As(first, DType::kU64) << 32) | As(second, DType::kU64);
+  }
+  Value first;
+  Value second;
+};
+
+// Threefry-2x32-20, of Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers:
+// As Easy as 1, 2, 3". The key is passed at launch, so seeds share a kernel.
+Block Threefry(Block x, uint64_t seed) {
+  constexpr int kRotations[] = {13, 15, 26, 6, 17, 29, 16, 24};
+  constexpr uint32_t kParity = 0x1BD11BDA;
+  const auto word = [](uint64_t bits) {
+    return Value(graph::Constant(bits, DType::kU32));
+  };
+  const Value key[] = {word(seed), word(seed >> 32),
+                       word(seed ^ (seed >> 32) ^ kParity)};
+  x = {x.first + key[0], x.second + key[1]};
+  for (int round = 0; round < 20; ++round) {
+    const int rotation = kRotations[round % 8];
+    x.first = x.first + x.second;
+    x.second =
+        ((x.second << rotation) | (x.second >> (32 - rotation))) ^ x.first;
+    if (round % 4 == 3) {
+      const int injection = round / 4 + 1;
+      x = {x.first + key[injection % 3],
+           x.second + (key[(injection + 1) % 3] + injection)};
+    }
+  }
+  return x;
+}
+
+// The random bits of each element of a tensor.
+struct Stream {
+  // The counter is the element's position, low word first. The second draw sets
+  // its top bit, which no position has.
+  Block Draw(bool second = false) const {
+    const int64_t count = shape.num_elements();
+    const bool is_small = count <= INT32_MAX;
+    const Value position(graph::Reshape(
+        graph::Iota(count, is_small ? DType::kI32 : DType::kI64, device),
+        shape));
+    const Value low = As(position, DType::kU32);
+    const Value high =
+        is_small ? Like(low, 0) : As(position >> 32, DType::kU32);
+    return Threefry({low, second ? high | (1U << 31) : high}, seed);
+  }
+
+  const Shape& shape;
+  const Device& device;
+  uint64_t seed;
+};
+
+// A multiple of 2^-digits in [0, 1), as f32 or f64, from the top of `block`.
+Value Fraction(const Block& block, int digits) {
+  const double unit = std::ldexp(1, -digits);
+  if (digits > 32)
+    return As(block.AsU64() >> (64 - digits), DType::kF64) * unit;
+  return As(block.first >> (32 - digits), DType::kF32) * unit;
+}
+
+// `radius` is uniform in (0, 1] and `turn` in [0, 1).
+Value BoxMuller(const Value& radius, const Value& turn) {
+  return Sqrt(-2 * Log(radius)) * Cos(turn * (2 * std::numbers::pi));
+}
+
+// The high half of the product of two u64.
+Value MultiplyHigh(const Value& x, const Value& y) {
+  constexpr uint64_t kLow = UINT32_MAX;
+  const Value middle =
+      (x >> 32) * (y & kLow) + (((x & kLow) * (y & kLow)) >> 32);
+  const Value other = (x & kLow) * (y >> 32) + (middle & kLow);
+  return (x >> 32) * (y >> 32) + (middle >> 32) + (other >> 32);
+}
+
+// A u64 below `count`: the whole part of `count` times a random fraction, which
+// has at least 32 bits more than `count`, so that no bias can be seen.
+Value Below(absl::int128 count, const Stream& stream) {
+  Value high = stream.Draw().AsU64();
+  if (count > UINT64_MAX) return high;
+  const Value bound(graph::Constant(static_cast<uint64_t>(count), DType::kU64));
+  Value whole = MultiplyHigh(high, bound);
+  if (count <= UINT32_MAX) return whole;
+  const Value rest = high * bound;
+  const Value carry =
+      rest + MultiplyHigh(stream.Draw(/*second=*/true).AsU64(), bound) < rest;
+  return whole + As(carry, DType::kU64);
+}
+
+absl::Status CheckFloats(const Shape& shape, DType dtype,
+                         const Device& device) {
+  if (!IsFloat(dtype) || IsStorageOnly(dtype)) {
+    return Invalid("makes f16, bf16, f32 or f64, not ", dtype);
+  }
+  return CheckNewTensor(shape, dtype, device);
+}
+
+}  // namespace
+
+Expr RandomUniform(const Shape& shape, DType dtype, const Device& device,
+                   uint64_t seed) {
+  return Operation("RandomUniform", {}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckFloats(shape, dtype, device));
+    STRIDA_ASSIGN_OR_RETURN(const FloatInfo info, FInfo(dtype));
+    const int digits = 1 - std::ilogb(info.eps);
+    return Cast(Fraction(Stream{shape, device, seed}.Draw(), digits), dtype);
+  });
+}
+
+Expr RandomNormal(const Shape& shape, DType dtype, const Device& device,
+                  uint64_t seed) {
+  return Operation("RandomNormal", {}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckFloats(shape, dtype, device));
+    const Stream stream{shape, device, seed};
+    const Block block = stream.Draw();
+    if (dtype == DType::kF64) {
+      return BoxMuller(Fraction(block, 53) + 0x1p-53,
+                       Fraction(stream.Draw(/*second=*/true), 53));
+    }
+    // Two exact terms keep all 32 bits for the tail, and round once everywhere.
+    const Value radius = Fraction(block, 24) +
+                         As((block.first & 0xff) + 1, DType::kF32) * 0x1p-32;
+    return Cast(BoxMuller(radius, Fraction({block.second, block.first}, 24)),
+                dtype);
+  });
+}
+
+Expr RandomIntegers(const Scalar& low, const Scalar& high, const Shape& shape,
+                    DType dtype, const Device& device, uint64_t seed) {
+  return Operation("RandomIntegers", {}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckNewTensor(shape, dtype, device));
+    if (!IsInteger(dtype) ||
+        std::max(low.kind(), high.kind()) >= DTypeKind::kFloat ||
+        IntegerValue(low) >= IntegerValue(high) ||
+        !Holds(dtype, IntegerValue(low)) ||
+        !Holds(dtype, IntegerValue(high) - 1)) {
+      return Invalid("[", low, ", ", high, ") is not a range of integers in ",
+                     dtype);
+    }
+    const Value offset =
+        Below(IntegerValue(high) - IntegerValue(low), {shape, device, seed});
+    return Cast(offset + Value(graph::Constant(low, DType::kU64)), dtype);
+  });
+}
+
+}  // namespace strida
