@@ -1,0 +1,135 @@
+#include "strida/device/cpu/cpu_device.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
+#include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/runtime/worker_pool.h"
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/device/cpu/thread_pool.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/os/threads.h"
+
+namespace strida {
+namespace internal::cpu {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+class CpuBackend final : public backend::Backend {
+ public:
+  CpuBackend(const Routines& routines, std::shared_ptr<ThreadPool> pool,
+             int64_t cache_bytes)
+      : context_(routines, std::move(pool), cache_bytes),
+        info_{.name = "cpu",
+              .description = absl::StrCat(
+                  routines.target, ", ", context_.num_threads(),
+                  context_.num_threads() == 1 ? " thread" : " threads"),
+              .is_host = true} {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
+      int64_t size) override {
+    return context_.memory().NewBuffer(size);
+  }
+
+  absl::Status Write(backend::Binding to,
+                     absl::Span<const std::byte> data) override {
+    std::ranges::copy(data, Data(to));
+    return absl::OkStatus();
+  }
+
+  absl::Status Read(backend::Binding from,
+                    absl::Span<std::byte> data) override {
+    std::copy_n(Data(from), data.size(), data.data());
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
+      const backend::Kernel& kernel) override {
+    return std::visit(
+        [&](const auto& kind) { return cpu::Prepare(kind, context_); }, kernel);
+  }
+
+  absl::Status Launch(const backend::PreparedKernel& kernel, Bindings operands,
+                      Scalars scalars) override {
+    return static_cast<const CpuKernel&>(kernel).Run(operands, scalars);
+  }
+
+ private:
+  Context context_;
+  DeviceInfo info_;
+};
+
+absl::StatusOr<const Routines*> FindRoutines(const std::string& target) {
+  for (const Routines& routines : SupportedRoutines()) {
+    if (target.empty() || target == routines.target) return &routines;
+  }
+  return Invalid("OpenCpuDevice: no SIMD target \"", target,
+                 "\" on this machine, which has ",
+                 absl::StrJoin(CpuSimdTargets(), ", "));
+}
+
+absl::StatusOr<Device> Open(const CpuOptions& options) {
+  if (options.num_threads < 0 || options.num_threads > kMaxThreads) {
+    return Invalid("OpenCpuDevice: num_threads is ", options.num_threads,
+                   ", outside 0 to ", kMaxThreads);
+  }
+  if (options.num_threads != 0 && options.thread_pool != nullptr) {
+    return Invalid("OpenCpuDevice: set num_threads or thread_pool, not both");
+  }
+  if (options.buffer_cache_bytes < 0) {
+    return Invalid("OpenCpuDevice: buffer_cache_bytes is negative");
+  }
+  const absl::StatusOr<const Routines*> routines =
+      FindRoutines(options.simd_target);
+  if (!routines.ok()) return routines.status();
+  std::shared_ptr<ThreadPool> pool = options.thread_pool;
+  if (pool == nullptr) {
+    pool = NewWorkerPool(options.num_threads != 0 ? options.num_threads
+                                                  : AvailableProcessors());
+  }
+  return Device(std::make_unique<CpuBackend>(**routines, std::move(pool),
+                                             options.buffer_cache_bytes));
+}
+
+}  // namespace
+}  // namespace internal::cpu
+
+Device CpuDevice() {
+  static const absl::NoDestructor<Device> kShared(*internal::cpu::Open({}));
+  return *kShared;
+}
+
+absl::StatusOr<Device> OpenCpuDevice(const CpuOptions& options) {
+  return internal::cpu::Open(options);
+}
+
+std::vector<std::string> CpuSimdTargets() {
+  std::vector<std::string> names;
+  for (const auto& routines : internal::cpu::SupportedRoutines()) {
+    names.emplace_back(routines.target);
+  }
+  return names;
+}
+
+}  // namespace strida

@@ -1,0 +1,40 @@
+#ifndef STRIDA_DEVICE_CPU_CPU_DEVICE_H_
+#define STRIDA_DEVICE_CPU_CPU_DEVICE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strida/device/cpu/thread_pool.h"
+#include "strida/tensor/backend/device.h"
+
+namespace strida {
+
+// The process's shared CPU device, with the default options.
+Device CpuDevice();
+
+struct CpuOptions {
+  // The threads that work on one kernel, the caller's included: up to 1024, or
+  // 0 for as many as the affinity mask allows. Results do not depend on it.
+  int num_threads = 0;
+  // The program's own pool, in place of `num_threads`.
+  std::shared_ptr<ThreadPool> thread_pool;
+  // The most freed memory that is kept for reuse.
+  int64_t buffer_cache_bytes = int64_t{1} << 30;
+  // One of CpuSimdTargets(), or empty for the best.
+  std::string simd_target;
+};
+
+// A CPU device with its own threads and cache. It is not CpuDevice(): tensors
+// move between the two only through To().
+absl::StatusOr<Device> OpenCpuDevice(const CpuOptions& options);
+
+// The instruction sets that are compiled in and that this machine runs, best
+// first: {"AVX2", "SSE2"}, say.
+std::vector<std::string> CpuSimdTargets();
+
+}  // namespace strida
+
+#endif  // STRIDA_DEVICE_CPU_CPU_DEVICE_H_

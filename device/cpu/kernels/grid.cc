@@ -1,0 +1,70 @@
+#include "strida/device/cpu/kernels/grid.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/program.h"
+
+namespace strida::internal::cpu {
+
+std::vector<Stream> StreamsOf(const backend::Program& program,
+                              absl::Span<const backend::Operand> inputs) {
+  std::vector<Stream> streams;
+  for (const backend::Operand& input : inputs) {
+    streams.push_back(StreamOf(input));
+  }
+  for (const backend::Instruction& instruction : program.instructions) {
+    if (instruction.op != backend::Op::kPosition) continue;
+    streams[instruction.immediate].dtype = instruction.dtype;
+    streams[instruction.immediate].is_position = true;
+  }
+  return streams;
+}
+
+int Grid::AddAxis(absl::Span<const Stream> streams, int axis, int64_t extent,
+                  int64_t step) {
+  Axis& added = axes_.emplace_back();
+  added = {extent, step, (extent - 1) / step + 1, {}};
+  for (const Stream& stream : streams) {
+    added.strides.push_back(extent == 1 ? 0
+                                        : stream.stride(axis) * stream.unit());
+  }
+  size_ *= added.num_steps;
+  return static_cast<int>(axes_.size()) - 1;
+}
+
+Grid::Cursor::Cursor(const Grid& grid, absl::Span<const Address> origin,
+                     int64_t point)
+    : grid_(grid), addresses_(origin.begin(), origin.end()) {
+  for (int axis = static_cast<int>(grid.axes_.size()) - 1; axis >= 0; --axis) {
+    starts_[axis] = 0;
+    if (point == 0) continue;
+    const Axis& walk = grid.axes_[axis];
+    Move(axis, point % walk.num_steps * walk.step);
+    point /= walk.num_steps;
+  }
+}
+
+void Grid::Cursor::Move(int axis, int64_t elements) {
+  starts_[axis] += elements;
+  Address* address = addresses_.data();
+  for (const int64_t stride : grid_.axes_[axis].strides) {
+    *address++ += stride * elements;
+  }
+}
+
+void Grid::Cursor::Next() {
+  for (int axis = static_cast<int>(grid_.axes_.size()) - 1; axis >= 0; --axis) {
+    const Axis& walk = grid_.axes_[axis];
+    if (walk.extent - starts_[axis] > walk.step) {
+      Move(axis, walk.step);
+      return;
+    }
+    if (starts_[axis] != 0) Move(axis, -starts_[axis]);
+  }
+}
+
+}  // namespace strida::internal::cpu

@@ -1,0 +1,45 @@
+#ifndef STRIDA_DEVICE_CPU_KERNELS_KERNELS_H_
+#define STRIDA_DEVICE_CPU_KERNELS_KERNELS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/kernel.h"
+
+namespace strida::internal::cpu {
+
+using Bindings = absl::Span<const backend::Binding>;
+using Scalars = absl::Span<const uint64_t>;
+
+inline std::byte* Data(const backend::Binding& binding) {
+  return binding.buffer->host_data() + binding.offset;
+}
+
+inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+inline int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+// A kernel with every decision made, so that running it allocates nothing.
+class CpuKernel : public backend::PreparedKernel {
+ public:
+  virtual absl::Status Run(Bindings operands, Scalars scalars) const = 0;
+};
+
+using KernelOr = absl::StatusOr<std::unique_ptr<backend::PreparedKernel>>;
+
+// The result refers to `context`.
+KernelOr Prepare(const backend::MapKernel& kernel, Context& context);
+template <typename Kernel>
+KernelOr Prepare(const Kernel& /*kernel*/, Context& /*context*/) {
+  return absl::UnimplementedError("cpu: no such kernel");
+}
+
+}  // namespace strida::internal::cpu
+
+#endif  // STRIDA_DEVICE_CPU_KERNELS_KERNELS_H_

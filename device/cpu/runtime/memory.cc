@@ -1,0 +1,176 @@
+#include "strida/device/cpu/runtime/memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <new>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/core/os/pages.h"
+
+namespace strida::internal::cpu {
+namespace {
+
+constexpr size_t kMaxCachedBlocks = 256;
+constexpr std::align_val_t kAlignment{kCacheLine};
+
+// One of eight sizes in each power of two, so that near sizes share blocks.
+int64_t SizeClass(int64_t size) {
+  const auto step = std::max<int64_t>(
+      kCacheLine,
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size)) / 8));
+  return (size + step - 1) / step * step;
+}
+
+std::byte* SystemAllocate(size_t size) {
+  if (size >= kHugePageSize) return AllocatePages(size);
+  return static_cast<std::byte*>(operator new(size, kAlignment, std::nothrow));
+}
+
+void SystemFree(Memory::Block block) {
+  const auto size = static_cast<size_t>(block.size);
+  if (size >= kHugePageSize) {
+    FreePages(block.data, size);
+  } else {
+    operator delete(block.data, kAlignment);
+  }
+}
+
+// Shares one allocation with its reference count.
+class SmallBuffer final : public backend::Buffer {
+ public:
+  static constexpr int64_t kCapacity = 256;
+  explicit SmallBuffer(int64_t size) : Buffer(size, bytes_) {}
+
+ private:
+  alignas(16) std::byte bytes_[kCapacity];
+};
+
+class BlockBuffer final : public backend::Buffer {
+ public:
+  BlockBuffer(int64_t size, Memory::Block block, Memory& memory)
+      : Buffer(size, block.data), block_(block), memory_(memory) {}
+  ~BlockBuffer() override { memory_.Give(block_); }
+
+ private:
+  Memory::Block block_;
+  Memory& memory_;
+};
+
+// One huge page, so that packed panels do not collide in the L2 cache.
+struct ThreadStack {
+  static constexpr int64_t kSize = kHugePageSize;
+  std::byte* pages;
+  int64_t used;
+  bool opened;
+};
+constinit thread_local ThreadStack stack = {};
+
+// Frees the stack when its thread ends. Later scratch is then borrowed.
+struct StackCloser {
+  ~StackCloser() {
+    if (stack.pages != nullptr) FreePages(stack.pages, ThreadStack::kSize);
+    stack.pages = nullptr;
+  }
+};
+
+void OpenStack() {
+  thread_local const StackCloser closer;
+  stack = {AllocatePages(ThreadStack::kSize), 0, true};
+}
+
+}  // namespace
+
+absl::Status OutOfMemory(int64_t size) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("cpu: out of memory for ", size, " bytes"));
+}
+
+Memory::Memory(int64_t cache_limit) : cache_limit_(cache_limit) {
+  cached_.reserve(kMaxCachedBlocks);
+}
+
+Memory::~Memory() {
+  for (const Block block : cached_) SystemFree(block);
+}
+
+Memory::Block Memory::Take(int64_t size) {
+  if (size < 0 || size > PTRDIFF_MAX / 2) return {};
+  size = SizeClass(std::max<int64_t>(size, 1));
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto it = cached_.rbegin(); it != cached_.rend(); ++it) {
+      if (it->size != size) continue;
+      const Block block = *it;
+      cached_.erase(std::next(it).base());
+      cached_bytes_ -= size;
+      return block;
+    }
+  }
+  std::byte* data = SystemAllocate(size);
+  if (data == nullptr) {
+    const std::scoped_lock lock(mutex_);
+    while (!cached_.empty()) EvictOldestLocked();
+    data = SystemAllocate(size);
+  }
+  return {data, size};
+}
+
+void Memory::Give(Block block) {
+  if (block.size > cache_limit_) {
+    SystemFree(block);
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  while (cached_.size() == kMaxCachedBlocks ||
+         cached_bytes_ > cache_limit_ - block.size) {
+    EvictOldestLocked();
+  }
+  cached_.push_back(block);
+  cached_bytes_ += block.size;
+}
+
+void Memory::EvictOldestLocked() {
+  SystemFree(cached_.front());
+  cached_bytes_ -= cached_.front().size;
+  cached_.erase(cached_.begin());
+}
+
+absl::StatusOr<std::shared_ptr<backend::Buffer>> Memory::NewBuffer(
+    int64_t size) {
+  if (size >= 0 && size <= SmallBuffer::kCapacity) {
+    return std::make_shared<SmallBuffer>(size);
+  }
+  const Block block = Take(size);
+  if (block.data == nullptr) return OutOfMemory(size);
+  return std::make_shared<BlockBuffer>(size, block, *this);
+}
+
+Scratch::Scratch(int64_t size, Memory& memory) {
+  if (!stack.opened) OpenStack();
+  if (stack.pages != nullptr && size <= ThreadStack::kSize - stack.used) {
+    block_ = {stack.pages + stack.used,
+              (size + kCacheLine - 1) / kCacheLine * kCacheLine};
+    stack.used += block_.size;
+  } else {
+    block_ = memory.Take(size);
+    lender_ = &memory;
+  }
+}
+
+Scratch::~Scratch() {
+  if (lender_ == nullptr) {
+    stack.used -= block_.size;
+  } else if (block_.data != nullptr) {
+    lender_->Give(block_);
+  }
+}
+
+}  // namespace strida::internal::cpu

@@ -1,0 +1,170 @@
+// Op::kCast.
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/core/dtype.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/simd/casts.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+// These must follow foreach_target.h.
+#include "hwy/highway.h"
+#include "strida/device/cpu/simd/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strida::internal::cpu::HWY_NAMESPACE {
+namespace {
+
+template <typename To>
+struct Cast {
+  template <typename From>
+  static HWY_INLINE To Apply(From x) {
+    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+      constexpr To kMin = std::numeric_limits<To>::min();
+      constexpr To kMax = std::numeric_limits<To>::max();
+      constexpr From kBeyond = static_cast<From>(kMax / 2 + 1) * 2;
+      From safe = x < static_cast<From>(kMin) ? static_cast<From>(kMin) : x;
+      safe = safe < kBeyond ? safe : 0;  // Also NaN.
+      return x >= kBeyond ? kMax : static_cast<To>(safe);
+    } else {
+      return static_cast<To>(x);
+    }
+  }
+};
+
+struct IsNonZero {
+  template <typename From>
+  static HWY_INLINE uint8_t Apply(From x) {
+    return x != 0;
+  }
+};
+
+// Casts between a vector of f32 and as many 16-bit floats.
+using Bits16 = hn::Rebind<uint16_t, Tag<float>>;
+
+struct BrainFloat {
+  static HWY_INLINE Vector<float> Widen(hn::Vec<Bits16> bits) {
+    return hn::BitCast(Tag<float>(),
+                       hn::ShiftLeft<16>(hn::PromoteTo(Tag<uint32_t>(), bits)));
+  }
+  static HWY_INLINE hn::Vec<Bits16> Narrow(Vector<float> x) {
+    const Tag<int32_t> d;
+    const auto bits = hn::BitCast(d, x);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
+    const auto rounded = hn::IfThenElse(
+        hn::RebindMask(d, hn::IsNaN(x)), hn::Or(bits, hn::Set(d, 0x400000)),
+        hn::Add(hn::Add(bits, hn::Set(d, 0x7fff)), odd));
+    return hn::BitCast(Bits16(), hn::DemoteTo(hn::RebindToSigned<Bits16>(),
+                                              hn::ShiftRight<16>(rounded)));
+  }
+};
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+struct HalfFloat {
+  using D = hn::Rebind<hwy::float16_t, Tag<float>>;
+  static HWY_INLINE Vector<float> Widen(hn::Vec<Bits16> bits) {
+    return hn::PromoteTo(Tag<float>(), hn::BitCast(D(), bits));
+  }
+  static HWY_INLINE hn::Vec<Bits16> Narrow(Vector<float> x) {
+    return hn::BitCast(Bits16(), hn::DemoteTo(D(), x));
+  }
+};
+#else
+// Highway's emulation does not promise infinities, NaN or ties to even.
+struct HalfFloat {
+  static HWY_INLINE Vector<float> Widen(hn::Vec<Bits16> half) {
+    const Tag<float> f;
+    const Tag<uint32_t> u;
+    const auto bits = hn::PromoteTo(u, half);
+    const auto magnitude = hn::ShiftLeft<13>(hn::And(bits, hn::Set(u, 0x7fff)));
+    auto x = hn::Mul(hn::BitCast(f, magnitude), hn::Set(f, 0x1p112F));
+    x = hn::IfThenElse(hn::Ge(x, hn::Set(f, 65536.0F)), hn::Or(x, hn::Inf(f)),
+                       x);
+    return hn::CopySignToAbs(x, hn::BitCast(f, hn::ShiftLeft<16>(bits)));
+  }
+  static HWY_INLINE hn::Vec<Bits16> Narrow(Vector<float> x) {
+    const Tag<float> f;
+    const Tag<int32_t> d;
+    const auto magnitude = hn::Min(hn::Abs(x), hn::Set(f, 65536.0F));
+    // Adding 2^13 times its leading bit rounds it to half precision.
+    const auto lead =
+        hn::Max(hn::And(magnitude, hn::Inf(f)), hn::Set(f, 0x1p-14F));
+    const auto sum =
+        hn::BitCast(d, hn::Add(magnitude, hn::Mul(lead, hn::Set(f, 0x1p13F))));
+    const auto finite =
+        hn::Add(hn::And(sum, hn::Set(d, 0xfff)),
+                hn::Sub(hn::ShiftRight<13>(hn::BitCast(d, lead)),
+                        hn::Set(d, 113 << 10)));
+    const auto bits = hn::BitCast(d, x);
+    const auto nan = hn::OrAnd(hn::Set(d, 0x7e00), hn::ShiftRight<13>(bits),
+                               hn::Set(d, 0x3ff));
+    const auto half =
+        hn::OrAnd(hn::IfThenElse(hn::RebindMask(d, hn::IsNaN(x)), nan, finite),
+                  hn::ShiftRight<16>(bits), hn::Set(d, -0x8000));
+    return hn::BitCast(Bits16(),
+                       hn::DemoteTo(hn::RebindToSigned<Bits16>(), half));
+  }
+};
+#endif
+
+template <typename Format>
+void Widen(void* out, const void* in, const void* /*b*/, const void* /*c*/,
+           int64_t count, int /*uniform*/) {
+  for (int64_t i = 0; i < count; i += kLanes<float>) {
+    const auto bits = hn::LoadU(Bits16(), static_cast<const uint16_t*>(in) + i);
+    hn::StoreU(Format::Widen(bits), Tag<float>(), static_cast<float*>(out) + i);
+  }
+}
+
+template <typename Format>
+void Narrow(void* out, const void* in, const void* /*b*/, const void* /*c*/,
+            int64_t count, int /*uniform*/) {
+  for (int64_t i = 0; i < count; i += kLanes<float>) {
+    const auto x = hn::LoadU(Tag<float>(), static_cast<const float*>(in) + i);
+    hn::StoreU(Format::Narrow(x), Bits16(), static_cast<uint16_t*>(out) + i);
+  }
+}
+
+// Integer casts that give the same bits share one loop.
+template <typename From, typename To>
+constexpr Loop CastLoop() {
+  if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+    using Out = std::make_unsigned_t<To>;
+    using In = std::conditional_t<sizeof(To) <= sizeof(From),
+                                  std::make_unsigned_t<From>, From>;
+    return ElementLoop<Out, In, 1, Cast<Out>>;
+  } else {
+    return ElementLoop<To, From, 1, Cast<To>>;
+  }
+}
+
+template <typename... Types>
+struct Numbers {
+  template <typename From>
+  static void InstallFrom(ByDType<Loop>& casts) {
+    casts[DType::kBool] = ElementLoop<uint8_t, From, 1, IsNonZero>;
+    ((casts[kDTypeOf<Types>] = CastLoop<From, Types>()), ...);
+  }
+  static void Install(Routines& routines) {
+    (InstallFrom<Types>(routines.casts[kDTypeOf<Types>]), ...);
+  }
+};
+
+}  // namespace
+
+void InstallCasts(Routines& routines) {
+  Numbers<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
+          uint64_t, float, double>::Install(routines);
+  auto& casts = routines.casts;
+  casts[DType::kBool] = casts[DType::kU8];
+  casts[DType::kF16][DType::kF32] = Widen<HalfFloat>;
+  casts[DType::kF32][DType::kF16] = Narrow<HalfFloat>;
+  casts[DType::kBF16][DType::kF32] = Widen<BrainFloat>;
+  casts[DType::kF32][DType::kBF16] = Narrow<BrainFloat>;
+}
+
+}  // namespace strida::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,131 @@
+// Turns a function of vectors, or of elements, into a Loop.
+
+// Included once for each target.
+#if defined(STRIDA_DEVICE_CPU_SIMD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef STRIDA_DEVICE_CPU_SIMD_LOOPS_INL_H_
+#undef STRIDA_DEVICE_CPU_SIMD_LOOPS_INL_H_
+#else
+#define STRIDA_DEVICE_CPU_SIMD_LOOPS_INL_H_
+#endif
+
+#include <cstdint>
+#include <cstring>
+
+#include "hwy/highway.h"
+#include "strida/device/cpu/simd/routines.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strida::internal::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+using Tag = hn::CappedTag<T, kGranule>;
+template <typename T>
+using Vector = hn::Vec<Tag<T>>;
+template <typename T>
+inline constexpr int64_t kLanes = hn::MaxLanes(Tag<T>());
+
+// Walks one argument of a Loop.
+template <typename T>
+struct Argument {
+  HWY_INLINE Argument(const void* start, int is_uniform)
+      : data(static_cast<const T*>(start)),
+        step(is_uniform != 0 ? 0 : kGranule) {}
+  HWY_INLINE Vector<T> Load(int64_t i) const {
+    return hn::LoadU(Tag<T>(), data + i);
+  }
+  HWY_INLINE void Advance() { data += step; }
+
+  const T* data;
+  int64_t step;
+};
+
+// F::Apply takes kArity vectors.
+template <typename T, int kArity, typename F>
+void VectorLoop(void* out, const void* first, const void* second,
+                const void* third, int64_t count, int uniform) {
+  Argument<T> a(first, uniform & 1);
+  Argument<T> b(second, uniform & 2);
+  Argument<T> c(third, uniform & 4);
+  T* to = static_cast<T*>(out);
+  for (const T* end = to + count; to != end; to += kGranule) {
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kGranule; i += kLanes<T>) {
+      if constexpr (kArity == 1) {
+        hn::StoreU(F::Apply(a.Load(i)), Tag<T>(), to + i);
+      } else if constexpr (kArity == 2) {
+        hn::StoreU(F::Apply(a.Load(i), b.Load(i)), Tag<T>(), to + i);
+      } else {
+        hn::StoreU(F::Apply(a.Load(i), b.Load(i), c.Load(i)), Tag<T>(), to + i);
+      }
+    }
+    a.Advance();
+    if constexpr (kArity > 1) b.Advance();
+    if constexpr (kArity > 2) c.Advance();
+  }
+}
+
+// F::Apply takes kArity elements. With a fixed count and a local result, the
+// compiler vectorizes what the target can, which Highway has no op for.
+template <typename Out, typename In, int kArity, typename F>
+void ElementLoop(void* out, const void* first, const void* second,
+                 const void* /*third*/, int64_t count, int uniform) {
+  Argument<In> a(first, uniform & 1);
+  Argument<In> b(second, uniform & 2);
+  Out* to = static_cast<Out*>(out);
+  for (const Out* end = to + count; to != end; to += kGranule) {
+    Out results[kGranule];
+#if HWY_COMPILER_CLANG
+#pragma clang loop unroll(disable)
+#endif
+    for (int64_t i = 0; i < kGranule; ++i) {
+      if constexpr (kArity == 1) {
+        results[i] = F::Apply(a.data[i]);
+      } else {
+        results[i] = F::Apply(a.data[i], b.data[i]);
+      }
+    }
+    std::memcpy(to, results, sizeof(results));
+    a.Advance();
+    if constexpr (kArity > 1) b.Advance();
+  }
+}
+
+// The ops that both elementwise loops and reductions use.
+
+struct Add {
+  template <typename V>
+  static HWY_INLINE V Apply(V a, V b) {
+    return hn::Add(a, b);
+  }
+};
+
+struct Multiply {
+  template <typename V>
+  static HWY_INLINE V Apply(V a, V b) {
+    return hn::Mul(a, b);
+  }
+};
+
+template <bool kGreatest>
+struct Extreme {
+  template <typename V>
+  static HWY_INLINE V Apply(V a, V b) {
+    const V extreme = kGreatest ? hn::Max(a, b) : hn::Min(a, b);
+    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+      // All ones is a NaN.
+      return hn::Or(extreme,
+                    hn::VecFromMask(hn::DFromV<V>(), hn::IsEitherNaN(a, b)));
+    } else {
+      return extreme;
+    }
+  }
+};
+using Minimum = Extreme<false>;
+using Maximum = Extreme<true>;
+
+}  // namespace strida::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,52 @@
+#include "strida/device/cpu/simd/routines.h"
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/types/span.h"
+#include "hwy/highway.h"
+#include "hwy/targets.h"
+
+namespace strida::internal::cpu {
+
+// Each of these is defined, for each target, by the file of its name.
+#define STRIDA_DECLARE(TARGET, NAMESPACE)                              \
+  namespace NAMESPACE {                                                \
+  Install InstallArithmetic, InstallCasts, InstallCopies, InstallMath; \
+  }
+#define STRIDA_LIST(TARGET, NAMESPACE)                     \
+  {TARGET,                                                 \
+   {NAMESPACE::InstallArithmetic, NAMESPACE::InstallCasts, \
+    NAMESPACE::InstallCopies, NAMESPACE::InstallMath}},
+
+using Install = void(Routines& routines);
+HWY_VISIT_TARGETS(STRIDA_DECLARE)
+
+namespace {
+
+std::vector<Routines> InstallSupported() {
+  // Highway gives better targets lower bits.
+  const std::map<int64_t, std::vector<Install*>> installers = {
+      HWY_VISIT_TARGETS(STRIDA_LIST)};
+  const int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+  std::vector<Routines> tables;
+  for (const auto& [target, parts] : installers) {
+    if ((supported & target) == 0) continue;
+    Routines& routines = tables.emplace_back();
+    routines.target = hwy::TargetName(target);
+    for (Install* install : parts) install(routines);
+  }
+  return tables;
+}
+
+}  // namespace
+
+absl::Span<const Routines> SupportedRoutines() {
+  static const absl::NoDestructor<std::vector<Routines>> kTables(
+      InstallSupported());
+  return *kTables;
+}
+
+}  // namespace strida::internal::cpu

@@ -1,0 +1,162 @@
+#ifndef STRIDA_DEVICE_CPU_SIMD_ROUTINES_H_
+#define STRIDA_DEVICE_CPU_SIMD_ROUTINES_H_
+
+// The inner loops, compiled once for each SIMD target. Everything above them is
+// compiled once and reaches them through this table. Strides and pitches count
+// elements.
+
+#include <bit>
+#include <cstdint>
+
+#include "absl/types/span.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/dtype.h"
+
+namespace strida::internal::cpu {
+
+static_assert(std::endian::native == std::endian::little);
+
+// A fixed array that an enum indexes.
+template <typename Enum, Enum kLast, typename Value>
+struct EnumArray {
+  Value& operator[](Enum key) { return values[static_cast<int>(key)]; }
+  const Value& operator[](Enum key) const {
+    return values[static_cast<int>(key)];
+  }
+  Value values[static_cast<int>(kLast) + 1];
+};
+template <typename Value>
+using ByDType = EnumArray<DType, DType::kF64, Value>;
+template <typename Value>
+using ByOp = EnumArray<backend::Op, backend::Op::kLessEqual, Value>;
+template <typename Value>
+using ByReduction =
+    EnumArray<backend::Reduction, backend::Reduction::kArgMaximum, Value>;
+
+// Elementwise loops take whole granules, so they need no code for a remainder.
+inline constexpr int64_t kGranule = 32;
+
+// out[i] = f(a[i], b[i], c[i]) for `count` elements, a multiple of kGranule. An
+// argument whose bit is set in `uniform` is one granule, used over and over.
+// `out` may be an argument of the same element size.
+using Loop = void (*)(void* out, const void* a, const void* b, const void* c,
+                      int64_t count, int uniform);
+
+// The ops that one loop can chain, each still rounded by itself.
+enum class FirstOp : uint8_t { kAdd, kSubtract, kMultiply };
+enum class SecondOp : uint8_t {
+  kAdd,
+  kSubtract,
+  kSubtractFrom,
+  kMultiply,
+  kMaximum,
+};
+
+template <typename Pointer>
+struct Strided {
+  Pointer data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+using CopyTile = void (*)(const Strided<void*>& to,
+                          const Strided<const void*>& from, int64_t rows,
+                          int64_t columns);
+
+// A matrix whose rows are contiguous.
+struct Rows {
+  const void* data;
+  int64_t pitch;
+  int64_t rows;
+  int64_t columns;
+};
+
+// Reduced values, and for kArgMinimum and kArgMaximum where they were found.
+struct Partials {
+  void* values;
+  int64_t* indices;
+};
+
+struct Folds {
+  void (*each_row)(const Rows& in, Partials out);
+  void (*each_column)(const Rows& in, Partials out);
+  void (*merge)(Partials into, Partials other, int64_t count);
+};
+
+// c[m, n] = a[m, k] * b[k, n], or that added to c.
+struct GemmBlock {
+  int64_t m, n, k;
+  const void* a;
+  int64_t a_pitch;
+  const void* b;
+  int64_t b_pitch;
+  // From one panel of GemmRoutines::panel_width columns to the next. The last
+  // panel must be readable to its full width.
+  int64_t b_panel_stride;
+  void* c;
+  int64_t c_pitch;
+  bool accumulate;
+};
+
+inline constexpr int64_t kGemmTileRows = 6;
+
+struct GemmRoutines {
+  int64_t panel_width;
+  void (*multiply)(const GemmBlock& block);
+  // The same where `b` is transposed: n rows of k elements, in no panels.
+  void (*dot)(const GemmBlock& block);
+  // Cuts `b` into dense panels `panel_stride` apart, padded with zeros.
+  void (*pack)(const Rows& b, void* panels, int64_t panel_stride);
+};
+
+// For f32 and f64. Each output may be the input.
+struct RowRoutines {
+  void (*softmax)(const void* in, void* out, int64_t rows,
+                  const backend::SoftmaxKernel& kernel);
+  // `scale` and `bias` may be null.
+  void (*normalize)(const void* in, const void* scale, const void* bias,
+                    void* out, int64_t rows,
+                    const backend::NormalizeKernel& kernel);
+  // One step of a softmax that sees its row in parts. Turns `scores` into
+  // exp(scale * score - maximum), updates the row's running maximum and sum,
+  // and rescales its `width` weighted sums to match.
+  void (*softmax_step)(void* scores, int64_t count, double scale,
+                       double* maximum, double* sum, void* weighted,
+                       int64_t width);
+};
+
+// Sorting works on keys: signed integers of the elements' size and order.
+struct SortRoutines {
+  // With `merge_ties`, values that compare equal get one key. May be in place.
+  void (*encode)(const void* values, void* keys, int64_t count, bool descending,
+                 bool merge_ties);
+  void (*decode)(void* keys, int64_t count, bool descending);
+  // Copies the keys from `low` to `high`, inclusive, to their place in the
+  // order within `out`, and returns that place as `range[0]` to `range[1]`.
+  void (*extract)(const void* keys, int64_t count, int64_t low, int64_t high,
+                  void* out, int64_t* range);
+};
+
+// An entry is null where the op does not take the dtype.
+struct Routines {
+  const char* target;
+  ByOp<ByDType<Loop>> loops;     // By the arguments' dtype.
+  ByDType<ByDType<Loop>> casts;  // From, to.
+  // second(first(a, b), c).
+  ByDType<EnumArray<FirstOp, FirstOp::kMultiply,
+                    EnumArray<SecondOp, SecondOp::kMaximum, Loop>>>
+      chains;
+  ByDType<Loop> splat;  // Fills one granule with the element at `a`.
+  ByDType<CopyTile> copy;
+  ByReduction<ByDType<Folds>> folds;
+  ByDType<GemmRoutines> gemm;
+  ByDType<RowRoutines> rows;
+  ByDType<SortRoutines> sort;
+};
+
+// One table for each target that this machine runs, best first. Never empty.
+absl::Span<const Routines> SupportedRoutines();
+
+}  // namespace strida::internal::cpu
+
+#endif  // STRIDA_DEVICE_CPU_SIMD_ROUTINES_H_

@@ -1,0 +1,17 @@
+#ifndef STRIDA_TENSOR_CORE_OS_PAGES_H_
+#define STRIDA_TENSOR_CORE_OS_PAGES_H_
+
+#include <cstddef>
+
+namespace strida::internal {
+
+inline constexpr size_t kHugePageSize = size_t{2} << 20;
+
+// `size` bytes straight from the operating system, aligned to kHugePageSize and
+// backed by huge pages where it offers them. Null if there is not enough.
+std::byte* AllocatePages(size_t size);
+void FreePages(std::byte* pages, size_t size);
+
+}  // namespace strida::internal
+
+#endif  // STRIDA_TENSOR_CORE_OS_PAGES_H_
