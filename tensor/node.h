@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/scalar.h"
@@ -64,6 +65,11 @@ struct Node {
 
   bool is_constant() const {
     return kind == Kind::kScalar || kind == Kind::kLiteral;
+  }
+  bool is_cast_of_leaf() const {
+    return kind == Kind::kElementwise &&
+           code == static_cast<uint8_t>(backend::Op::kCast) &&
+           Of(inputs[0]).inputs.empty();
   }
   // Of a kTensor or a kIota.
   Layout layout() const;

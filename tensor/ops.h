@@ -8,6 +8,7 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/eval.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/gemm.h"
 #include "strida/tensor/memory.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/axes.h"
@@ -24,8 +25,10 @@
 #include "strida/tensor/ops/selection.h"
 #include "strida/tensor/ops/sorting.h"
 #include "strida/tensor/ops/transcendental.h"
+#include "strida/tensor/plan.h"
 #include "strida/tensor/print/print.h"
 #include "strida/tensor/tensor.h"
+#include "strida/tensor/tensor_mutable.h"
 // IWYU pragma: end_exports
 
 #endif  // STRIDA_TENSOR_OPS_H_

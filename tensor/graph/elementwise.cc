@@ -31,6 +31,15 @@ Expr Number(Kind kind, const Scalar& value, DType dtype) {
   return ConstantLeaf(kind, value.BitsAs(dtype), dtype, {}, nullptr);
 }
 
+// `x` broadcast for an elementwise user. The cast of a leaf moves above the
+// broadcast, where it fuses: repeating it costs less than a kernel of its own.
+Expr SpreadOperand(const Expr& x, const Shape& shape) {
+  const Node& node = Node::Of(x);
+  if (!node.is_cast_of_leaf()) return Spread(x, shape);
+  return MakeNode(Kind::kElementwise, node.dtype, shape,
+                  {Spread(node.inputs[0], shape)}, {}, node.code);
+}
+
 Expr Elementwise(Op op, DType dtype, Operands inputs) {
   Shape shape = inputs[0].shape();
   for (const Expr& input : inputs) {
@@ -39,7 +48,7 @@ Expr Elementwise(Op op, DType dtype, Operands inputs) {
   }
   for (Expr& input : inputs) {
     if (!Node::Of(input).is_constant() && input.shape() != shape) {
-      input = Spread(input, shape);
+      input = SpreadOperand(input, shape);
     }
   }
   return MakeNode(Kind::kElementwise, dtype, shape, std::move(inputs), {},

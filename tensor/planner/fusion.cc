@@ -9,7 +9,6 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "strida/tensor/backend/backend.h"
-#include "strida/tensor/backend/program.h"
 #include "strida/tensor/node.h"
 #include "strida/tensor/planner/trace.h"
 
@@ -42,12 +41,8 @@ void NumberValues(const Trace& trace, FusedGraph& graph) {
         std::move(key), static_cast<int32_t>(graph.values.size()));
     value_of_item.push_back(entry->second);
     if (!is_new) continue;
-    const bool is_cast_of_input =
-        node.kind == Kind::kElementwise &&
-        node.code == static_cast<uint8_t>(backend::Op::kCast) &&
-        graph.values[value.inputs[0]].node->inputs.empty();
-    value.is_free =
-        node.is_constant() || node.kind == Kind::kIota || is_cast_of_input;
+    value.is_free = node.is_constant() || node.kind == Kind::kIota ||
+                    node.is_cast_of_leaf();
     for (const int32_t input : value.inputs) ++graph.values[input].uses;
     graph.values.push_back(std::move(value));
   }

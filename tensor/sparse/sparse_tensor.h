@@ -12,6 +12,10 @@
 
 namespace strida {
 
+namespace internal {
+struct SparseAccess;
+}  // namespace internal
+
 enum class SparseFormat : uint8_t {
   kCoo,  // Coordinates, at any rank.
   kCsr,  // Compressed rows, at rank 2.
@@ -24,7 +28,8 @@ enum class SparseFormat : uint8_t {
 class SparseTensor {
  public:
   // `indices` is [rank, entries], of any integer dtype, and `values` [entries].
-  // An index outside the shape is an error.
+  // An index outside the shape is an error, as is a shape whose dense number of
+  // elements does not fit in an int64.
   static absl::StatusOr<SparseTensor> Coo(Shape shape, Tensor<> indices,
                                           Tensor<> values);
   // Row r has the entries from row_offsets[r] up to row_offsets[r + 1], so the
@@ -50,7 +55,7 @@ class SparseTensor {
   absl::StatusOr<SparseTensor> Clone() const { return To(device()); }
 
  private:
-  friend struct SparseAccess;
+  friend struct internal::SparseAccess;
   SparseTensor() = default;
 
   SparseFormat format_ = SparseFormat::kCoo;
@@ -60,6 +65,19 @@ class SparseTensor {
   Tensor<int64_t, 1> row_offsets_;
 };
 
+namespace internal {
+
+// Assembles parts that are known to be valid, with i64 indices.
+struct SparseAccess {
+  static absl::StatusOr<SparseTensor> Make(Shape shape, Tensor<> indices,
+                                           Tensor<> values,
+                                           Tensor<> row_offsets = {});
+  static Tensor<void, 1>& Values(SparseTensor& sparse) {
+    return sparse.values_;
+  }
+};
+
+}  // namespace internal
 }  // namespace strida
 
 #endif  // STRIDA_TENSOR_SPARSE_SPARSE_TENSOR_H_
