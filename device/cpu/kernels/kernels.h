@@ -35,6 +35,12 @@ using KernelOr = absl::StatusOr<std::unique_ptr<backend::PreparedKernel>>;
 
 // The result refers to `context`.
 KernelOr Prepare(const backend::MapKernel& kernel, Context& context);
+KernelOr Prepare(const backend::ReduceKernel& kernel, Context& context);
+KernelOr Prepare(const backend::MatMulKernel& kernel, Context& context);
+KernelOr Prepare(const backend::GatherKernel& kernel, Context& context);
+KernelOr Prepare(const backend::ScatterKernel& kernel, Context& context);
+KernelOr Prepare(const backend::ScanKernel& kernel, Context& context);
+KernelOr Prepare(const backend::SortKernel& kernel, Context& context);
 template <typename Kernel>
 KernelOr Prepare(const Kernel& /*kernel*/, Context& /*context*/) {
   return absl::UnimplementedError("cpu: no such kernel");

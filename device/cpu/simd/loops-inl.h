@@ -125,6 +125,17 @@ struct Extreme {
 using Minimum = Extreme<false>;
 using Maximum = Extreme<true>;
 
+// Folds the lanes of `v` with F.
+template <typename F, typename V>
+HWY_INLINE hn::TFromV<V> FoldLanes(V v) {
+  if constexpr (hn::MaxLanes(hn::DFromV<V>()) == 1) {
+    return hn::GetLane(v);
+  } else {
+    const hn::Half<hn::DFromV<V>> half;
+    return FoldLanes<F>(F::Apply(LowerHalf(half, v), UpperHalf(half, v)));
+  }
+}
+
 }  // namespace strida::internal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

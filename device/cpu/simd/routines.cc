@@ -12,14 +12,15 @@
 namespace strida::internal::cpu {
 
 // Each of these is defined, for each target, by the file of its name.
-#define STRIDA_DECLARE(TARGET, NAMESPACE)                              \
-  namespace NAMESPACE {                                                \
-  Install InstallArithmetic, InstallCasts, InstallCopies, InstallMath; \
+#define STRIDA_DECLARE(TARGET, N)                                       \
+  namespace N {                                                         \
+  Install InstallArithmetic, InstallCasts, InstallCopies, InstallFolds, \
+      InstallGemm, InstallMath, InstallRows, InstallSortKeys;           \
   }
-#define STRIDA_LIST(TARGET, NAMESPACE)                     \
-  {TARGET,                                                 \
-   {NAMESPACE::InstallArithmetic, NAMESPACE::InstallCasts, \
-    NAMESPACE::InstallCopies, NAMESPACE::InstallMath}},
+#define STRIDA_LIST(TARGET, N)                                                \
+  {TARGET,                                                                    \
+   {N::InstallArithmetic, N::InstallCasts, N::InstallCopies, N::InstallFolds, \
+    N::InstallGemm, N::InstallMath, N::InstallRows, N::InstallSortKeys}},
 
 using Install = void(Routines& routines);
 HWY_VISIT_TARGETS(STRIDA_DECLARE)

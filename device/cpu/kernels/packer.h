@@ -1,0 +1,65 @@
+#ifndef STRIDA_DEVICE_CPU_KERNELS_PACKER_H_
+#define STRIDA_DEVICE_CPU_KERNELS_PACKER_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/core/dtype.h"
+
+namespace strida::internal::cpu {
+
+// The dtype that `dtype` is computed in.
+inline DType Widened(DType dtype) {
+  return dtype == DType::kF16 || dtype == DType::kBF16 ? DType::kF32 : dtype;
+}
+
+// Brings blocks of a matrix, of any strides, into the layouts and the dtype
+// that GemmRoutines read.
+class Packer {
+ public:
+  using Matrix = Strided<Address>;
+
+  Packer(DType dtype, const Routines& routines);
+
+  const GemmRoutines& gemm() const { return gemm_; }
+  bool widens() const { return widen_ != nullptr; }
+  int64_t source_size() const { return source_size_; }  // Of an element.
+  int64_t size() const { return size_; }
+
+  // Whether rows of that stride can be read where they lie.
+  bool IsReady(int64_t column_stride) const {
+    return column_stride == 1 && !widens();
+  }
+  // A pitch for rows of that length that spreads them over the cache's sets.
+  int64_t Pitch(int64_t columns) const;
+  // The elements in the panels of a matrix.
+  int64_t PanelElements(int64_t rows, int64_t columns) const;
+  // The scratch that the functions below need to give that many elements.
+  int64_t ScratchBytes(int64_t elements) const;
+
+  // Writes contiguous rows, Pitch(columns) apart.
+  void Stage(const Matrix& from, int64_t rows, int64_t columns,
+             std::byte* scratch) const;
+  // Writes dense panels, one after another.
+  void Pack(const Matrix& from, int64_t rows, int64_t columns,
+            std::byte* scratch) const;
+
+  // For other layouts: `elements` of the source's dtype are written at
+  // Source(), and Finish leaves them widened at `scratch`.
+  std::byte* Source(int64_t elements, std::byte* scratch) const;
+  void Finish(int64_t elements, std::byte* scratch) const;
+  CopyTile copy() const { return copy_; }
+
+ private:
+  const GemmRoutines& gemm_;
+  CopyTile copy_;
+  Loop widen_;
+  int64_t source_size_;
+  int64_t size_;
+};
+
+}  // namespace strida::internal::cpu
+
+#endif  // STRIDA_DEVICE_CPU_KERNELS_PACKER_H_

@@ -1,0 +1,245 @@
+#include "strida/device/cpu/kernels/product.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/kernels/packer.h"
+#include "strida/device/cpu/kernels/tile_program.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
+
+namespace strida::internal::cpu {
+namespace {
+
+constexpr int64_t kDepthBytes = 2048;
+// A packed block of `b` takes half of a small L2.
+constexpr int64_t kPackedBytes = 256 << 10;
+constexpr int64_t kMaxBlockColumns = 2048;
+constexpr int64_t kSumsBytes = 512 << 10;
+constexpr int64_t kStripRows = 8 * kGemmTileRows;
+
+// Rough costs for each byte of a multiply-add, and of reading an operand.
+constexpr double kMultiplyNanoseconds = 0.0055;
+constexpr double kReadNanoseconds = 0.03;
+constexpr double kBlockNanoseconds = 60;
+
+}  // namespace
+
+Product::Product(DType dtype, Context& context)
+    : context_(context), packer_(dtype, context.routines()) {}
+
+int64_t Product::PackedDepth() const { return kDepthBytes / packer_.size(); }
+
+Product::Right Product::Panels(const std::byte* data, int64_t k) const {
+  const int64_t width = packer_.gemm().panel_width;
+  return {data, width, k * width};
+}
+
+// Tries the ways to cut the output that are near the fewest blocks, for the one
+// whose slowest thread ends first.
+void Product::ChooseBlocks(const Problem& problem) {
+  const int64_t size = packer_.size();
+  const int64_t batch = Shape(problem.batch).num_elements();
+  const auto cost = [&](int64_t rows, int64_t columns) {
+    const auto m = static_cast<double>(rows);
+    const auto n = static_cast<double>(columns);
+    return kBlockNanoseconds +
+           static_cast<double>(problem.k * size) *
+               (m * n * kMultiplyNanoseconds + (m / 2 + n) * kReadNanoseconds);
+  };
+  job_.nanoseconds = static_cast<double>(batch) * cost(problem.m, problem.n);
+  const int64_t threads = context_.ThreadsFor(job_.nanoseconds);
+  const int64_t width = packer_.gemm().panel_width;
+  const int64_t max_columns =
+      problem.packs_b
+          ? std::clamp(kPackedBytes / size / depth_step_ / width * width, width,
+                       kMaxBlockColumns)
+          : kMaxBlockColumns;
+  const int64_t max_rows =
+      sums_in_output_ || depth_step_ == problem.k
+          ? problem.m
+          : kSumsBytes / size / std::min(max_columns, problem.n);
+  double least = std::numeric_limits<double>::infinity();
+  for (int64_t i = 0; i < 2 * threads; i += 1 + i / 16) {
+    const int64_t columns = std::min(
+        problem.n,
+        RoundUp(CeilDiv(problem.n, CeilDiv(problem.n, max_columns) + i),
+                width));
+    for (int64_t j = 0; j < 2 * threads; j += 1 + j / 16) {
+      const int64_t rows =
+          std::min(problem.m,
+                   RoundUp(CeilDiv(problem.m, CeilDiv(problem.m, max_rows) + j),
+                           kGemmTileRows));
+      const int64_t blocks =
+          batch * CeilDiv(problem.m, rows) * CeilDiv(problem.n, columns);
+      const double time =
+          static_cast<double>(CeilDiv(blocks, threads)) * cost(rows, columns);
+      if (time >= least) continue;
+      least = time;
+      block_rows_ = rows;
+      block_columns_ = columns;
+    }
+  }
+}
+
+absl::Status Product::PlanEpilogue(const Problem& problem,
+                                   const backend::Epilogue& epilogue) {
+  const int m_axis = static_cast<int>(problem.batch.size());
+  const Stream& output = problem.streams[output_];
+  sums_pitch_ = sums_in_output_ ? output.stride(m_axis) : block_columns_;
+  if (sums_in_output_ && IsCopy(epilogue.program) && epilogue.inputs.empty()) {
+    return absl::OkStatus();
+  }
+  std::vector<Stream> streams(problem.streams.begin() + 2,
+                              problem.streams.begin() + output_ + 1);
+  for (Stream& stream : streams) {
+    stream.strides = {stream.stride(m_axis), stream.stride(m_axis + 1)};
+  }
+  streams.insert(streams.end() - 1,
+                 {Widened(problem.streams[0].dtype), {sums_pitch_, 1}});
+  strip_rows_ = std::min(strip_rows_, kStripRows);
+  STRIDA_ASSIGN_OR_RETURN(
+      epilogue_, TileProgram::Compile(epilogue.program, streams,
+                                      {0, 1, strip_rows_, block_columns_},
+                                      context_.routines()));
+  return absl::OkStatus();
+}
+
+absl::Status Product::Plan(const Problem& problem,
+                           const backend::Epilogue& epilogue) {
+  problem_ = problem;
+  output_ = 2 + epilogue.inputs.size();
+  const int m_axis = static_cast<int>(problem.batch.size());
+  const Stream& output = problem.streams[output_];
+  depth_step_ = std::min(
+      problem.k,
+      RoundUp(CeilDiv(problem.k, CeilDiv(problem.k, problem.max_depth)),
+              std::min(kGranule, problem.max_depth)));
+  stages_a_ = !packer_.IsReady(problem.k == 1 ? 1 : problem.a_depth_stride);
+  sums_in_output_ = output.dtype == Widened(problem.streams[0].dtype) &&
+                    (problem.n == 1 || output.stride(m_axis + 1) == 1) &&
+                    !epilogue.in_place;
+  ChooseBlocks(problem);
+  strip_rows_ = std::min(block_rows_, stages_a_ ? kStripRows : block_rows_);
+  STRIDA_RETURN_IF_ERROR(PlanEpilogue(problem, epilogue));
+
+  for (int axis = 0; axis < m_axis; ++axis) {
+    grid_.AddAxis(problem.streams, axis, problem.batch[axis]);
+  }
+  rows_ = grid_.AddAxis(problem.streams, m_axis, problem.m, block_rows_);
+  columns_ =
+      grid_.AddAxis(problem.streams, m_axis + 1, problem.n, block_columns_);
+  for (const Stream& stream : problem.streams) {
+    row_strides_.push_back(stream.stride(m_axis) * stream.unit());
+  }
+
+  ScratchLayout layout;
+  if (epilogue_) layout.Add(epilogue_->scratch_bytes());
+  const int64_t pitch = packer_.Pitch(depth_step_);
+  b_scratch_ = layout.Add(packer_.ScratchBytes(
+      packer_.PanelElements(pitch, problem.packs_b ? block_columns_ : 1)));
+  if (stages_a_)
+    a_scratch_ = layout.Add(packer_.ScratchBytes(strip_rows_ * pitch));
+  if (!sums_in_output_) {
+    const int64_t rows = depth_step_ == problem.k ? strip_rows_ : block_rows_;
+    sums_scratch_ = layout.Add(rows * sums_pitch_ * packer_.size());
+  }
+  job_.items = grid_.size();
+  job_.scratch_bytes = layout.size();
+  return absl::OkStatus();
+}
+
+absl::Status Product::Run(Bindings operands, Scalars scalars) const {
+  Addresses origin = AddressesOf(operands);
+  origin.resize(problem_.streams.size());
+  if (problem_.b_is_bound_first) std::swap(origin[0], origin[1]);
+  return context_.Run(
+      job_, [&](int64_t begin, int64_t end, std::byte* scratch) {
+        std::optional<TileProgram::Runner> epilogue;
+        if (epilogue_) epilogue.emplace(*epilogue_, scalars, scratch);
+        for (Grid::Cursor at(grid_, origin, begin);; at.Next()) {
+          RunBlock(at, epilogue, scratch);
+          if (++begin == end) break;
+        }
+      });
+}
+
+void Product::Multiply(GemmBlock block, const Right& right) const {
+  const GemmRoutines& gemm = packer_.gemm();
+  block.b = right.data;
+  block.b_pitch = right.pitch;
+  block.b_panel_stride = right.panel_stride;
+  if (right.last_panel == nullptr) {
+    (problem_.uses_dot ? gemm.dot : gemm.multiply)(block);
+    return;
+  }
+  const int64_t rest = block.n % gemm.panel_width;
+  block.n -= rest;
+  if (block.n != 0) gemm.multiply(block);
+  block.c = static_cast<std::byte*>(block.c) + block.n * packer_.size();
+  block.n = rest;
+  block.b = right.last_panel;
+  block.b_pitch = gemm.panel_width;
+  gemm.multiply(block);
+}
+
+void Product::RunBlock(const Grid::Cursor& at,
+                       std::optional<TileProgram::Runner>& epilogue,
+                       std::byte* scratch) const {
+  const Address* corner = at.addresses().data();
+  const int64_t rows = at.length(rows_);
+  const int64_t columns = at.length(columns_);
+  const int64_t a_pitch = problem_.streams[0].strides[problem_.batch.size()];
+  std::byte* sums =
+      sums_in_output_ ? At(corner[output_]) : scratch + sums_scratch_;
+  // With one pass, every strip's sums can use the same scratch.
+  const int64_t sums_stride = sums_in_output_ || depth_step_ < problem_.k
+                                  ? sums_pitch_ * packer_.size()
+                                  : 0;
+  for (int64_t depth = 0; depth < problem_.k; depth += depth_step_) {
+    const int64_t k = std::min(depth_step_, problem_.k - depth);
+    const Right right =
+        LoadRight({corner, depth, k, columns, scratch + b_scratch_});
+    for (int64_t row = 0; row < rows; row += strip_rows_) {
+      const Address a = corner[0] + row * row_strides_[0] +
+                        depth * problem_.a_depth_stride * packer_.source_size();
+      GemmBlock block{.m = std::min(strip_rows_, rows - row),
+                      .n = columns,
+                      .k = k,
+                      .a = At(a),
+                      .a_pitch = a_pitch,
+                      .c = sums + row * sums_stride,
+                      .c_pitch = sums_pitch_,
+                      .accumulate = depth != 0};
+      if (stages_a_) {
+        packer_.Stage({a, a_pitch, problem_.a_depth_stride}, block.m, k,
+                      scratch + a_scratch_);
+        block.a = scratch + a_scratch_;
+        block.a_pitch = packer_.Pitch(k);
+      }
+      Multiply(block, right);
+      if (!epilogue || depth + k < problem_.k) continue;
+      Addresses operands;
+      for (size_t i = 2; i <= output_; ++i) {
+        if (i == output_) operands.push_back(AddressOf(block.c));
+        operands.push_back(corner[i] + row * row_strides_[i]);
+      }
+      epilogue->Run(operands.data(), block.m, columns);
+    }
+  }
+}
+
+}  // namespace strida::internal::cpu

@@ -1,0 +1,103 @@
+#ifndef STRIDA_DEVICE_CPU_KERNELS_PRODUCT_H_
+#define STRIDA_DEVICE_CPU_KERNELS_PRODUCT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/kernels/packer.h"
+#include "strida/device/cpu/kernels/tile_program.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/shape.h"
+
+namespace strida::internal::cpu {
+
+// A batched matrix product with its epilogue. A thread takes a block of the
+// output and packs its own part of `b`, so threads never wait for each other.
+// A subclass says where `b` comes from.
+class Product : public CpuKernel {
+ public:
+  absl::Status Run(Bindings operands, Scalars scalars) const final;
+
+ protected:
+  struct Problem {
+    Dims batch;
+    int64_t m, n, k;
+    // Over the axes [batch, m, n]: a, b, the epilogue's inputs, the output and
+    // then any positions that the subclass wants, which start at 0.
+    std::vector<Stream> streams;
+    int64_t a_depth_stride;  // Along k.
+    bool b_is_bound_first;
+    // The most of k that one pass takes. It fixes the order of summation.
+    int64_t max_depth;
+    bool uses_dot;
+    // Whether blocks of `b` are packed, and so should fit in L2.
+    bool packs_b;
+  };
+  // One pass over the block of `b` that starts `depth` along k.
+  struct Pass {
+    const Address* addresses;  // Of Problem::streams, at the block's corner.
+    int64_t depth;
+    int64_t k, n;
+    std::byte* scratch;
+  };
+  // A block of `b`, as GemmBlock takes it, with perhaps a last panel elsewhere.
+  struct Right {
+    const std::byte* data;
+    int64_t pitch;
+    int64_t panel_stride;
+    const std::byte* last_panel = nullptr;
+  };
+
+  Product(DType dtype, Context& context);
+
+  absl::Status Plan(const Problem& problem, const backend::Epilogue& epilogue);
+  virtual Right LoadRight(const Pass& pass) const = 0;
+
+  // The depth that keeps a tile's rows of `a` in L1.
+  int64_t PackedDepth() const;
+  Right Panels(const std::byte* data, int64_t k) const;
+  const Packer& packer() const { return packer_; }
+  int64_t depth_step() const { return depth_step_; }
+  Context& context() const { return context_; }
+
+ private:
+  void ChooseBlocks(const Problem& problem);
+  absl::Status PlanEpilogue(const Problem& problem,
+                            const backend::Epilogue& epilogue);
+  void RunBlock(const Grid::Cursor& at,
+                std::optional<TileProgram::Runner>& epilogue,
+                std::byte* scratch) const;
+  void Multiply(GemmBlock block, const Right& right) const;
+
+  Context& context_;
+  const Packer packer_;
+  Problem problem_;
+  size_t output_ = 0;  // Its place among the streams.
+  Dims row_strides_;   // Of each stream's Address.
+  int64_t depth_step_ = 0;
+  int64_t block_rows_ = 0;
+  int64_t block_columns_ = 0;
+  int64_t strip_rows_ = 0;  // Staged, multiplied and finished at a time.
+  bool stages_a_ = false;
+  bool sums_in_output_ = false;
+  int64_t sums_pitch_ = 0;
+  std::optional<TileProgram> epilogue_;
+  Grid grid_;
+  int rows_ = 0;  // Axes of the grid.
+  int columns_ = 0;
+  int64_t a_scratch_ = 0;  // Offsets in scratch.
+  int64_t b_scratch_ = 0;
+  int64_t sums_scratch_ = 0;
+  Job job_{};
+};
+
+}  // namespace strida::internal::cpu
+
+#endif  // STRIDA_DEVICE_CPU_KERNELS_PRODUCT_H_

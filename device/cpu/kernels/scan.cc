@@ -1,0 +1,125 @@
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <type_traits>
+
+#include "absl/status/status.h"
+#include "strida/device/cpu/kernels/combine.h"
+#include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/shape.h"
+
+namespace strida::internal::cpu {
+namespace {
+
+using backend::Combine;
+using backend::Reduction;
+
+constexpr int64_t kMaxLines = 512;
+
+struct Walk {
+  int64_t length;
+  int64_t in_step, out_step;  // Along a line.
+  int64_t in_gap, out_gap;    // Between lines.
+  bool side_by_side;
+};
+
+template <typename T, Combine kCombine>
+void ScanLines(const Walk walk, Address from, Address to, int64_t lines) {
+  // A long f32 sum would stop growing.
+  using Total =
+      std::conditional_t<kCombine == Combine::kAdd && std::is_same_v<T, float>,
+                         double, T>;
+  const T* in = At<T>(from);
+  T* out = At<T>(to);
+  const auto advance = [](Total& total, T value) {
+    total = Combined<kCombine, Total>(total, value);
+    return static_cast<T>(total);
+  };
+  if (!walk.side_by_side) {
+    for (; lines > 0; --lines, in += walk.in_gap, out += walk.out_gap) {
+      Total total = out[0] = in[0];
+      for (int64_t i = 1; i < walk.length; ++i) {
+        out[i * walk.out_step] = advance(total, in[i * walk.in_step]);
+      }
+    }
+    return;
+  }
+  Total totals[kMaxLines];
+  for (int64_t j = 0; j < lines; ++j) {
+    totals[j] = out[j * walk.out_gap] = in[j * walk.in_gap];
+  }
+  for (int64_t i = 1; i < walk.length; ++i) {
+    in += walk.in_step;
+    out += walk.out_step;
+    for (int64_t j = 0; j < lines; ++j) {
+      out[j * walk.out_gap] = advance(totals[j], in[j * walk.in_gap]);
+    }
+  }
+}
+
+Combine CombineOf(Reduction reduction) {
+  if (reduction == Reduction::kSum) return Combine::kAdd;
+  if (reduction == Reduction::kProduct) return Combine::kMultiply;
+  return reduction == Reduction::kMinimum ? Combine::kMinimum
+                                          : Combine::kMaximum;
+}
+
+class Scan final : public CpuKernel {
+ public:
+  Scan(const backend::ScanKernel& kernel, Context& context)
+      : context_(context),
+        scan_(Instantiate(kernel.input.dtype, CombineOf(kernel.reduction),
+                          []<typename T, Combine kCombine>() {
+                            return &ScanLines<T, kCombine>;
+                          })) {
+    const Stream streams[] = {StreamOf(kernel.input), StreamOf(kernel.output)};
+    const int along = static_cast<int>(kernel.shape.size()) - 1;
+    const int across = along - 1;
+    for (int axis = 0; axis < across; ++axis) {
+      grid_.AddAxis(streams, axis, kernel.shape[axis]);
+    }
+    const auto& [in, out] = streams;
+    walk_ = {kernel.shape[along],
+             in.stride(along),
+             out.stride(along),
+             in.stride(across),
+             out.stride(across),
+             across >= 0 &&
+                 std::abs(out.stride(across)) < std::abs(out.stride(along))};
+    lines_ = grid_.AddAxis(
+        streams, across, across < 0 ? 1 : kernel.shape[across],
+        walk_.side_by_side ? kMaxLines : CeilDiv(4096, walk_.length));
+    job_ = {grid_.size(),
+            static_cast<double>(Shape(kernel.shape).num_elements())};
+  }
+
+  absl::Status Run(Bindings operands, Scalars /*scalars*/) const override {
+    const Addresses origin = AddressesOf(operands);
+    return context_.Run(job_, [&](int64_t begin, int64_t end, std::byte*) {
+      for (Grid::Cursor at(grid_, origin, begin); begin < end;
+           ++begin, at.Next()) {
+        scan_(walk_, at.addresses()[0], at.addresses()[1], at.length(lines_));
+      }
+    });
+  }
+
+ private:
+  Context& context_;
+  void (*scan_)(Walk, Address, Address, int64_t);
+  Walk walk_;
+  Grid grid_;
+  int lines_;  // An axis of the grid.
+  Job job_;
+};
+
+}  // namespace
+
+KernelOr Prepare(const backend::ScanKernel& kernel, Context& context) {
+  return std::make_unique<Scan>(kernel, context);
+}
+
+}  // namespace strida::internal::cpu

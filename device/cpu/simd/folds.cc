@@ -1,0 +1,230 @@
+// The leaves of a reduction.
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/simd/folds.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+// These must follow foreach_target.h.
+#include "hwy/cache_control.h"
+#include "hwy/highway.h"
+#include "strida/device/cpu/simd/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strida::internal::cpu::HWY_NAMESPACE {
+namespace {
+
+using backend::Reduction;
+
+template <typename T, typename F>
+constexpr T Identity() {
+  using Limits = std::numeric_limits<T>;
+  constexpr bool kFloat = Limits::has_infinity;
+  if (std::is_same_v<F, Add>) return 0;
+  if (std::is_same_v<F, Multiply>) return 1;
+  if (std::is_same_v<F, Minimum>) {
+    return kFloat ? Limits::infinity() : Limits::max();
+  }
+  return kFloat ? -Limits::infinity() : Limits::min();
+}
+
+template <typename T, typename F>
+HWY_INLINE T FoldRow(const T* row, int64_t count) {
+  const Tag<T> d;
+  constexpr int64_t kN = kLanes<T>;
+  const Vector<T> identity = hn::Set(d, Identity<T, F>());
+  Vector<T> total = identity;
+  int64_t i = 0;
+  if (count >= 8 * kN) {
+    Vector<T> parts[4] = {identity, identity, identity, identity};
+    for (; i + 8 * kN <= count; i += 8 * kN) {
+      HWY_UNROLL(4)
+      for (int j = 0; j < 4; ++j) {
+        const T* at = row + i + 2 * kN * j;
+        parts[j] = F::Apply(parts[j],
+                            F::Apply(hn::LoadU(d, at), hn::LoadU(d, at + kN)));
+      }
+    }
+    total =
+        F::Apply(F::Apply(parts[0], parts[1]), F::Apply(parts[2], parts[3]));
+  }
+  for (; i + kN <= count; i += kN) {
+    total = F::Apply(total, hn::LoadU(d, row + i));
+  }
+  if (i < count) {
+    total = F::Apply(total, hn::LoadNOr(identity, d, row + i, count - i));
+  }
+  return FoldLanes<F>(total);
+}
+
+template <typename T, typename F>
+void EachRow(const Rows& in, Partials out) {
+  for (int64_t row = 0; row < in.rows; ++row) {
+    static_cast<T*>(out.values)[row] = FoldRow<T, F>(
+        static_cast<const T*>(in.data) + row * in.pitch, in.columns);
+  }
+}
+
+// Folds kVectors vectors' worth of columns, from `column` on while they last.
+template <typename F, int kVectors, typename D>
+HWY_INLINE void FoldColumns(D d, const Rows& in, int64_t& column, void* out) {
+  using T = hn::TFromD<D>;
+  constexpr int64_t kN = hn::MaxLanes(D());
+  const Rows tile = in;
+  for (; column + kVectors * kN <= tile.columns; column += kVectors * kN) {
+    hn::Vec<D> totals[kVectors];
+    for (auto& total : totals) total = hn::Set(d, Identity<T, F>());
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      const T* at =
+          static_cast<const T*>(tile.data) + row * tile.pitch + column;
+      HWY_UNROLL(4)
+      for (int j = 0; j < kVectors; ++j) {
+        totals[j] = F::Apply(totals[j], hn::LoadU(d, at + j * kN));
+      }
+    }
+    for (int j = 0; j < kVectors; ++j) {
+      hn::StoreU(totals[j], d, static_cast<T*>(out) + column + j * kN);
+    }
+  }
+}
+
+template <typename T, typename F>
+void EachColumn(const Rows& in, Partials out) {
+  int64_t column = 0;
+  FoldColumns<F, 4>(Tag<T>(), in, column, out.values);
+  FoldColumns<F, 1>(Tag<T>(), in, column, out.values);
+  FoldColumns<F, 1>(hn::CappedTag<T, 1>(), in, column, out.values);
+}
+
+template <typename T, typename F>
+void Merge(Partials into, Partials other, int64_t count) {
+  T* a = static_cast<T*>(into.values);
+  const T* b = static_cast<const T*>(other.values);
+  int64_t i = 0;
+  const auto merge = [&](auto d) HWY_ATTR {
+    for (; i + hn::MaxLanes(d) <= count; i += hn::MaxLanes(d)) {
+      hn::StoreU(F::Apply(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, a + i);
+    }
+  };
+  merge(Tag<T>());
+  merge(hn::CappedTag<T, 1>());
+}
+
+// Whether `v` is `extreme`, which is NaN if any candidate is.
+template <typename V>
+HWY_INLINE auto Matches(V v, V extreme) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::Or(hn::Eq(v, extreme), hn::IsNaN(v));
+  } else {
+    return hn::Eq(v, extreme);
+  }
+}
+
+// Finds the extreme and then, while the row is still in L1, its place.
+template <typename T, typename F>
+void ArgEachRow(const Rows& in, Partials out) {
+  const Tag<T> d;
+  constexpr int64_t kN = kLanes<T>;
+  for (int64_t row = 0; row < in.rows; ++row) {
+    const T* data = static_cast<const T*>(in.data) + row * in.pitch;
+    const T extreme = FoldRow<T, F>(data, in.columns);
+    const Vector<T> wanted = hn::Set(d, extreme);
+    const auto matches = [&](int64_t i) HWY_ATTR {
+      return Matches(hn::LoadU(d, data + i), wanted);
+    };
+    int64_t i = 0;
+    for (; i + 4 * kN <= in.columns; i += 4 * kN) {
+      hwy::Prefetch(data + in.pitch + i);
+      const auto any = hn::Or(hn::Or(matches(i), matches(i + kN)),
+                              hn::Or(matches(i + 2 * kN), matches(i + 3 * kN)));
+      if (!hn::AllFalse(d, any)) break;
+    }
+    while (i + kN < in.columns && hn::AllFalse(d, matches(i))) i += kN;
+    const auto last = hn::LoadN(d, data + i, in.columns - i);
+    static_cast<T*>(out.values)[row] = extreme;
+    out.indices[row] = i + hn::FindKnownFirstTrue(d, Matches(last, wanted));
+  }
+}
+
+template <typename T, typename F>
+void ArgEachColumn(const Rows& in, Partials out) {
+  EachColumn<T, F>(in, out);
+  int64_t column = 0;
+  const auto find = [&](auto d) HWY_ATTR {
+    const hn::RebindToSigned<decltype(d)> di;
+    using Index = hwy::MakeSigned<T>;
+    constexpr int64_t kN = hn::MaxLanes(decltype(d)());
+    for (; column + kN <= in.columns; column += kN) {
+      const auto wanted = hn::LoadU(d, static_cast<T*>(out.values) + column);
+      auto first = hn::Zero(di);
+      for (int64_t row = in.rows - 1; row >= 0; --row) {
+        const auto v = hn::LoadU(
+            d, static_cast<const T*>(in.data) + row * in.pitch + column);
+        first = hn::IfThenElse(hn::RebindMask(di, Matches(v, wanted)),
+                               hn::Set(di, static_cast<Index>(row)), first);
+      }
+      Index rows[kN];
+      hn::StoreU(first, di, rows);
+      for (int64_t i = 0; i < kN; ++i) out.indices[column + i] = rows[i];
+    }
+  };
+  find(Tag<T>());
+  find(hn::CappedTag<T, 1>());
+}
+
+template <typename T, typename F>
+void ArgMerge(Partials into, Partials other, int64_t count) {
+  const auto beats = [](T a, T b) {
+    const bool beyond = std::is_same_v<F, Maximum> ? a > b : a < b;
+    return static_cast<int>(beyond) |
+           static_cast<int>(std::isnan(a) > std::isnan(b));
+  };
+  T* values = static_cast<T*>(into.values);
+  for (int64_t i = 0; i < count; ++i) {
+    const T rival = static_cast<const T*>(other.values)[i];
+    const int64_t index = other.indices[i];
+    const bool wins = beats(rival, values[i]) |
+                      (!beats(values[i], rival) & (index < into.indices[i]));
+    values[i] = wins ? rival : values[i];
+    into.indices[i] = wins ? index : into.indices[i];
+  }
+}
+
+template <typename T, typename F>
+constexpr Folds kFolds = {EachRow<T, F>, EachColumn<T, F>, Merge<T, F>};
+template <typename T, typename F>
+constexpr Folds kArgFolds = {ArgEachRow<T, F>, ArgEachColumn<T, F>,
+                             ArgMerge<T, F>};
+
+// `Wrapping` is the type whose sums and products have T's bits.
+template <typename T, typename Wrapping = T>
+void Install(Routines& routines) {
+  constexpr DType kType = kDTypeOf<T>;
+  routines.folds[Reduction::kSum][kType] = kFolds<Wrapping, Add>;
+  routines.folds[Reduction::kProduct][kType] = kFolds<Wrapping, Multiply>;
+  routines.folds[Reduction::kMinimum][kType] = kFolds<T, Minimum>;
+  routines.folds[Reduction::kMaximum][kType] = kFolds<T, Maximum>;
+  routines.folds[Reduction::kArgMinimum][kType] = kArgFolds<T, Minimum>;
+  routines.folds[Reduction::kArgMaximum][kType] = kArgFolds<T, Maximum>;
+}
+
+}  // namespace
+
+void InstallFolds(Routines& routines) {
+  Install<int32_t, uint32_t>(routines);
+  Install<int64_t, uint64_t>(routines);
+  Install<uint32_t>(routines);
+  Install<uint64_t>(routines);
+  Install<float>(routines);
+  Install<double>(routines);
+}
+
+}  // namespace strida::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
