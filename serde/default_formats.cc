@@ -1,6 +1,8 @@
 #include "absl/base/no_destructor.h"
+#include "strida/serde/burn/burn.h"
 #include "strida/serde/numpy/npy.h"
 #include "strida/serde/numpy/npz.h"
+#include "strida/serde/repr/formats.h"
 #include "strida/serde/safetensors/safetensors.h"
 #include "strida/serde/tensor_file.h"
 
@@ -10,11 +12,13 @@ const FormatList& DefaultFormats() {
   // Of two formats with one extension, the earlier is written.
   static const absl::NoDestructor<FormatList> kFormats([] {
     FormatList formats = {
-        &SafetensorsFormat(),
-        &SafetensorsIndexFormat(),
-        &NpyFormat(),
-        &NpzFormat(),
+        &SafetensorsFormat(), &SafetensorsIndexFormat(), &NpyFormat(),
+        &NpzFormat(),         &BurnpackFormat(),         &BurnMpkFormat(),
+        &BurnJsonFormat(),    &BurnGzipFormat(),         &BurnBinFormat(),
     };
+    const FormatList& representations = RepresentationFormats();
+    formats.insert(formats.end(), representations.begin(),
+                   representations.end());
     return formats;
   }());
   return *kFormats;
