@@ -84,6 +84,9 @@ Expr Compare(const Binary& row, const Expr& x, const Expr& y) {
     return Call(row, x, y);
   }
   // u64 with a signed integer.
+  STRIDA_RETURN_IF_ERROR(Operation(row.name, {x, y}, [&] {
+                           return CommonShape({x, y});
+                         }).status());
   const bool x_is_signed = x.dtype() != DType::kU64;
   return graph::Select(Less(x_is_signed ? x : y, 0),
                        answer(x_is_signed ? -1 : 1, 0),

@@ -31,6 +31,7 @@ using internal::AxesOf;
 using internal::AxisOf;
 using internal::AxisRange;
 using internal::Chain;
+using internal::CheckBroadcasts;
 using internal::CheckRankAtLeast;
 using internal::CommonShape;
 using internal::Describe;
@@ -89,7 +90,11 @@ Expr Squeeze(const Expr& x, const Axes& axes) {
 }
 
 Expr BroadcastTo(const Expr& x, const Shape& shape) {
-  return Operation("BroadcastTo", {x}, [&] { return Stretch(x, shape); });
+  return Operation("BroadcastTo", {x}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(shape.Validate());
+    STRIDA_RETURN_IF_ERROR(CheckBroadcasts("operand", x, shape));
+    return Stretch(x, shape);
+  });
 }
 
 ExprsOr BroadcastArrays(absl::Span<const Expr> operands) {

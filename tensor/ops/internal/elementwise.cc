@@ -48,7 +48,7 @@ Expr Compute(const Elementwise<Values...>& operation, const Exprs&... exprs) {
                             LiftedDType(operation.lift, operands));
     const Rule<Values...>& rule = RuleFor(operation, dtype);
     if (!rule.op && rule.function == nullptr) {
-      return Invalid("is not defined for ", Describe(operands));
+      return Invalid("not defined for ", Describe(operands));
     }
     const bool widen = operation.widen && IsNarrowFloat(dtype);
     const auto prepare = [&](const Expr& x) {
