@@ -1,0 +1,108 @@
+#include <initializer_list>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "strida/device/vulkan/kernels/array.h"
+#include "strida/device/vulkan/kernels/kernels.h"
+#include "strida/device/vulkan/kernels/product.h"
+#include "strida/device/vulkan/kernels/recipe.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/shape.h"
+
+namespace strida::vulkan::internal {
+namespace {
+
+Dims Join(std::initializer_list<Dims> parts) {
+  Dims joined;
+  for (const Dims& part : parts) {
+    joined.insert(joined.end(), part.begin(), part.end());
+  }
+  return joined;
+}
+
+// Both kernels bind two operands, the epilogue's inputs and the output.
+Destination DestinationOf(const backend::Epilogue& epilogue,
+                          const backend::Operand& output) {
+  return {epilogue.program, InputArrays(2, epilogue.program, epilogue.inputs),
+          OperandArray(2 + static_cast<int>(epilogue.inputs.size()), output)};
+}
+
+}  // namespace
+
+absl::Status AddPasses(Draft& draft, const backend::MatMulKernel& kernel) {
+  const int rank = static_cast<int>(kernel.batch.size());
+  ProductJob job = {Join({kernel.batch, {kernel.m, kernel.n, kernel.k}}),
+                    rank,
+                    rank + 1,
+                    rank + 2,
+                    OperandArray(0, kernel.a),
+                    OperandArray(1, kernel.b),
+                    DestinationOf(kernel.epilogue, kernel.output)};
+  // To strides for [batch, m, n, k].
+  job.a.strides.insert(job.a.strides.begin() + rank + 1, 0);
+  std::swap(job.b.strides[rank], job.b.strides[rank + 1]);
+  job.b.strides.insert(job.b.strides.begin() + rank, 0);
+  return AddPasses(draft, job);
+}
+
+// The weights times the input's windows, which are never laid out: the axes are
+// [group][out channel][batch, output place...][in channel, window place...].
+absl::Status AddPasses(Draft& draft, const backend::ConvolutionKernel& kernel) {
+  const int rank = static_cast<int>(kernel.window.size());
+  const Dims input_shape = Join(
+      {{kernel.batch, kernel.groups, kernel.in_channels}, kernel.input_size});
+  const Dims input = DenseStrides(input_shape);
+  const Dims weights = DenseStrides(
+      Join({{kernel.groups, kernel.out_channels, kernel.in_channels},
+            kernel.window}));
+  const backend::Program& program = kernel.epilogue.program;
+  const backend::Operand output = {
+      program.instructions[program.results[0]].dtype,
+      DenseStrides(Join({{kernel.batch, kernel.groups * kernel.out_channels},
+                         kernel.output_size}))};
+
+  ProductJob job = {
+      Join({{kernel.groups, kernel.out_channels, kernel.batch},
+            kernel.output_size,
+            {kernel.in_channels},
+            kernel.window}),
+      1,
+      2,
+      3 + rank,
+      OperandArray(
+          1, {kernel.dtype, Join({{weights[0], weights[1]},
+                                  Dims(1 + rank),
+                                  Dims(weights.begin() + 2, weights.end())})}),
+      OperandArray(0, {kernel.dtype, Join({{input[1], 0, input[0]},
+                                           Dims(rank),
+                                           {input[2]},
+                                           Dims(rank)})}),
+      DestinationOf(kernel.epilogue, output)};
+  for (int i = 0; i < rank; ++i) {
+    const int place = 3 + i;
+    const int tap = 4 + rank + i;
+    Dims steps(job.shape.size());
+    steps[place] = kernel.output_size[i] > 1 ? kernel.stride[i] : 0;
+    steps[tap] = kernel.window[i] > 1 ? kernel.dilation[i] : 0;
+    job.b.strides[place] = steps[place] * input[3 + i];
+    job.b.strides[tap] = steps[tap] * input[3 + i];
+    if (kernel.padding_before[i] != 0 ||
+        Array{.strides = steps}.Span(job.shape) > kernel.input_size[i]) {
+      job.padded_axes.push_back({steps, kernel.padding_before[i],
+                                 kernel.input_size[i], input[3 + i]});
+      job.b.size = Count(input_shape);
+    }
+  }
+  // From strides for [batch, channel, output place...].
+  const auto reorder = [&](Array& array) {
+    const Dims& old = array.strides;
+    array.strides = Join({{old[1] * kernel.out_channels, old[1], old[0]},
+                          Dims(old.begin() + 2, old.end())});
+  };
+  for (Array& array : job.destination.inputs) reorder(array);
+  reorder(job.destination.output);
+  return AddPasses(draft, job);
+}
+
+}  // namespace strida::vulkan::internal

@@ -1,0 +1,76 @@
+#ifndef STRIDA_DEVICE_VULKAN_KERNELS_RECIPE_H_
+#define STRIDA_DEVICE_VULKAN_KERNELS_RECIPE_H_
+
+// A kernel worked out for a device: its shaders and their parameters, with no
+// Vulkan object yet.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
+
+namespace strida::vulkan::internal {
+
+enum class Access : uint8_t { kRead, kWrite };  // kWrite may also read.
+
+// Where an array's memory comes from.
+struct Source {
+  enum class Kind : uint8_t { kOperand, kPosition, kScratch };
+  Kind kind;
+  int number;  // Among the launch's operands, or the recipe's scratch buffers.
+};
+
+// One run of one shader.
+struct Pass {
+  // Two parameter words that take the address `begin` bytes past a binding. For
+  // a position they take the binding's offset plus `begin` elements.
+  struct Reference {
+    Source source;
+    Access access;
+    int word;
+    int64_t begin, end;
+    int64_t quad_bytes;  // If not 0, the address must be a multiple of it.
+  };
+  struct Scalar {
+    int number, word;
+    bool is_wide;
+  };
+
+  std::string_view name;  // Of the shader's file.
+  // The whole shader, but for what it includes. It holds no sizes.
+  std::string source;
+  int subgroup_size = 0;  // That the shader needs, if any.
+
+  std::vector<uint32_t> words;  // The parameters.
+  bool spills = false;          // Whether they exceed the push constants.
+  std::vector<Reference> references;
+  std::vector<Scalar> scalars;
+  int report_word = -1;  // Takes the address at which to report a bad index.
+
+  int64_t groups = 0;
+  // An estimate of the time, in which a multiply-add counts 1.
+  double work = 0;
+};
+
+struct Recipe {
+  std::vector<Pass> passes;
+  std::vector<int64_t> scratch_bytes;
+};
+
+// Unimplemented, naming what is missing, if the device cannot run `kernel`.
+absl::StatusOr<Recipe> MakeRecipe(const backend::Kernel& kernel,
+                                  const Capabilities& capabilities);
+
+// See Backend::Offers.
+bool OffersComposite(backend::Composite composite, DType dtype, int64_t width,
+                     const Capabilities& capabilities);
+
+}  // namespace strida::vulkan::internal
+
+#endif  // STRIDA_DEVICE_VULKAN_KERNELS_RECIPE_H_

@@ -1,0 +1,31 @@
+#ifndef STRIDA_DEVICE_VULKAN_OPTIONS_H_
+#define STRIDA_DEVICE_VULKAN_OPTIONS_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace strida::vulkan {
+
+struct Options {
+  // Which of List()'s devices to open. They are ordered fastest kind first.
+  int index = 0;
+
+  // Where compiled shaders are kept between runs, or "" for nowhere. If unset,
+  // $STRIDA_VULKAN_CACHE, or else strida/vulkan in the user's cache folder.
+  std::optional<std::string> cache_directory;
+  // A warmed cache that came with the program. It is only read.
+  std::string shipped_cache_directory;
+
+  // For tests: uses no more than Vulkan guarantees. That is the smallest
+  // limits, no optional feature, and no direct access to the device's memory.
+  bool minimum_limits = false;
+  // For tests: turns on the validation layer with synchronization validation,
+  // and is given each warning and error, on any thread.
+  std::function<void(std::string_view)> on_validation_message;
+};
+
+}  // namespace strida::vulkan
+
+#endif  // STRIDA_DEVICE_VULKAN_OPTIONS_H_

@@ -1,0 +1,55 @@
+#include "strida/device/vulkan/runtime/exit.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_set.h"
+#include "strida/tensor/backend/backend.h"
+
+namespace strida::vulkan::internal {
+namespace {
+
+struct OpenBackends {
+  std::mutex mutex;
+  absl::flat_hash_set<backend::Backend*> all;
+  std::atomic<bool> is_exiting = false;
+};
+
+OpenBackends& Backends() {
+  static absl::NoDestructor<OpenBackends> backends;
+  return *backends;
+}
+
+void FinishAll() {
+  OpenBackends& backends = Backends();
+  const std::lock_guard lock(backends.mutex);
+  if (backends.is_exiting) return;
+  for (backend::Backend* backend : backends.all) backend->Wait().IgnoreError();
+  backends.is_exiting = true;
+}
+
+}  // namespace
+
+void AddOpenBackend(backend::Backend* backend) {
+  OpenBackends& backends = Backends();
+  const std::lock_guard lock(backends.mutex);
+  // Handlers run in reverse, and the driver may have been loaded anew.
+  if (backends.all.empty()) std::atexit(FinishAll);
+  backends.all.insert(backend);
+}
+
+void RemoveOpenBackend(backend::Backend* backend) {
+  const std::lock_guard lock(Backends().mutex);
+  Backends().all.erase(backend);
+}
+
+bool IsOpenBackend(backend::Backend* backend) {
+  const std::lock_guard lock(Backends().mutex);
+  return Backends().all.contains(backend);
+}
+
+bool IsExiting() { return Backends().is_exiting; }
+
+}  // namespace strida::vulkan::internal

@@ -1,0 +1,224 @@
+#include "strida/device/vulkan/runtime/hardware.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/runtime/api.h"
+#include "strida/device/vulkan/runtime/instance.h"
+#include "vulkan/vulkan_core.h"
+
+namespace strida::vulkan::internal {
+namespace {
+
+// How a kind of device is tuned for. Each budget takes a slow device of its
+// kind a tenth of the two seconds after which a watchdog may reset it.
+struct Kind {
+  VkPhysicalDeviceType type;
+  std::string_view name;
+  int64_t busy_threads, min_run;
+  double work_budget;
+};
+
+// In the order of preference.
+constexpr Kind kKinds[] = {
+    {VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, "discrete GPU", 1 << 17, 4, 5e10},
+    {VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, "integrated GPU", 1 << 14, 4, 4e9},
+    {VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU, "virtual GPU", 1 << 14, 4, 4e9},
+    {VK_PHYSICAL_DEVICE_TYPE_OTHER, "accelerator", 1 << 14, 4, 4e9},
+    {VK_PHYSICAL_DEVICE_TYPE_CPU, "software, on the CPU", 1 << 14, 32, 5e8},
+};
+
+const Kind* KindOf(const Hardware& hardware) {
+  return std::find_if(
+      std::begin(kKinds), std::end(kKinds) - 1,
+      [&](auto& kind) { return kind.type == hardware.properties.deviceType; });
+}
+
+// The side of the square matrices of f16 that are summed in f32, or 0.
+int FragmentSize(const Instance& instance, const Hardware& hardware) {
+  VkPhysicalDeviceSubgroupSizeControlProperties control = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+  VkPhysicalDeviceProperties2 properties = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &control};
+  instance.vk.GetPhysicalDeviceProperties2(hardware.device, &properties);
+  const auto list = instance.vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR;
+  const VkPhysicalDeviceLimits& limits = hardware.properties.limits;
+  if (list == nullptr ||
+      !(control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
+      control.maxComputeWorkgroupSubgroups < 4 ||
+      4 * hardware.properties11.subgroupSize >
+          std::min(limits.maxComputeWorkGroupInvocations,
+                   limits.maxComputeWorkGroupSize[0])) {
+    return 0;
+  }
+  uint32_t size = 0;
+  for (const auto& kind : Enumerate<VkCooperativeMatrixPropertiesKHR>(
+           [&](auto... out) { list(hardware.device, out...); },
+           {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+    if (kind.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+        kind.BType == kind.AType &&
+        kind.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+        kind.ResultType == kind.CType && kind.scope == VK_SCOPE_SUBGROUP_KHR &&
+        (kind.MSize == 8 || kind.MSize == 16) && kind.NSize == kind.MSize &&
+        kind.KSize == kind.MSize) {
+      size = std::max(size, kind.MSize);
+    }
+  }
+  return static_cast<int>(size);
+}
+
+// Fills in the features. Returns the name of a required one that is missing.
+const char* ReadFeatures(const Instance& instance, Hardware& hardware) {
+  const auto extensions = Enumerate<VkExtensionProperties>([&](auto... out) {
+    instance.vk.EnumerateDeviceExtensionProperties(hardware.device, nullptr,
+                                                   out...);
+  });
+  hardware.is_portability_subset =
+      HasExtension(extensions, "VK_KHR_portability_subset");
+  FeatureChain has(
+      HasExtension(extensions, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) &&
+      HasExtension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
+  instance.vk.GetPhysicalDeviceFeatures2(hardware.device, &has.core);
+  if (!has.v12.bufferDeviceAddress) return "bufferDeviceAddress";
+  if (!has.v12.timelineSemaphore) return "timelineSemaphore";
+  if (absl::c_all_of(has.ForMatrices(), [](VkBool32* on) { return *on; })) {
+    hardware.fragment_size = FragmentSize(instance, hardware);
+  }
+  hardware.features = {has.core.features.shaderFloat64 != 0,
+                       has.v12.storageBuffer8BitAccess != 0,
+                       has.v11.storageBuffer16BitAccess != 0,
+                       hardware.fragment_size != 0};
+  return nullptr;
+}
+
+}  // namespace
+
+FeatureChain::FeatureChain(bool with_matrices) {
+  core.pNext = &v11;
+  v11.pNext = &v12;
+  v12.pNext = with_matrices ? &matrices : nullptr;
+  matrices.pNext = &subgroups;
+}
+
+std::array<VkBool32*, 6> FeatureChain::ForMatrices() {
+  return {&matrices.cooperativeMatrix,    &v12.shaderFloat16,
+          &v12.vulkanMemoryModel,         &v12.vulkanMemoryModelDeviceScope,
+          &subgroups.subgroupSizeControl, &subgroups.computeFullSubgroups};
+}
+
+absl::StatusOr<Hardware> Hardware::Describe(const Instance& instance,
+                                            VkPhysicalDevice device) {
+  Hardware hardware = {device};
+  const auto lacks = [&](std::string_view what) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(hardware.properties.deviceName, " lacks ", what));
+  };
+  instance.vk.GetPhysicalDeviceProperties(device, &hardware.properties);
+  if (hardware.properties.apiVersion < VK_API_VERSION_1_2) {
+    return lacks("Vulkan 1.2");
+  }
+  hardware.properties12 = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+  hardware.properties11 = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+      &hardware.properties12};
+  VkPhysicalDeviceProperties2 chain = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &hardware.properties11};
+  instance.vk.GetPhysicalDeviceProperties2(device, &chain);
+  hardware.properties11.pNext = nullptr;
+  instance.vk.GetPhysicalDeviceMemoryProperties(device, &hardware.memory);
+  if (const char* missing = ReadFeatures(instance, hardware)) {
+    return lacks(missing);
+  }
+
+  hardware.queue_families =
+      Enumerate<VkQueueFamilyProperties>([&](auto... out) {
+        instance.vk.GetPhysicalDeviceQueueFamilyProperties(device, out...);
+      });
+  // A family without graphics does not hold up the desktop.
+  bool found = false;
+  for (uint32_t i = 0; i < hardware.queue_families.size(); ++i) {
+    const VkQueueFlags flags = hardware.queue_families[i].queueFlags;
+    if (!(flags & VK_QUEUE_COMPUTE_BIT)) continue;
+    if (!found || !(flags & VK_QUEUE_GRAPHICS_BIT)) hardware.compute_family = i;
+    found = true;
+  }
+  if (!found) return lacks("a compute queue");
+  return hardware;
+}
+
+std::string Hardware::Description() const {
+  return absl::StrCat(properties.deviceName, ", ", KindOf(*this)->name);
+}
+
+Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
+  const VkPhysicalDeviceLimits& limits = properties.limits;
+  const VkPhysicalDeviceVulkan12Properties& floats = properties12;
+  const Kind& kind = *KindOf(*this);
+  const bool is_gpu = kind.type != VK_PHYSICAL_DEVICE_TYPE_CPU;
+  const bool has_large_groups = limits.maxComputeWorkGroupInvocations >= 256 &&
+                                limits.maxComputeWorkGroupSize[0] >= 256;
+  return {.float64 = enabled.float64,
+          .storage8 = enabled.storage8,
+          .storage16 = enabled.storage16,
+          .subgroups = (properties11.subgroupSupportedStages &
+                        VK_SHADER_STAGE_COMPUTE_BIT) &&
+                       (properties11.subgroupSupportedOperations &
+                        VK_SUBGROUP_FEATURE_SHUFFLE_BIT),
+          .f32_modes = {floats.shaderSignedZeroInfNanPreserveFloat32 != 0,
+                        floats.shaderDenormPreserveFloat32 != 0,
+                        floats.shaderRoundingModeRTEFloat32 != 0},
+          .f64_modes = {floats.shaderSignedZeroInfNanPreserveFloat64 != 0,
+                        floats.shaderDenormPreserveFloat64 != 0,
+                        floats.shaderRoundingModeRTEFloat64 != 0},
+          .fragment_size = enabled.cooperative_matrix ? fragment_size : 0,
+          .fragment_subgroup_size = static_cast<int>(properties11.subgroupSize),
+          .group_size = has_large_groups ? 256 : 128,
+          .shared_bytes = static_cast<int>(
+              std::min<uint32_t>(limits.maxComputeSharedMemorySize, 32 << 10)),
+          .push_bytes = static_cast<int>(
+              std::min<uint32_t>(limits.maxPushConstantsSize, kMaxPushBytes)),
+          .max_groups = limits.maxComputeWorkGroupCount[0],
+          .near_bytes = INT32_MAX,
+          .unrolls = is_gpu,
+          .turns_tiles = is_gpu,
+          .busy_threads = kind.busy_threads,
+          .min_run = kind.min_run,
+          .work_budget = kind.work_budget};
+}
+
+absl::StatusOr<std::vector<Hardware>> ListHardware(const Instance& instance) {
+  std::vector<Hardware> usable;
+  std::string reasons;
+  for (VkPhysicalDevice device : Enumerate<VkPhysicalDevice>([&](auto... out) {
+         instance.vk.EnumeratePhysicalDevices(instance.handle, out...);
+       })) {
+    absl::StatusOr<Hardware> hardware = Hardware::Describe(instance, device);
+    if (hardware.ok()) {
+      usable.push_back(*std::move(hardware));
+    } else {
+      absl::StrAppend(&reasons, "; ", hardware.status().message());
+    }
+  }
+  if (usable.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the Vulkan drivers found no usable device", reasons));
+  }
+  absl::c_stable_sort(usable, [](const Hardware& a, const Hardware& b) {
+    return KindOf(a) < KindOf(b);
+  });
+  return usable;
+}
+
+}  // namespace strida::vulkan::internal

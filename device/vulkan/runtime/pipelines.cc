@@ -1,0 +1,144 @@
+#include "strida/device/vulkan/runtime/pipelines.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "strida/device/vulkan/counters.h"
+#include "strida/device/vulkan/kernels/recipe.h"
+#include "strida/device/vulkan/options.h"
+#include "strida/device/vulkan/runtime/api.h"
+#include "strida/device/vulkan/runtime/compiler.h"
+#include "strida/device/vulkan/runtime/context.h"
+#include "strida/tensor/core/status_macros.h"
+#include "vulkan/vulkan_core.h"
+
+namespace strida::vulkan::internal {
+namespace {
+
+// Some drivers crash on another's data, so they are never shown any.
+std::string DriverKey(const VkPhysicalDeviceProperties& properties) {
+  return absl::StrCat("// Driver ", properties.vendorID, " ",
+                      properties.deviceID, " ", properties.driverVersion, " ",
+                      absl::StrJoin(properties.pipelineCacheUUID, "."), "\n");
+}
+
+}  // namespace
+
+Pipelines::Pipelines(const Context& context, const Options& options)
+    : context_(context),
+      disk_(options),
+      shader_key_(absl::StrCat("// Shaders ", ShaderFilesChecksum(), "\n")),
+      driver_key_(DriverKey(context.hardware.properties) + shader_key_) {}
+
+Pipelines::~Pipelines() {
+  for (const auto& [source, entry] : entries_) {
+    context_.vk.DestroyPipeline(context_.device, entry.pipeline, nullptr);
+  }
+}
+
+absl::StatusOr<VkPipeline> Pipelines::Get(const Pass& pass,
+                                          VkPipelineLayout layout) {
+  std::unique_lock map_lock(mutex_);
+  Entry& entry = entries_[pass.source];
+  map_lock.unlock();
+  const std::lock_guard lock(entry.mutex);
+  if (!entry.pipeline) {
+    STRIDA_ASSIGN_OR_RETURN(entry.pipeline, Create(pass, layout));
+    ++pipelines_;
+  }
+  return entry.pipeline;
+}
+
+absl::StatusOr<VkShaderModule> Pipelines::CreateModule(
+    const std::string& source) {
+  const std::string key = shader_key_ + source;
+  std::optional<std::string> spirv = disk_.Find(key);
+  if (!spirv) {
+    STRIDA_ASSIGN_OR_RETURN(spirv, CompileShader(source));
+    ++compiles_;
+    disk_.Insert(key, *spirv);
+  }
+  std::vector<uint32_t> words(spirv->size() / sizeof(uint32_t));
+  const size_t bytes = words.size() * sizeof(uint32_t);
+  std::memcpy(words.data(), spirv->data(), bytes);
+  const VkShaderModuleCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+      .codeSize = bytes,
+      .pCode = words.data()};
+  VkShaderModule module;
+  STRIDA_RETURN_IF_ERROR(Check(
+      context_.vk.CreateShaderModule(context_.device, &info, nullptr, &module),
+      "load a shader"));
+  return module;
+}
+
+absl::StatusOr<VkPipeline> Pipelines::Create(const Pass& pass,
+                                             VkPipelineLayout layout) {
+  const DeviceApi& vk = context_.vk;
+  VkDevice device = context_.device;
+  STRIDA_ASSIGN_OR_RETURN(VkShaderModule module, CreateModule(pass.source));
+  // A cache for each pipeline leaves nothing to merge, or to save at exit.
+  VkPipelineCache cache = VK_NULL_HANDLE;
+  const absl::Cleanup destroy = [&] {
+    vk.DestroyShaderModule(device, module, nullptr);
+    vk.DestroyPipelineCache(device, cache, nullptr);
+  };
+  const std::string key = driver_key_ + pass.source;
+  std::string binary = disk_.Find(key).value_or("");
+  const VkPipelineCacheCreateInfo cache_info = {
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+      .initialDataSize = binary.size(),
+      .pInitialData = binary.empty() ? nullptr : binary.data()};
+  STRIDA_RETURN_IF_ERROR(
+      Check(vk.CreatePipelineCache(device, &cache_info, nullptr, &cache),
+            "create a pipeline cache"));
+
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
+      .sType =
+          VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = static_cast<uint32_t>(pass.subgroup_size)};
+  VkComputePipelineCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main"},
+      .layout = layout};
+  if (pass.subgroup_size != 0) {
+    info.stage.pNext = &subgroups;
+    info.stage.flags =
+        VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  VkPipeline pipeline;
+  STRIDA_RETURN_IF_ERROR(Check(
+      vk.CreateComputePipelines(device, cache, 1, &info, nullptr, &pipeline),
+      absl::StrCat("create the pipeline of ", pass.name)));
+
+  size_t size = 0;
+  if (binary.empty() &&
+      vk.GetPipelineCacheData(device, cache, &size, nullptr) == VK_SUCCESS &&
+      size > sizeof(VkPipelineCacheHeaderVersionOne)) {
+    binary.resize(size);
+    if (vk.GetPipelineCacheData(device, cache, &size, binary.data()) ==
+        VK_SUCCESS) {
+      disk_.Insert(key, {binary.data(), size});
+    }
+  }
+  return pipeline;
+}
+
+void Pipelines::AddCounters(Counters& counters) const {
+  counters.shader_compiles = compiles_;
+  counters.pipelines = pipelines_;
+}
+
+}  // namespace strida::vulkan::internal

@@ -1,0 +1,326 @@
+#include "strida/device/vulkan/runtime/vulkan_backend.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/debugging/leak_check.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "strida/device/vulkan/counters.h"
+#include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/kernels/recipe.h"
+#include "strida/device/vulkan/options.h"
+#include "strida/device/vulkan/runtime/allocator.h"
+#include "strida/device/vulkan/runtime/context.h"
+#include "strida/device/vulkan/runtime/exit.h"
+#include "strida/device/vulkan/runtime/hazards.h"
+#include "strida/device/vulkan/runtime/vulkan_buffer.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/status_macros.h"
+#include "vulkan/vulkan_core.h"
+
+namespace strida::vulkan::internal {
+namespace {
+
+using backend::Binding;
+using backend::Op;
+
+Block& BlockOf(const Binding& binding) {
+  return static_cast<VulkanBuffer*>(binding.buffer)->block();
+}
+
+// Some drivers advertise subgroup operations that give wrong values. This sums
+// squares with as many threads as a team can have.
+absl::StatusOr<bool> SumsCorrectly(backend::Backend& backend,
+                                   const Capabilities& capabilities) {
+  const int64_t count = capabilities.group_size * capabilities.min_run;
+  const backend::ReduceKernel kernel = {
+      .shape = {count},
+      .num_reduced = 1,
+      .reduction = backend::Reduction::kSum,
+      .program = {.instructions = {{Op::kPosition, DType::kI32},
+                                   {Op::kMultiply, DType::kI32, {0, 0}}},
+                  .results = {1}},
+      .inputs = {{DType::kI32, {1}}},
+      .output = {DType::kI32, {}}};
+  uint32_t sum = 0;
+  STRIDA_ASSIGN_OR_RETURN(const auto output, backend.Allocate(sizeof sum));
+  STRIDA_ASSIGN_OR_RETURN(const auto prepared, backend.Prepare(kernel));
+  STRIDA_RETURN_IF_ERROR(
+      backend.Launch(*prepared, {{nullptr, 0}, {output.get(), 0}}, {}));
+  STRIDA_RETURN_IF_ERROR(backend.Read(
+      {output.get(), 0}, {reinterpret_cast<std::byte*>(&sum), sizeof sum}));
+  return sum ==
+         static_cast<uint32_t>((count - 1) * count * (2 * count - 1) / 6);
+}
+
+// Whether every quad that the recipe moves is aligned and within its block.
+bool Fits(const Recipe& recipe, absl::Span<const Binding> operands) {
+  for (const Pass& pass : recipe.passes) {
+    for (const Pass::Reference& reference : pass.references) {
+      if (reference.quad_bytes == 0 ||
+          reference.source.kind != Source::Kind::kOperand) {
+        continue;
+      }
+      const Binding& binding = operands[reference.source.number];
+      if (((binding.offset + reference.begin) & (reference.quad_bytes - 1)) !=
+              0 ||
+          binding.offset + reference.end > BlockOf(binding).size) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+// A recipe with a pipeline for each pass.
+struct VulkanBackend::Runnable {
+  Recipe recipe;
+  std::vector<VkPipeline> pipelines;
+};
+
+struct VulkanBackend::Prepared final : backend::PreparedKernel {
+  Prepared(backend::Kernel kernel, Runnable tuned)
+      : kernel(std::move(kernel)), tuned(std::move(tuned)) {}
+
+  const backend::Kernel kernel;
+  const Runnable tuned;
+  // For operands that do not fit `tuned`, built when such first come.
+  mutable std::mutex mutex;
+  mutable std::optional<Runnable> unaligned;
+};
+
+VulkanBackend::VulkanBackend(std::unique_ptr<Context> context,
+                             const Options& options)
+    : info_{context->is_borrowed ? "vulkan:external"
+                                 : absl::StrCat("vulkan:", options.index),
+            context->hardware.Description()},
+      capabilities_(context->capabilities) {
+  parts_ = std::make_unique<Parts>(std::move(context), options);
+}
+
+VulkanBackend::~VulkanBackend() {
+  RemoveOpenBackend(this);
+  if (IsExiting()) absl::IgnoreLeak(parts_.release());
+}
+
+absl::StatusOr<Device> VulkanBackend::Open(
+    absl::StatusOr<std::unique_ptr<Context>> context, const Options& options) {
+  if (!context.ok()) return context.status();
+  std::unique_ptr<VulkanBackend> backend(
+      new VulkanBackend(*std::move(context), options));
+  STRIDA_RETURN_IF_ERROR(backend->parts_->pool.Initialize());
+  STRIDA_RETURN_IF_ERROR(backend->stream().Initialize());
+  // This also has the driver set up its compiler, and so register its exit
+  // handlers, before ours is.
+  STRIDA_ASSIGN_OR_RETURN(const bool is_sound,
+                          SumsCorrectly(*backend, backend->capabilities_));
+  backend->capabilities_.subgroups &= is_sound;
+  AddOpenBackend(backend.get());
+  return Device(std::move(backend));
+}
+
+absl::StatusOr<VulkanBackend*> VulkanBackend::Of(const Device& device) {
+  if (!IsOpenBackend(device.backend())) {
+    return strida::internal::Invalid(device, " is not a Vulkan device");
+  }
+  return static_cast<VulkanBackend*>(device.backend());
+}
+
+bool VulkanBackend::Offers(backend::Composite composite, DType dtype,
+                           int64_t width) const {
+  return OffersComposite(composite, dtype, width, capabilities_);
+}
+
+Counters VulkanBackend::counters() const {
+  Counters counters = {.bytes_uploaded = bytes_uploaded_,
+                       .bytes_downloaded = bytes_downloaded_};
+  parts_->pool.AddCounters(counters);
+  parts_->pipelines.AddCounters(counters);
+  parts_->stream.AddCounters(counters);
+  return counters;
+}
+
+absl::Status VulkanBackend::Wait() {
+  STRIDA_RETURN_IF_ERROR(stream().Wait());
+  return stream().TakeReport();
+}
+
+absl::Status VulkanBackend::ReleaseCachedMemory() {
+  STRIDA_RETURN_IF_ERROR(stream().Wait());
+  parts_->pool.Empty(stream().completed());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Block>> VulkanBackend::Acquire(MemoryKind kind,
+                                                              int64_t size) {
+  if (stream().is_lost()) return stream().Wait();
+  auto block = parts_->pool.Acquire(kind, size);
+  if (block.ok() || size > context().max_allocation) return block;
+  STRIDA_RETURN_IF_ERROR(ReleaseCachedMemory());
+  return parts_->pool.Acquire(kind, size);
+}
+
+absl::StatusOr<std::shared_ptr<backend::Buffer>> VulkanBackend::Allocate(
+    int64_t size) {
+  STRIDA_ASSIGN_OR_RETURN(auto block, Acquire(MemoryKind::kTensor, size));
+  return std::make_shared<PooledBuffer>(parts_->pool, size, std::move(block));
+}
+
+absl::Status VulkanBackend::Write(Binding to,
+                                  absl::Span<const std::byte> data) {
+  if (data.empty()) return absl::OkStatus();
+  bytes_uploaded_ += static_cast<int64_t>(data.size());
+  return stream().Upload(data, BlockOf(to), to.offset);
+}
+
+absl::Status VulkanBackend::Read(Binding from, absl::Span<std::byte> data) {
+  if (data.empty()) return Wait();
+  bytes_downloaded_ += static_cast<int64_t>(data.size());
+  Block& block = BlockOf(from);
+  if (block.mapped == nullptr || !block.is_host_cached) {
+    STRIDA_RETURN_IF_ERROR(ReadByStaging(block, from.offset, data));
+    return stream().TakeReport();
+  }
+  STRIDA_RETURN_IF_ERROR(Wait());
+  std::memcpy(data.data(), block.mapped + from.offset, data.size());
+  return absl::OkStatus();
+}
+
+// The device fills one block while the host empties the other.
+absl::Status VulkanBackend::ReadByStaging(Block& from, int64_t offset,
+                                          absl::Span<std::byte> data) {
+  const auto size = static_cast<int64_t>(data.size());
+  const int64_t chunk = std::min<int64_t>(size, 4 << 20);
+  const int64_t chunks = (size + chunk - 1) / chunk;
+  std::unique_ptr<Block> ring[2];
+  const absl::Cleanup release = [&] {
+    for (auto& block : ring) {
+      if (block) parts_->pool.Release(std::move(block));
+    }
+  };
+  const auto part = [&](int64_t i) { return data.subspan(i * chunk, chunk); };
+  for (int64_t i = 0; i <= chunks; ++i) {
+    if (i < chunks) {
+      std::unique_ptr<Block>& block = ring[i % 2];
+      if (!block) {
+        STRIDA_ASSIGN_OR_RETURN(block, Acquire(MemoryKind::kReadback, chunk));
+      }
+      STRIDA_RETURN_IF_ERROR(
+          stream().Copy(from, offset + i * chunk, part(i).size(), *block));
+    }
+    if (i > 0) {
+      const Block& block = *ring[(i - 1) % 2];
+      STRIDA_RETURN_IF_ERROR(stream().Wait(block.last_use));
+      std::memcpy(part(i - 1).data(), block.mapped, part(i - 1).size());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<VulkanBackend::Runnable> VulkanBackend::Build(
+    const backend::Kernel& kernel, const Capabilities& capabilities) {
+  const auto build = [&](const Capabilities& with) -> absl::StatusOr<Runnable> {
+    Runnable runnable;
+    STRIDA_ASSIGN_OR_RETURN(runnable.recipe, MakeRecipe(kernel, with));
+    for (Pass& pass : runnable.recipe.passes) {
+      STRIDA_ASSIGN_OR_RETURN(VkPipeline pipeline,
+                              parts_->pipelines.Get(pass, stream().layout()));
+      runnable.pipelines.push_back(pipeline);
+      std::string().swap(pass.source);
+    }
+    return runnable;
+  };
+  // A driver's compiler that fails on a tuned shader may manage a plain one.
+  absl::StatusOr<Runnable> runnable = build(capabilities);
+  if (runnable.ok() || absl::IsUnimplemented(runnable.status()))
+    return runnable;
+  return build(capabilities.Plain());
+}
+
+absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> VulkanBackend::Prepare(
+    const backend::Kernel& kernel) {
+  STRIDA_ASSIGN_OR_RETURN(Runnable tuned, Build(kernel, capabilities_));
+  return std::make_unique<Prepared>(kernel, std::move(tuned));
+}
+
+absl::Status VulkanBackend::Launch(const backend::PreparedKernel& kernel,
+                                   absl::Span<const Binding> operands,
+                                   absl::Span<const uint64_t> scalars) {
+  const auto& prepared = static_cast<const Prepared&>(kernel);
+  if (Fits(prepared.tuned.recipe, operands)) {
+    return Run(prepared.tuned, operands, scalars);
+  }
+  std::unique_lock lock(prepared.mutex);
+  if (!prepared.unaligned) {
+    Capabilities capabilities = capabilities_;
+    capabilities.quads = false;
+    STRIDA_ASSIGN_OR_RETURN(prepared.unaligned,
+                            Build(prepared.kernel, capabilities));
+  }
+  lock.unlock();
+  return Run(*prepared.unaligned, operands, scalars);
+}
+
+absl::Status VulkanBackend::Run(const Runnable& runnable,
+                                absl::Span<const Binding> operands,
+                                absl::Span<const uint64_t> scalars) {
+  absl::InlinedVector<std::unique_ptr<Block>, 4> scratch;
+  const absl::Cleanup release = [&] {
+    for (auto& block : scratch) parts_->pool.Release(std::move(block));
+  };
+  for (const int64_t bytes : runnable.recipe.scratch_bytes) {
+    STRIDA_ASSIGN_OR_RETURN(auto block, Acquire(MemoryKind::kTensor, bytes));
+    scratch.push_back(std::move(block));
+  }
+  for (size_t i = 0; i < runnable.pipelines.size(); ++i) {
+    const Pass& pass = runnable.recipe.passes[i];
+    absl::InlinedVector<uint32_t, 64> words(pass.words.begin(),
+                                            pass.words.end());
+    absl::InlinedVector<Touch, 16> touches;
+    for (const Pass::Reference& reference : pass.references) {
+      const auto [kind, number] = reference.source;
+      const bool is_scratch = kind == Source::Kind::kScratch;
+      const int64_t offset = is_scratch ? 0 : operands[number].offset;
+      uint64_t base = offset + reference.begin;
+      if (kind != Source::Kind::kPosition) {
+        Block& block =
+            is_scratch ? *scratch[number] : BlockOf(operands[number]);
+        touches.push_back({&block, offset + reference.begin,
+                           offset + reference.end,
+                           reference.access == Access::kWrite});
+        base += block.address;
+      }
+      std::memcpy(&words[reference.word], &base, sizeof base);
+    }
+    for (const auto [number, word, is_wide] : pass.scalars) {
+      words[word] = static_cast<uint32_t>(scalars[number]);
+      if (is_wide) words[word + 1] = scalars[number] >> 32;
+    }
+    STRIDA_RETURN_IF_ERROR(stream().Dispatch(pass, runnable.pipelines[i],
+                                             absl::MakeSpan(words), touches));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace strida::vulkan::internal

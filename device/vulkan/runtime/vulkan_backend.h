@@ -1,0 +1,97 @@
+#ifndef STRIDA_DEVICE_VULKAN_RUNTIME_VULKAN_BACKEND_H_
+#define STRIDA_DEVICE_VULKAN_RUNTIME_VULKAN_BACKEND_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/device/vulkan/counters.h"
+#include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/options.h"
+#include "strida/device/vulkan/runtime/allocator.h"
+#include "strida/device/vulkan/runtime/context.h"
+#include "strida/device/vulkan/runtime/memory_pool.h"
+#include "strida/device/vulkan/runtime/pipelines.h"
+#include "strida/device/vulkan/runtime/stream.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
+
+namespace strida::vulkan::internal {
+
+class VulkanBackend final : public backend::Backend {
+ public:
+  static absl::StatusOr<Device> Open(
+      absl::StatusOr<std::unique_ptr<Context>> context, const Options& options);
+  // An error if the device is of another kind.
+  static absl::StatusOr<VulkanBackend*> Of(const Device& device);
+
+  ~VulkanBackend() override;
+
+  const DeviceInfo& info() const override { return info_; }
+  bool Offers(backend::Composite composite, DType dtype,
+              int64_t width) const override;
+  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
+      int64_t size) override;
+  absl::Status Write(backend::Binding to,
+                     absl::Span<const std::byte> data) override;
+  absl::Status Read(backend::Binding from, absl::Span<std::byte> data) override;
+  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
+      const backend::Kernel& kernel) override;
+  absl::Status Launch(const backend::PreparedKernel& kernel,
+                      absl::Span<const backend::Binding> operands,
+                      absl::Span<const uint64_t> scalars) override;
+  absl::Status Flush() override { return stream().Flush(); }
+  absl::Status Wait() override;
+
+  const Context& context() const { return *parts_->context; }
+  Stream& stream() const { return parts_->stream; }
+  Counters counters() const;
+  absl::Status ReleaseCachedMemory();
+
+ private:
+  // All that calls Vulkan when it is destroyed, each before what it needs.
+  struct Parts {
+    Parts(std::unique_ptr<Context> own_context, const Options& options)
+        : context(std::move(own_context)),
+          pool(*context),
+          pipelines(*context, options),
+          stream(*context, pool) {}
+
+    std::unique_ptr<Context> context;
+    MemoryPool pool;
+    Pipelines pipelines;
+    Stream stream;
+  };
+  struct Runnable;
+  struct Prepared;
+
+  VulkanBackend(std::unique_ptr<Context> context, const Options& options);
+
+  // If memory has run out, frees what is cached and tries once more.
+  absl::StatusOr<std::unique_ptr<Block>> Acquire(MemoryKind kind, int64_t size);
+  absl::Status ReadByStaging(Block& from, int64_t offset,
+                             absl::Span<std::byte> data);
+  absl::StatusOr<Runnable> Build(const backend::Kernel& kernel,
+                                 const Capabilities& capabilities);
+  absl::Status Run(const Runnable& runnable,
+                   absl::Span<const backend::Binding> operands,
+                   absl::Span<const uint64_t> scalars);
+
+  std::unique_ptr<Parts> parts_;
+  DeviceInfo info_;
+  Capabilities capabilities_;  // The context's, less what proved faulty.
+  std::atomic<int64_t> bytes_uploaded_ = 0;
+  std::atomic<int64_t> bytes_downloaded_ = 0;
+};
+
+}  // namespace strida::vulkan::internal
+
+#endif  // STRIDA_DEVICE_VULKAN_RUNTIME_VULKAN_BACKEND_H_

@@ -1,0 +1,94 @@
+// Each team folds one chunk of one output's elements with COMBINE or, if it
+// FINDS_INDEX, picks the element that PRECEDES the others. With several chunks
+// the results are partial, and a further pass folds those.
+
+#include "team.glsl"
+
+#if FINDS_INDEX
+struct State {
+  value_type value;
+  uint index;
+};
+#define INITIAL State(IDENTITY, ~0u)
+#define VALUE(state) state.value
+
+State combine(State a, State b) {
+  bool tied = is_nan(a.value) ? is_nan(b.value) : op_equal(a.value, b.value);
+  bool a_wins = tied ? a.index < b.index
+                     : is_nan(a.value) || PRECEDES(a.value, b.value);
+  return a_wins ? a : b;
+}
+#define SHUFFLE(state, mask)                      \
+  State(subgroupShuffleXor(state.value, mask),    \
+        subgroupShuffleXor(state.index, mask))
+DEFINE_TEAM_FOLD(State, fold, combine, SHUFFLE)
+#else
+#define State value_type
+#define INITIAL IDENTITY
+#define VALUE(state) state
+State combine(State a, State b) { return COMBINE(a, b); }
+DEFINE_TEAM_FOLD(State, fold, combine, subgroupShuffleXor)
+#endif
+
+#define OFFSET(x) (kept_##x(kept) + reduced_##x(i))
+#define LOAD(x) x = load_##x(OFFSET(x));
+#define LOAD_QUAD(x) uvec4 x##_quad = load_quad_##x(OFFSET(x));
+#define UNPACK(x) x = x##_from_bits(x##_quad[lane]);
+#define LOAD_KEPT(x) x = load_##x(kept_##x(kept));
+
+// The program's result for the inputs that were loaded from element i + lane.
+State evaluate(uint kept, uint i, uint lane) {
+  run_program();
+#if !FINDS_INDEX
+  return value;
+#elif RESUMES
+  return State(value, load_earlier_index(OFFSET(earlier_index)));
+#else
+  return State(value, reduced_number(i) + lane);
+#endif
+}
+
+void main() {
+  // Neighbouring teams read neighbouring memory.
+  uint slow = team_number;
+  uint fast = take(slow, fast_count);
+  uint kept = chunk_is_fast != 0 ? slow : fast;
+  uint chunk = chunk_is_fast != 0 ? fast : slow;
+  bool has_work = kept < kept_count && chunk < chunks;
+  uint begin = chunk * chunk_length;
+  uint end = has_work ? min(begin + chunk_length, reduced_count) : 0;
+
+  State state = INITIAL;
+#if USES_QUADS
+  for (uint i = begin + team_member * 4; i < end; i += team_size * 4) {
+    INPUTS(LOAD_QUAD)
+    uint left = row_length - reduced_place(i);
+    [[unroll]] for (uint lane = 0; lane < 4; ++lane) {
+      INPUTS(UNPACK)
+      State next = combine(state, evaluate(kept, i, lane));
+      state = lane < left ? next : state;
+    }
+  }
+#else
+  for (uint i = begin + team_member; i < end; i += team_size) {
+    INPUTS(LOAD)
+    state = combine(state, evaluate(kept, i, 0));
+  }
+#endif
+  state = fold(state);
+  if (!has_work || team_member != 0) return;
+
+#if IS_PARTIAL
+  store_partial(kept * chunks + chunk, VALUE(state));
+#if FINDS_INDEX
+  store_partial_index(kept * chunks + chunk, state.index);
+#endif
+#elif FINDS_INDEX
+  store_result(kept_result(kept), ivec2(state.index, 0));
+#else
+  product = state;
+  EPILOGUE_INPUTS(LOAD_KEPT)
+  run_epilogue();
+  store_result(kept_result(kept), finished);
+#endif
+}
