@@ -33,6 +33,8 @@ namespace internal::cpu {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+// Wider heads no longer fit in the cache, and do better as plain products.
+constexpr int64_t kMaxAttentionWidth = 512;
 
 class CpuBackend final : public backend::Backend {
  public:
@@ -46,6 +48,14 @@ class CpuBackend final : public backend::Backend {
               .is_host = true} {}
 
   const DeviceInfo& info() const override { return info_; }
+
+  bool Offers(backend::Composite composite, DType dtype,
+              int64_t width) const override {
+    if (!IsFloat(dtype) || IsStorageOnly(dtype)) return false;
+    return composite == backend::Composite::kAttention
+               ? width <= kMaxAttentionWidth
+               : composite < backend::Composite::kAttention;
+  }
 
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {

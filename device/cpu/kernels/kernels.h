@@ -41,10 +41,10 @@ KernelOr Prepare(const backend::GatherKernel& kernel, Context& context);
 KernelOr Prepare(const backend::ScatterKernel& kernel, Context& context);
 KernelOr Prepare(const backend::ScanKernel& kernel, Context& context);
 KernelOr Prepare(const backend::SortKernel& kernel, Context& context);
-template <typename Kernel>
-KernelOr Prepare(const Kernel& /*kernel*/, Context& /*context*/) {
-  return absl::UnimplementedError("cpu: no such kernel");
-}
+KernelOr Prepare(const backend::SoftmaxKernel& kernel, Context& context);
+KernelOr Prepare(const backend::NormalizeKernel& kernel, Context& context);
+KernelOr Prepare(const backend::ConvolutionKernel& kernel, Context& context);
+KernelOr Prepare(const backend::AttentionKernel& kernel, Context& context);
 
 }  // namespace strida::internal::cpu
 

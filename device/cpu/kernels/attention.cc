@@ -1,0 +1,269 @@
+// Attention a block of queries at a time, with a running softmax over blocks of
+// keys, so that the scores never leave the cache.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/kernels/packer.h"
+#include "strida/device/cpu/kernels/tile_program.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/scalar.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
+
+namespace strida::internal::cpu {
+namespace {
+
+using backend::AttentionKernel;
+using backend::Op;
+
+constexpr int64_t kMaxQueries = 192;
+constexpr int64_t kMaxKeys = 256;
+constexpr int64_t kStripRows = 4 * kGemmTileRows;
+
+class Attention final : public CpuKernel {
+ public:
+  Attention(const AttentionKernel& kernel, Context& context)
+      : kernel_(kernel),
+        context_(context),
+        packer_(kernel.query.dtype, context.routines()),
+        wide_(Widened(kernel.query.dtype)),
+        row_axis_(static_cast<int>(kernel.batch.size())),
+        keys_(std::min(kernel.keys, kMaxKeys)),
+        queries_(std::min(kernel.queries,
+                          RoundUp(CeilDiv(kernel.queries,
+                                          CeilDiv(kernel.queries, kMaxQueries)),
+                                  kGemmTileRows))),
+        scores_pitch_(packer_.Pitch(keys_)) {}
+
+  absl::Status Plan() {
+    STRIDA_RETURN_IF_ERROR(PlanPrograms());
+    std::vector<Stream> streams = {StreamOf(kernel_.query),
+                                   StreamOf(kernel_.key),
+                                   StreamOf(kernel_.value)};
+    streams[1].strides[row_axis_] = streams[2].strides[row_axis_] = 0;
+    if (kernel_.mask) streams.push_back(StreamOf(*kernel_.mask));
+    streams.push_back(StreamOf(kernel_.output));
+    for (int axis = 0; axis < row_axis_; ++axis) {
+      grid_.AddAxis(streams, axis, kernel_.batch[axis]);
+    }
+    grid_.AddAxis(streams, row_axis_, kernel_.queries, queries_);
+
+    ScratchLayout layout;
+    const auto add = [&](int64_t elements) {
+      return layout.Add(packer_.ScratchBytes(elements));
+    };
+    layout.Add(finish_->scratch_bytes());
+    mask_scratch_ = layout.Add(mask_ ? mask_->scratch_bytes() : 0);
+    query_scratch_ = add(queries_ * packer_.Pitch(kernel_.key_size));
+    key_scratch_ = add(packer_.PanelElements(kernel_.key_size, keys_));
+    value_scratch_ = add(packer_.PanelElements(keys_, kernel_.value_size));
+    scores_scratch_ = add(kStripRows * scores_pitch_);
+    weighted_scratch_ = add(queries_ * kernel_.value_size);
+    job_ = {grid_.size(),
+            0.03 * static_cast<double>(Shape(kernel_.batch).num_elements()) *
+                static_cast<double>(kernel_.queries + 8) *
+                static_cast<double>(kernel_.keys) *
+                static_cast<double>(kernel_.key_size + kernel_.value_size + 16),
+            layout.size()};
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(Bindings operands, Scalars /*scalars*/) const override {
+    const Addresses origin = AddressesOf(operands);
+    return context_.Run(job_,
+                        [&](int64_t begin, int64_t end, std::byte* scratch) {
+                          for (Grid::Cursor at(grid_, origin, begin);
+                               begin < end; ++begin, at.Next()) {
+                            RunQueries(at, scratch);
+                          }
+                        });
+  }
+
+ private:
+  Stream MatrixOf(const backend::Operand& operand) const {
+    return {operand.dtype,
+            {operand.strides[row_axis_], operand.strides[row_axis_ + 1]}};
+  }
+
+  // The part of an operand from `row` and `column` on.
+  Packer::Matrix Part(const backend::Operand& operand, Address origin,
+                      int64_t row, int64_t column = 0) const {
+    const int64_t* strides = &operand.strides[row_axis_];
+    return {origin + (row * strides[0] + column * strides[1]) *
+                         SizeOf(operand.dtype),
+            strides[0], strides[1]};
+  }
+
+  absl::Status PlanPrograms() {
+    const backend::Program divide = {{{Op::kInput, wide_, {}, 0},
+                                      {Op::kInput, DType::kF64, {}, 1},
+                                      {Op::kCast, wide_, {1}},
+                                      {Op::kDivide, wide_, {0, 2}},
+                                      {Op::kCast, kernel_.output.dtype, {3}}},
+                                     {4}};
+    STRIDA_ASSIGN_OR_RETURN(
+        finish_, TileProgram::Compile(divide,
+                                      {{wide_, {kernel_.value_size, 1}},
+                                       {DType::kF64, {1, 0}},
+                                       MatrixOf(kernel_.output)},
+                                      {0, 1, queries_, kernel_.value_size},
+                                      context_.routines()));
+    if (!kernel_.mask) return absl::OkStatus();
+    const backend::Program add_mask = {
+        {{Op::kInput, wide_, {}, 0},
+         {Op::kInput, kernel_.mask->dtype, {}, 1},
+         {Op::kCast, wide_, {1}},
+         {Op::kLiteral, wide_, {}, Scalar(kernel_.scale).BitsAs(wide_)},
+         {Op::kMultiply, wide_, {0, 3}},
+         {Op::kAdd, wide_, {4, 2}}},
+        {5}};
+    const Stream scores = {wide_, {scores_pitch_, 1}};
+    STRIDA_ASSIGN_OR_RETURN(
+        mask_, TileProgram::Compile(
+                   add_mask, {scores, MatrixOf(*kernel_.mask), scores},
+                   {0, 1, std::min(kStripRows, queries_), keys_},
+                   context_.routines()));
+    return absl::OkStatus();
+  }
+
+  // Points `block` at `b`, which is packed unless few rows would use it.
+  // Returns the routine that multiplies by it.
+  auto SetRight(const Packer::Matrix& b, int64_t queries, std::byte* scratch,
+                GemmBlock& block) const {
+    const GemmRoutines& gemm = packer_.gemm();
+    const bool few = queries <= kGemmTileRows;
+    block.b = At(b.data);
+    if (few && packer_.IsReady(b.row_stride)) {
+      block.b_pitch = b.column_stride;
+      return gemm.dot;
+    }
+    if (few && packer_.IsReady(b.column_stride) &&
+        block.n % gemm.panel_width == 0) {
+      block.b_pitch = b.row_stride;
+      block.b_panel_stride = gemm.panel_width;
+      return gemm.multiply;
+    }
+    packer_.Pack(b, block.k, block.n, scratch);
+    block.b = scratch;
+    block.b_pitch = gemm.panel_width;
+    block.b_panel_stride = block.k * gemm.panel_width;
+    return gemm.multiply;
+  }
+
+  void RunQueries(const Grid::Cursor& at, std::byte* scratch) const {
+    const Address* operands = at.addresses().data();
+    const int64_t first = at.start(row_axis_);
+    const int64_t queries = at.length(row_axis_);
+    const int64_t size = packer_.size();
+    const int64_t width = kernel_.value_size;
+    const int64_t query_pitch = packer_.Pitch(kernel_.key_size);
+    std::byte* scores = scratch + scores_scratch_;
+    std::byte* weighted = scratch + weighted_scratch_;
+    packer_.Stage(Part(kernel_.query, operands[0], 0), queries,
+                  kernel_.key_size, scratch + query_scratch_);
+    double maxima[kMaxQueries];
+    double sums[kMaxQueries];
+    std::fill_n(maxima, queries, -std::numeric_limits<double>::infinity());
+    std::fill_n(sums, queries, 0);
+    // How many keys the queries before `end` see.
+    const auto seen = [&](int64_t end) {
+      return kernel_.causal ? std::min(kernel_.keys, first + end)
+                            : kernel_.keys;
+    };
+    for (int64_t key = 0; key < seen(queries); key += keys_) {
+      const int64_t keys = std::min(keys_, seen(queries) - key);
+      const Packer::Matrix k = Part(kernel_.key, operands[1], key);
+      GemmBlock score{.n = keys,
+                      .k = kernel_.key_size,
+                      .a_pitch = query_pitch,
+                      .c = scores,
+                      .c_pitch = scores_pitch_};
+      GemmBlock weigh{.n = width,
+                      .k = keys,
+                      .a = scores,
+                      .a_pitch = scores_pitch_,
+                      .c_pitch = width,
+                      .accumulate = key != 0};
+      const auto run_score = SetRight({k.data, k.column_stride, k.row_stride},
+                                      queries, scratch + key_scratch_, score);
+      const auto run_weigh = SetRight(Part(kernel_.value, operands[2], key),
+                                      queries, scratch + value_scratch_, weigh);
+      for (int64_t row = 0; row < queries; row += kStripRows) {
+        const int64_t rows = score.m = weigh.m =
+            std::min(kStripRows, queries - row);
+        const int64_t count = score.n = weigh.k =
+            std::min(keys, seen(row + rows) - key);
+        if (count <= 0) continue;
+        score.a = scratch + query_scratch_ + row * query_pitch * size;
+        run_score(score);
+        if (mask_) {
+          const Address tile[] = {
+              AddressOf(scores),
+              Part(*kernel_.mask, operands[3], row, key).data,
+              AddressOf(scores)};
+          TileProgram::Runner(*mask_, {}, scratch + mask_scratch_)
+              .Run(tile, rows, count);
+        }
+        for (int64_t i = row; i < row + rows; ++i) {
+          std::byte* own = scores + (i - row) * scores_pitch_ * size;
+          const int64_t visible =
+              std::clamp<int64_t>(seen(i + 1) - key, 0, count);
+          context_.routines().rows[wide_].softmax_step(
+              own, visible, mask_ ? 1 : kernel_.scale, &maxima[i], &sums[i],
+              weighted + i * width * size, width);
+          std::memset(own + visible * size, 0, (count - visible) * size);
+        }
+        weigh.c = weighted + row * width * size;
+        run_weigh(weigh);
+      }
+    }
+    std::replace(sums, sums + queries, 0.0, 1.0);
+    const Address tile[] = {AddressOf(weighted), AddressOf(sums),
+                            at.addresses().back()};
+    TileProgram::Runner(*finish_, {}, scratch).Run(tile, queries, width);
+  }
+
+  const AttentionKernel kernel_;
+  Context& context_;
+  const Packer packer_;
+  const DType wide_;
+  const int row_axis_;  // Of the operands, and the queries' axis of the grid.
+  const int64_t keys_;  // In a block.
+  const int64_t queries_;
+  const int64_t scores_pitch_;
+  std::optional<TileProgram> mask_;
+  std::optional<TileProgram> finish_;
+  Grid grid_;
+  int64_t mask_scratch_ = 0;  // Offsets in scratch.
+  int64_t query_scratch_ = 0;
+  int64_t key_scratch_ = 0;
+  int64_t value_scratch_ = 0;
+  int64_t scores_scratch_ = 0;
+  int64_t weighted_scratch_ = 0;
+  Job job_{};
+};
+
+}  // namespace
+
+KernelOr Prepare(const AttentionKernel& kernel, Context& context) {
+  auto attention = std::make_unique<Attention>(kernel, context);
+  STRIDA_RETURN_IF_ERROR(attention->Plan());
+  return attention;
+}
+
+}  // namespace strida::internal::cpu
