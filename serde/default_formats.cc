@@ -2,6 +2,7 @@
 #include "strida/serde/burn/burn.h"
 #include "strida/serde/numpy/npy.h"
 #include "strida/serde/numpy/npz.h"
+#include "strida/serde/pytorch/pytorch.h"
 #include "strida/serde/repr/formats.h"
 #include "strida/serde/safetensors/safetensors.h"
 #include "strida/serde/tensor_file.h"
@@ -13,8 +14,9 @@ const FormatList& DefaultFormats() {
   static const absl::NoDestructor<FormatList> kFormats([] {
     FormatList formats = {
         &SafetensorsFormat(), &SafetensorsIndexFormat(), &NpyFormat(),
-        &NpzFormat(),         &BurnpackFormat(),         &BurnMpkFormat(),
-        &BurnJsonFormat(),    &BurnGzipFormat(),         &BurnBinFormat(),
+        &NpzFormat(),         &PyTorchFormat(),          &TorchScriptFormat(),
+        &BurnpackFormat(),    &BurnMpkFormat(),          &BurnJsonFormat(),
+        &BurnGzipFormat(),    &BurnBinFormat(),
     };
     const FormatList& representations = RepresentationFormats();
     formats.insert(formats.end(), representations.begin(),

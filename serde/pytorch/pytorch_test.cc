@@ -1,0 +1,143 @@
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status_matchers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/serde/tensor_file.h"
+#include "strida/serde/testing/errors.h"
+#include "strida/serde/testing/fixtures.h"
+#include "strida/serde/zip/zip_writer.h"
+#include "strida/tensor/memory.h"
+
+namespace strida::test {
+namespace {
+
+using ::absl_testing::IsOkAndHolds;
+using ::testing::ElementsAre;
+using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
+
+// The pickle of the first `size` elements of an i16 storage.
+std::string TensorPickle(char size = 2) {
+  return "ctorch._utils\n_rebuild_tensor\n((\x8c\7storagectorch\nShortStorage\n"
+         "\x8c\1k\x8c\6\x63uda:1K\2tQK\0K"s +
+         size + "\x85K\1\x85tR";
+}
+
+absl::StatusOr<TensorFile> OpenPickle(std::string_view pickle,
+                                      std::string_view order = "little") {
+  std::string bytes;
+  Output output = Output::ToString(&bytes);
+  internal::ZipWriter zip(output);
+  ABSL_EXPECT_OK(zip.Add("x/data.pkl", {"\x80\4", pickle, "."}));
+  ABSL_EXPECT_OK(zip.Add("x/data/k", {"abcd"}));
+  ABSL_EXPECT_OK(zip.Add("x/byteorder", {order}));
+  ABSL_EXPECT_OK(zip.Finish());
+  ABSL_EXPECT_OK(output.Commit());
+  return OpenBytes(bytes);
+}
+
+std::string Repeat(std::string_view text, int count) {
+  std::string result;
+  for (int i = 0; i < count; ++i) result += text;
+  return result;
+}
+
+TEST(PyTorchTest, ListsWhatItSkips) {
+  for (const char* name : {"checkpoint.ckpt", "legacy.pth"}) {
+    EXPECT_THAT(
+        OpenTensorFile(FixturePath(name))->skipped(),
+        ElementsAre(
+            SkippedValue{"epoch", "int 12"}, SkippedValue{"loss", "float 0.25"},
+            SkippedValue{"state.0.moments.1", "None"},
+            SkippedValue{"batch.1", "int 1"},
+            SkippedValue{"args", "argparse.Namespace(...)"},
+            SkippedValue{"itself", "reference to a value that holds it"}));
+  }
+}
+
+TEST(PyTorchTest, OnlyListsCalls) {
+  EXPECT_THAT(OpenPickle("cbuiltins\nprint\n\x8c\2hi\x85R")->skipped(),
+              ElementsAre(SkippedValue{"", "builtins.print(...)"}));
+  EXPECT_THAT(
+      OpenPickle("cmine\nwrap\n" + TensorPickle() + "\x85R")->skipped(),
+      ElementsAre(SkippedValue{"", "mine.wrap(...), with the tensors in it"}));
+}
+
+TEST(PyTorchTest, CarriesAttributes) {
+  const auto module = OpenBytes(
+      Rewrite(*OpenTensorFile(FixturePath("module.pt")), "x.pt").value());
+  EXPECT_EQ(module->Find("fc.weight")->attributes,
+            (EntryAttributes{true, "cpu"}));
+  EXPECT_EQ(module->Find("norm.running_var")->attributes,
+            (EntryAttributes{false, "cpu"}));
+  const auto gpu =
+      OpenBytes(Rewrite(*OpenPickle(TensorPickle()), "x.pt").value());
+  EXPECT_EQ(gpu->Find("x")->attributes.device, "cuda:1");
+}
+
+TEST(PyTorchTest, ReadsBigEndianAndPython2Files) {
+  EXPECT_THAT(Dump(OpenPickle(TensorPickle(), "big")),
+              IsOkAndHolds(ElementsAre("\ti16[2]\t62616463")));
+  EXPECT_THAT(Dump(OpenPickle("ccollections\nOrderedDict\n]](U\1w" +
+                              TensorPickle() + "ea\x85R")),
+              IsOkAndHolds(ElementsAre("w\ti16[2]\t61626364")));
+}
+
+TEST(PyTorchTest, ListsTensorsThatItCannotLoad) {
+  const auto file = OpenTensorFile(FixturePath("unusual.pt"));
+  ABSL_ASSERT_OK(file);
+  EXPECT_THAT(file->Load("quantized", CpuDevice()),
+              FailsWith("quantized[2]: save its dequantize()"));
+  EXPECT_THAT(file->Load("huge", CpuDevice()),
+              FailsWith("expands 4 bytes to 4398046511104"));
+  EXPECT_THAT(file->Map("huge", CpuDevice())->At<float>({-1}), IsOkAndHolds(1));
+  ASSERT_EQ(file->skipped().size(), 1);
+  EXPECT_EQ(file->skipped()[0].name, "meta");
+}
+
+TEST(PyTorchTest, RefusesBadPickles) {
+  const std::string tensor = TensorPickle();
+  const std::string cases[][2] = {
+      {TensorPickle(3), "tensor '': "},
+      {absl::StrReplaceAll(tensor, {{"\1k", "\1j"}}), "storage 'j' is missing"},
+      {"h\7", "refers to a value that is not there"},
+      {"N(\x85", "uses a value that is not there"},
+      {"NNa", "cannot take them"},
+      {"I1\n", "unsupported opcode 0x49"},
+      {"X\xff\xff\xff\x7f", "is truncated"},
+      {tensor + Repeat("\x85", 200), "nested more than 128 deep"},
+      // Each level holds the one before twice.
+      {tensor + Repeat("q\1h\1\x86", 60), "unfold to over 128 times"},
+  };
+  for (const auto& [pickle, message] : cases) {
+    EXPECT_THAT(OpenPickle(pickle), FailsWith(message));
+  }
+  ABSL_EXPECT_OK(OpenPickle("N" + Repeat("\x85", 200'000)));
+}
+
+TEST(PyTorchTest, WritesUnsortedCsrAsCoo) {
+  const auto ints = [](const std::vector<int64_t>& values) {
+    return AsArray(values, -1, CpuDevice()).value();
+  };
+  const auto csr = SparseTensor::Csr({2, 2}, ints({0, 0, 3}), ints({1, 0, 1}),
+                                     ints({1, 2, 3}));
+  const std::string path = MakeFolder() + "x.pt";
+  ABSL_ASSERT_OK(
+      WriteTensorFile(path, {.entries = {EntryFor("a", *csr)}},
+                      {.sparse = [&](size_t) { return csr->Clone(); }}));
+  const auto coo = OpenTensorFile(path)->LoadSparse("a", CpuDevice());
+  ABSL_ASSERT_OK(coo);
+  EXPECT_THAT(coo->indices().ToVector(),
+              IsOkAndHolds(ElementsAre(1, 1, 1, 1, 0, 1)));
+  EXPECT_THAT(coo->values().ToVector<int64_t>(),
+              IsOkAndHolds(ElementsAre(1, 2, 3)));
+}
+
+}  // namespace
+}  // namespace strida::test

@@ -1,0 +1,136 @@
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status_matchers.h"
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/serde/little_endian.h"
+#include "strida/serde/tensor_file.h"
+#include "strida/serde/testing/errors.h"
+#include "strida/serde/testing/fixtures.h"
+
+namespace strida::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ::absl_testing::IsOkAndHolds;
+using ::testing::ElementsAre;
+using ::testing::Pair;
+
+constexpr char kIndex[] = "model.safetensors.index.json";
+constexpr char kFirstShard[] = "model-00001-of-00002.safetensors";
+constexpr char kSecondShard[] = "model-00002-of-00002.safetensors";
+
+absl::StatusOr<TensorFile> OpenHeader(std::string_view json) {
+  return OpenBytes(
+      absl::StrCat(internal::LittleEndian(json.size(), 8), json, "abcd"),
+      "x.safetensors");
+}
+
+std::string Item(std::string_view name, std::string_view shape,
+                 std::string_view offsets, std::string_view dtype = "I16") {
+  return absl::StrCat("\"", name, R"(":{"dtype":")", dtype, R"(","shape":)",
+                      shape, R"(,"data_offsets":)", offsets, "}");
+}
+
+TEST(SafetensorsTest, WritesTheReferenceBytes) {
+  const auto file = OpenTensorFile(FixturePath("dtypes.safetensors"));
+  EXPECT_THAT(file->metadata(), ElementsAre(Pair("note", "line\n\x01")));
+  EXPECT_THAT(Rewrite(*file, "x.safetensors"),
+              IsOkAndHolds(FixtureBytes("dtypes.safetensors")));
+}
+
+TEST(SafetensorsTest, ReadsWhatTheReferenceTolerates) {
+  for (const char* padding : {"", "\n"}) {  // One of them misaligns the data.
+    EXPECT_THAT(Dump(OpenHeader(absl::StrCat(
+                    R"( {"__metadata__":null,)", Item("b", "[]", "[2,4]"), ",",
+                    Item("a", "[1]", "[0,2]"), "}", padding))),
+                IsOkAndHolds(ElementsAre("a\ti16[1]\t6162", "b\ti16[]\t6364")));
+  }
+  EXPECT_EQ(OpenHeader("{" + Item("a", "[2]", "[0,4]", "NEW") + "}")
+                ->entries()[0]
+                .TypeString(),
+            "NEW[2]");
+}
+
+TEST(SafetensorsTest, RefusesInconsistentHeaders) {
+  const std::string cases[][2] = {
+      {Item("a", "[3]", "[0,4]"),
+       "tensor 'a': i16[3] takes 6 bytes, but the data has 4"},
+      {Item("a", "[3]", "[0,6]"), "tensor 'a': truncated"},
+      {Item("a", "[1]", "[0,2]"), "2 bytes follow"},
+      {Item("a", "[1]", "[2,4]"), "starts at 2"},
+      {Item("a", "[2]", "[0,4]") + "," + Item("b", "[2]", "[0,4]"),
+       "starts at 0"},
+      {Item("a", "[1]", "[0,2]") + "," + Item("a", "[1]", "[2,4]"),
+       "two tensors are named 'a'"},
+      {Item("a", "[2.0]", "[0,4]"), "shape holds '2.0'"},
+      {Item("a", "[4294967296,4294967296]", "[0,0]"),
+       "[4294967296,4294967296]"},
+      {Item("a", "[2]", "[4,0]"), "not a start and an end"},
+      {R"("__metadata__":{"k":1})", "the value of 'k' is not a string"},
+      {"\"a\":" + std::string(1000, '[') + std::string(1000, ']'), "too deep"},
+  };
+  for (const auto& [items, message] : cases) {
+    EXPECT_THAT(OpenHeader("{" + items + "}"), FailsWith(message));
+  }
+}
+
+TEST(ShardsTest, ReadsAndWritesAsHuggingFaceDoes) {
+  const auto file = OpenTensorFile(FixturePath(kIndex));
+  ASSERT_THAT(Dump(file), IsOkAndHolds(ExpectedDump(kIndex)));
+  const std::string folder = MakeFolder();
+  ABSL_ASSERT_OK(WriteTensorFile(folder + kIndex, file->contents(),
+                                 file->AsSource(CpuDevice()),
+                                 {.max_shard_bytes = 20}));
+  for (const char* name : {kIndex, kFirstShard, kSecondShard}) {
+    EXPECT_EQ(ReadFile(folder + name), FixtureBytes(name));
+  }
+}
+
+TEST(ShardsTest, FollowsTheLinksOfHuggingFacesCache) {
+  const std::string folder = MakeFolder();
+  fs::create_directory(folder + "blobs");
+  fs::create_directory(folder + "snapshot");
+  int hash = 0;
+  for (const char* name : {kIndex, kFirstShard, kSecondShard}) {
+    WriteFile(absl::StrCat(folder, "blobs/", ++hash), FixtureBytes(name));
+    fs::create_symlink(absl::StrCat("../blobs/", hash),
+                       folder + "snapshot/" + name);
+  }
+  EXPECT_THAT(Dump(OpenTensorFile(folder + "snapshot/" + kIndex)),
+              IsOkAndHolds(ExpectedDump(kIndex)));
+}
+
+TEST(ShardsTest, StaysInsideItsFolder) {
+  const std::string outside = MakeFolder();
+  const std::string folder = outside + "model/";
+  fs::create_directory(folder);
+  WriteFile(outside + "shard", FixtureBytes(kFirstShard));
+  WriteFile(folder + "a..b", FixtureBytes(kFirstShard));
+  WriteFile(folder + "other", FixtureBytes(kSecondShard));
+  WriteFile(folder + "torch.bin", FixtureBytes("views.pt"));
+  fs::create_symlink("../shard", folder + "link");
+  const auto open = [&](std::string_view shard, std::string_view name = "a") {
+    WriteFile(folder + kIndex,
+              absl::StrCat("\xEF\xBB\xBF{\r\n\"weight_map\": {\"", name,
+                           "\": \"", shard, "\"}}"));
+    return OpenTensorFile(folder + kIndex);
+  };
+  ABSL_EXPECT_OK(open("./a..b"));
+  EXPECT_EQ(open("torch.bin", "row")->skipped().size(), 7);
+  EXPECT_THAT(open("../shard"), FailsWith("leaves the file's folder"));
+  EXPECT_THAT(open(outside + "shard"), FailsWith("leaves the file's folder"));
+  EXPECT_THAT(open("link"), FailsWith("through a link"));
+  EXPECT_THAT(open("missing"), FailsWith("cannot open"));
+  EXPECT_THAT(
+      open("other"),
+      FailsWith("shard 'other': the index puts 'a' here, but it is missing"));
+  EXPECT_THAT(open(kIndex), FailsWith("shard 'model.safetensors.index.json'"));
+}
+
+}  // namespace
+}  // namespace strida::test
