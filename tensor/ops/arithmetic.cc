@@ -42,6 +42,7 @@ namespace complex = formula::complex;
 namespace {
 
 Value Squared(const Value& x) { return x * x; }
+Value Cubed(const Value& x) { return x * x * x; }
 Value OneOver(const Value& x) { return 1 / x; }
 Value ZeroOf(const Value& x) {
   return Value(graph::Fill(Like(x, 0), x.shape(), x.device()));
@@ -126,10 +127,12 @@ Expr Pow(const Expr& x, const Expr& y) {
                                   .integer = Op::kPow,
                                   .real = Op::kPow,
                                   .complex = OfParts<complex::Pow>};
+  static constexpr Unary kCube = {.name = "Pow", .real = Cubed};
+  // Multiplying is many times faster, and within an ULP.
   const std::optional<Scalar> exponent = graph::AsScalar(y);
-  if (exponent && exponent->real() == 2 && !IsComplex(y.dtype()) && x.ok() &&
-      !IsIntegral(x.dtype()) && !IsStorageOnly(x.dtype())) {
-    return Square(x);
+  if (exponent && !IsComplex(y.dtype()) && !IsStorageOnly(x.dtype())) {
+    if (exponent->real() == 2 && !IsIntegral(x.dtype())) return Square(x);
+    if (exponent->real() == 3 && IsFloat(x.dtype())) return Call(kCube, x);
   }
   return Call(kRow, x, y);
 }

@@ -1,14 +1,18 @@
 #include "strida/tensor/ops/convolution.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
+#include <map>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/numeric/int128.h"
 #include "absl/status/status.h"
-#include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/index.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
@@ -19,14 +23,14 @@
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/views.h"
 #include "strida/tensor/ops/internal/windows.h"
-#include "strida/tensor/ops/logic.h"
-#include "strida/tensor/ops/reduction.h"
+#include "strida/tensor/ops/manipulation.h"
 
 namespace strida {
 namespace {
 
 using internal::Arrange;
 using internal::AxisRange;
+using internal::Bordered;
 using internal::Cast;
 using internal::Chain;
 using internal::CheckRankAtLeast;
@@ -39,8 +43,9 @@ using internal::kUnitAxis;
 using internal::Operands;
 using internal::Operation;
 using internal::PerSpatialAxis;
-using internal::Positions;
+using internal::SliceAxis;
 using internal::Windows;
+using internal::WithExtent;
 
 Dims SpatialSize(const Expr& x) { return Extents(x, AxisRange(2, x.rank())); }
 
@@ -84,38 +89,50 @@ Expr Forward(const Convolution& c) {
 // Adds up overlapping windows along one spatial axis. `terms` is [batch,
 // channels, taps..., size...], with taps for this axis and the later ones only.
 // The result lacks the first taps, and has `extent` elements along the axis.
+//
+// Tap t of element i lands at i * stride + t * dilation. So the places that
+// leave one remainder by the stride, a phase, are a sum of shifted taps.
 Expr FoldAxis(const Expr& terms, const Windows& windows, int axis,
               int64_t extent) {
   if (!terms.ok()) return terms;
-  const int64_t taps = windows.size[axis];
   const int64_t stride = windows.stride[axis];
-  const int64_t dilation = windows.dilation[axis];
-  const int trailing = windows.rank() - axis - 1;
-  const int input_axis = terms.rank() - trailing - 1;
-  const Device& device = terms.device();
+  const int along = terms.rank() - windows.rank() + axis;
+  const int64_t reach = (windows.span(axis) - 1) / stride;
+  const int64_t length = terms.shape()[along] + reach;
+  const Expr padded = Bordered(terms, along, reach, reach, 0);
 
-  // Element i reaches place i * stride + tap * dilation. Without dilation, only
-  // every stride-th tap can reach a given place.
-  const Expr place = Positions(extent, device, trailing) + windows.before[axis];
-  const Expr tap = dilation > 1 ? Positions(taps, device, terms.rank() - 1)
-                                : Positions((taps - 1) / stride + 1, device,
-                                            terms.rank() - 1) *
-                                          stride +
-                                      place % stride;
-  const Expr offset = place - tap * dilation;
-  const Expr element = FloorDivide(offset, stride);
-  const Expr reaches = (tap < taps) & (offset >= 0) &
-                       (element * stride == offset) &
-                       (element < terms.shape()[input_axis]);
+  std::map<int64_t, Expr> phases;
+  std::vector<Index> indices(along + 1, kAll);
+  indices.push_back(kNewAxis);
+  for (int64_t tap = 0; tap < windows.size[axis]; ++tap) {
+    const int64_t offset = tap * windows.dilation[axis];
+    const int64_t start = reach - offset / stride;
+    indices[2] = tap;
+    indices[along] = Range(start, start + length);
+    const Expr shifted = Slice(padded, indices);
+    STRIDA_RETURN_IF_ERROR(shifted.status());
+    const auto [phase, is_new] = phases.try_emplace(offset % stride, shifted);
+    if (!is_new) phase->second = phase->second + shifted;
+  }
 
-  const Expr data =
-      Arrange(terms, Chain({{2, input_axis, 0, 1},
-                            AxisRange(3, input_axis),
-                            {kUnitAxis},
-                            AxisRange(input_axis + 1, terms.rank())}));
-  const Expr picked =
-      graph::Gather(data, {Where(reaches, tap, 0), Where(reaches, element, 0)});
-  return Sum(Where(reaches, picked, 0), 0);
+  // Interleaves the phases, with zeros for those that no tap reaches.
+  std::vector<Expr> parts;
+  for (auto phase = phases.begin(); phase != phases.end(); ++phase) {
+    const auto next = std::next(phase);
+    const int64_t gap =
+        (next == phases.end() ? stride : next->first) - phase->first - 1;
+    parts.push_back(Bordered(phase->second, along, 0, gap, 0));
+  }
+  const Expr joined = graph::Join(parts, along);
+  STRIDA_RETURN_IF_ERROR(joined.status());
+  const int64_t total = length * stride;
+  Dims dims = WithExtent(joined.shape(), along, total).dims();
+  dims.erase(dims.begin() + along - 1);
+  const int64_t start = windows.before[axis];
+  const int64_t lacking = std::max<int64_t>(start + extent - total, 0);
+  return SliceAxis(
+      Bordered(graph::Reshape(joined, dims), along - 1, 0, lacking, 0),
+      along - 1, Range(start, start + extent));
 }
 
 // Multiplies each element by every tap, and then folds the axes one by one.
@@ -145,6 +162,12 @@ Expr Transposed(const Convolution& c, const Integers& output_padding) {
     if (input_size[axis] == 0 || extent < 1 || extent > INT64_MAX / 2) {
       return Invalid("axis ", axis + 2, " of ", Describe(c.x),
                      " gives no output of a possible size");
+    }
+    // Each tap adds to the expression.
+    constexpr int64_t kMaxTaps = 1 << 16;
+    if (windows.size[axis] > kMaxTaps) {
+      return Invalid("weights ", Describe(c.weights), " have over ", kMaxTaps,
+                     " taps along an axis");
     }
     terms = FoldAxis(terms, windows, axis, static_cast<int64_t>(extent));
   }

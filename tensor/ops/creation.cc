@@ -118,7 +118,10 @@ Value EvenlySpaced(double start, double stop, int64_t count, bool endpoint,
 
 // Column minus row, for each element of a matrix.
 Expr DiagonalNumbers(int64_t rows, int64_t columns, const Device& device) {
-  return Positions(columns, device) - Positions(rows, device, /*trailing=*/1);
+  const DType dtype =
+      std::max(rows, columns) > INT32_MAX ? DType::kI64 : DType::kI32;
+  return graph::Iota(columns, dtype, device) -
+         Arrange(graph::Iota(rows, dtype, device), {0, kUnitAxis});
 }
 
 Expr Triangle(std::string_view name, const Expr& x, int64_t k, bool lower) {

@@ -3,8 +3,10 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
@@ -67,18 +69,40 @@ Expr Compute(const Elementwise<Values...>& operation, const Exprs&... exprs) {
   });
 }
 
+// Whether `x` is a tensor of the dtypes that most calls have, which need no
+// promotion. Those calls go straight to the instruction, and check only if that
+// fails.
+bool IsCommon(const Expr& x) {
+  return (x.dtype() == DType::kF32 || x.dtype() == DType::kF64) && x.device();
+}
+
+// `x` in `dtype` if it is a real C++ number, and otherwise an error.
+Expr AsRealConstant(const Expr& x, DType dtype) {
+  const std::optional<Scalar> number = graph::AsScalar(x);
+  if (!number || number->kind() == DTypeKind::kComplex) return {};
+  return graph::Constant(*number, dtype);
+}
+
+Expr ApplyDirectly(backend::Op op, const Expr& x, const Expr& y) {
+  if (IsCommon(x)) {
+    if (!IsCommon(y)) return graph::Apply(op, x, AsRealConstant(y, x.dtype()));
+    return x.dtype() == y.dtype() ? graph::Apply(op, x, y) : Expr();
+  }
+  return IsCommon(y) ? graph::Apply(op, AsRealConstant(x, y.dtype()), y)
+                     : Expr();
+}
+
 }  // namespace
 
 Expr Call(const Unary& operation, const Expr& x) {
+  if (operation.real.op && IsCommon(x))
+    return graph::Apply(*operation.real.op, x);
   return Compute(operation, x);
 }
 
 Expr Call(const Binary& operation, const Expr& x, const Expr& y) {
-  // The common case needs no promotion, and checks only if it fails.
-  const DType dtype = x.dtype();
-  if (dtype == y.dtype() && (dtype == DType::kF32 || dtype == DType::kF64) &&
-      operation.real.op && x.device() && y.device()) {
-    Expr result = graph::Apply(*operation.real.op, x, y);
+  if (operation.real.op) {
+    Expr result = ApplyDirectly(*operation.real.op, x, y);
     if (result.ok()) return result;
   }
   return Compute(operation, x, y);

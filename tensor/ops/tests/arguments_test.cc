@@ -327,6 +327,9 @@ TEST(ErrorTest, NeuralNetwork) {
       {ConvTranspose(A({1, 4, 2}), A({4, 2, 2}), {.padding = 2}),
        "ConvTranspose: axis 2 of f32[1,4,2] gives no output of a possible "
        "size"},
+      {ConvTranspose(A({1, 1, 2}), A({1, 1, 65537})),
+       "ConvTranspose: weights f32[1,1,65537] have over 65536 taps along an "
+       "axis"},
       {MaxPool(A({4, 5}), 2),
        "MaxPool: f32[4,5] is not [batch, channels] and 1 to 3 spatial axes"},
       {AvgPool(A({1, 4, 5}), 2, {.stride = 0}),

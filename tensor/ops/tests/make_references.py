@@ -39,6 +39,7 @@ def cropped_conv_transpose(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
 
 
 CASES: dict[str, tuple[Shapes, Callable[..., Any]]] = {
+    "cube": ([(40,)], lambda x: x**3),
     "relu": ([(40,)], F.relu),
     "sigmoid": ([(40,)], lambda x: torch.sigmoid(x * 8)),
     "silu": ([(40,)], lambda x: F.silu(x * 8)),
@@ -110,6 +111,14 @@ CASES: dict[str, tuple[Shapes, Callable[..., Any]]] = {
             groups=2,
             dilation=(1, 2),
         ),
+    ),
+    "conv_transpose1d_sparse": (
+        [(1, 2, 4), (2, 1, 4)],
+        partial(F.conv_transpose1d, stride=6, dilation=4, padding=3, output_padding=5),
+    ),
+    "conv_transpose1d_dilated": (
+        [(1, 2, 4), (2, 1, 3)],
+        partial(F.conv_transpose1d, dilation=5),
     ),
     "conv_transpose3d": (
         [(1, 2, 2, 3, 2), (2, 2, 2, 1, 3)],

@@ -49,6 +49,7 @@ Expr Attention(Inputs x, const AttentionOptions& options = {}) {
 
 std::map<std::string, Function> Cases() {
   return {
+      CASE("cube", Pow(x[0], 3)),
       CASE("relu", Relu(x[0])),
       CASE("sigmoid", Sigmoid(x[0] * 8)),
       CASE("silu", Silu(x[0] * 8)),
@@ -97,6 +98,11 @@ std::map<std::string, Function> Cases() {
                                               .dilation = {1, 2},
                                               .groups = 2},
                                              {1, 0})),
+      CASE("conv_transpose1d_sparse",
+           ConvTranspose(x[0], x[1], {.stride = 6, .padding = 3, .dilation = 4},
+                         5)),
+      CASE("conv_transpose1d_dilated",
+           ConvTranspose(x[0], x[1], {.dilation = 5})),
       CASE("conv_transpose3d", ConvTranspose(x[0], x[1], {.stride = 2})),
       CASE("max_pool1d", MaxPool(x[0], 2)),
       CASE("max_pool2d",
