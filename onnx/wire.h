@@ -1,0 +1,38 @@
+#ifndef STRIDA_ONNX_WIRE_H_
+#define STRIDA_ONNX_WIRE_H_
+
+// Protobuf's encoding, for the questions that its parser does not answer.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "google/protobuf/descriptor.h"
+
+namespace strida::onnx::internal {
+
+// Where and why `bytes`, which Protobuf has refused, are not a message of
+// `type`. Protobuf itself says only that they are not.
+std::string FindWireFault(std::string_view bytes,
+                          const google::protobuf::Descriptor& type);
+
+// Which of the fields numbered below 32 occur at a message's top level.
+struct FieldSurvey {
+  bool HasNumber(int field) const { return (numbers >> field & 1) != 0; }
+  bool HasBytes(int field) const { return (delimited >> field & 1) != 0; }
+
+  uint32_t numbers = 0;    // As a varint.
+  uint32_t delimited = 0;  // As a string, a message or a packed list.
+  bool is_intact = true;   // As far as was looked.
+};
+// Looks at no more than the first few thousand fields.
+FieldSurvey SurveyFields(std::string_view bytes);
+
+// A varint, as goes before a length-delimited message.
+std::string Varint(uint64_t value);
+// What goes before `size` bytes of a length-delimited field.
+std::string FieldPrefix(int field, uint64_t size);
+
+}  // namespace strida::onnx::internal
+
+#endif  // STRIDA_ONNX_WIRE_H_
