@@ -7,7 +7,6 @@
 #include <ostream>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -39,7 +38,7 @@ absl::StatusOr<absl::Cord> ReadUpTo(std::istream& stream, uint64_t limit) {
     std::string block(std::min<uint64_t>(kBlock, limit - bytes.size()), '\0');
     stream.read(block.data(), static_cast<std::streamsize>(block.size()));
     block.resize(static_cast<size_t>(stream.gcount()));
-    bytes.Append(std::move(block));
+    bytes.Append(block);
   }
   if (stream.fail() && !stream.eof()) {
     return absl::DataLossError("cannot read the stream");

@@ -178,7 +178,7 @@ absl::Status ModelWriter::FetchOutsideInitializers() {
     STRIDA_RETURN_IF_ERROR(CheckMessageSize(fetched += payload.size));
     absl::Cord raw;
     STRIDA_RETURN_IF_ERROR(payload.send([&](std::string_view bytes) {
-      raw.Append(std::string(bytes));
+      raw.Append(FlatCord(bytes));
       return absl::OkStatus();
     }));
     tensor->set_raw_data(raw);

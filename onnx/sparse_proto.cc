@@ -11,7 +11,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/cord.h"
 #include "absl/types/span.h"
 #include "strida/onnx/data_files.h"
 #include "strida/onnx/element_type.h"
@@ -20,6 +19,7 @@
 #include "strida/onnx/string_tensor.h"
 #include "strida/onnx/tensor_fields.h"
 #include "strida/onnx/tensor_proto.h"
+#include "strida/onnx/wire.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
@@ -144,9 +144,9 @@ absl::StatusOr<SparseTensorProto> ToSparseTensorProto(
                           ToTensorProto(coo.values(), name));
   *proto.mutable_indices() =
       internal::MakeHeader("", ElementType(TensorProto::INT64), indices_shape);
-  proto.mutable_indices()->set_raw_data(
-      absl::Cord(std::string(reinterpret_cast<const char*>(indices.data()),
-                             indices.size() * sizeof(int64_t))));
+  proto.mutable_indices()->set_raw_data(internal::FlatCord(
+      std::string_view(reinterpret_cast<const char*>(indices.data()),
+                       indices.size() * sizeof(int64_t))));
   return proto;
 }
 

@@ -9,7 +9,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/cord.h"
 #include "absl/types/span.h"
 #include "strida/onnx/data_files.h"
 #include "strida/onnx/element_type.h"
@@ -17,6 +16,7 @@
 #include "strida/onnx/proto/tensor.pb.h"
 #include "strida/onnx/string_tensor.h"
 #include "strida/onnx/tensor_fields.h"
+#include "strida/onnx/wire.h"
 #include "strida/serde/input.h"
 #include "strida/serde/raw_data.h"
 #include "strida/tensor/backend/device.h"
@@ -72,7 +72,7 @@ absl::StatusOr<TensorProto> ToTensorProto(const TensorView<>& tensor,
   STRIDA_RETURN_IF_ERROR(
       strida::internal::WithRaw(tensor, [&](std::string_view raw) {
         if (field == DataField::kRaw) {
-          proto.set_raw_data(absl::Cord(std::string(raw)));
+          proto.set_raw_data(internal::FlatCord(raw));
         } else {
           internal::AppendTyped(raw, tensor.dtype(), proto);
         }

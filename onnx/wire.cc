@@ -2,11 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/io/coded_stream.h"
@@ -138,14 +141,25 @@ FieldSurvey SurveyFields(std::string_view bytes) {
   return survey;
 }
 
-std::string Varint(uint64_t value) {
+absl::Cord Varint(uint64_t value) {
   uint8_t bytes[kMaxVarint];
-  return {bytes, google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(
-                     value, bytes)};
+  const uint8_t* end =
+      google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(value,
+                                                                    bytes);
+  return absl::Cord(
+      std::string_view(reinterpret_cast<const char*>(bytes), end - bytes));
 }
 
-std::string FieldPrefix(int field, uint64_t size) {
-  return Varint(field << 3 | kDelimited) + Varint(size);
+absl::Cord FieldPrefix(int field, uint64_t size) {
+  absl::Cord prefix = Varint(field << 3 | kDelimited);
+  prefix.Append(Varint(size));
+  return prefix;
+}
+
+absl::Cord FlatCord(std::string_view bytes) {
+  auto copy = std::make_unique<const std::string>(bytes);
+  const std::string_view view = *copy;
+  return absl::MakeCordFromExternal(view, [owner = std::move(copy)] {});
 }
 
 }  // namespace strida::onnx::internal

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/strings/cord.h"
 #include "google/protobuf/descriptor.h"
 
 namespace strida::onnx::internal {
@@ -29,9 +30,12 @@ struct FieldSurvey {
 FieldSurvey SurveyFields(std::string_view bytes);
 
 // A varint, as goes before a length-delimited message.
-std::string Varint(uint64_t value);
+absl::Cord Varint(uint64_t value);
 // What goes before `size` bytes of a length-delimited field.
-std::string FieldPrefix(int field, uint64_t size);
+absl::Cord FieldPrefix(int field, uint64_t size);
+
+// A copy in one piece, where Cord's constructor would make one for each 4 kB.
+absl::Cord FlatCord(std::string_view bytes);
 
 }  // namespace strida::onnx::internal
 

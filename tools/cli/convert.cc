@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/onnx/formats.h"
+#include "strida/onnx/model.h"
+#include "strida/serde/tensor_file.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tools/cli/command.h"
+#include "strida/tools/cli/edits.h"
+#include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/progress.h"
+#include "strida/tools/cli/text.h"
+
+namespace strida::cli {
+namespace {
+
+using internal::Invalid;
+
+constexpr std::string_view kExamples = R"(
+A GLOB matches whole input names: * is any text, ? is one character.
+
+Examples:
+  strida convert model.pt model.safetensors --dtype bf16
+  strida convert model.safetensors w.npy --only fc.weight
+  strida convert model.pt model.mpk --rename model.= --transpose 'fc*.weight'
+  strida convert x.npy x.bin --to tensor-repr:bincode1
+  strida convert weights.safetensors out.onnx --into model.onnx)";
+
+// Says what `contents` has that `format` has no place for.
+void NoteLosses(const FileContents& contents, const Format& format,
+                std::vector<std::string>& notes) {
+  const auto any = [&](auto has) {
+    return std::ranges::any_of(contents.entries, has, &Entry::attributes);
+  };
+  const Format::Capabilities& holds = format.holds;
+  std::vector<std::string_view> lost;
+  if (!holds.metadata && !contents.metadata.empty()) lost.push_back("metadata");
+  if (!holds.requires_grad &&
+      any([](const auto& a) { return a.requires_grad == true; })) {
+    lost.push_back("requires_grad");
+  }
+  if (!holds.device && any([](const auto& a) {
+        return !a.device.empty() && a.device != "cpu";
+      })) {
+    lost.push_back("the recorded device");
+  }
+  if (!holds.id && any([](const auto& a) { return !a.id.empty(); })) {
+    lost.push_back("burn's ids");
+  }
+  if (lost.empty()) return;
+  notes.push_back(absl::StrCat("the ", format.name, " format has no place for ",
+                               absl::StrJoin(lost, " or ")));
+}
+
+// The library refuses these too, but cannot name the option that would help.
+absl::Status CheckFits(const FileContents& contents, const Format& format) {
+  if (!format.holds.named_tensors && contents.entries.size() > 1) {
+    return Invalid("the ", format.name, " format holds one tensor, not ",
+                   contents.entries.size(), ": choose one with --only");
+  }
+  for (const Entry& entry : contents.entries) {
+    if (entry.kind == EntryKind::kSparse && !format.holds.sparse) {
+      return Invalid("tensor ", Quoted(entry.name), " is sparse, which the ",
+                     format.name, " format cannot hold: pass --densify");
+    }
+  }
+  return absl::OkStatus();
+}
+
+class Convert : public Command {
+ public:
+  Usage Describe() override {
+    Usage usage = {
+        "convert",
+        "Write a file's tensors in another format, one at a time",
+        {{"IN", &in_, "", "The file to read", true},
+         {"OUT", &out_, "", "The file to write or replace; it may be IN", true},
+         {"--to", &write_.format, "F",
+          "The output's format, if its extension does not tell"},
+         {"--only", &edits_.only, "GLOB",
+          "Keep only these tensors; repeatable"},
+         {"--rename", &edits_.rename, "OLD=NEW",
+          "Replace a name, or whole parts of names between dots; repeatable"},
+         {"--transpose", &edits_.transpose, "GLOB",
+          "Transpose these matrices; repeatable"},
+         {"--dtype", &dtype_, "T",
+          "Cast to T. If T is a float type and there are float tensors, only "
+          "those are cast"},
+         {"--densify", &edits_.densify, "", "Make sparse tensors dense"},
+         {"--into", &into_, "MODEL",
+          "Write this ONNX model, with IN's tensors as its weights"},
+         {"--external-data", &external_data_, "",
+          "Put an ONNX model's large weights in OUT.data"},
+         {"--compress", &write_.compress, "", "Deflate an .npz"},
+         {"--shard-mb", &shard_mb_, "N",
+          "The size of the shards under a .safetensors.index.json (5000)"}},
+        absl::StrCat(DescribeFormats(), kExamples)};
+    read_.AddTo(usage);
+    return usage;
+  }
+
+  absl::StatusOr<ExitCode> Run() override {
+    STRIDA_RETURN_IF_ERROR(ParseOptions());
+    STRIDA_ASSIGN_OR_RETURN(const InputFile file, read_.Open(in_));
+    const absl::StatusOr<const Format*> format = FormatForWriting(out_, write_);
+    if (!format.ok()) return internal::Annotate(out_, format.status());
+    // A small cache keeps the memory in use near that of the largest tensor.
+    STRIDA_ASSIGN_OR_RETURN(const Device cpu,
+                            OpenCpuDevice({.buffer_cache_bytes = 64 << 20}));
+    STRIDA_ASSIGN_OR_RETURN(EditedFile edited, ApplyEdits(file, edits_, cpu));
+    STRIDA_RETURN_IF_ERROR(Write(file, **format, edited));
+    file.NoteSkipped();
+    for (const std::string& note : edited.notes) PrintNote(note);
+    return kSuccess;
+  }
+
+ private:
+  absl::Status ParseOptions() {
+    write_.formats = AllFormats();
+    write_.burn_version = read_.burn_version;
+    STRIDA_ASSIGN_OR_RETURN(write_.element,
+                            ParseDTypeOption("--element", read_.element));
+    STRIDA_ASSIGN_OR_RETURN(edits_.dtype, ParseDTypeOption("--dtype", dtype_));
+    if (shard_mb_.empty()) return absl::OkStatus();
+    int32_t megabytes = 0;
+    if (!absl::SimpleAtoi(shard_mb_, &megabytes) || megabytes < 1) {
+      return Invalid("--shard-mb: ", Quoted(shard_mb_),
+                     " is not a positive whole number");
+    }
+    write_.max_shard_bytes = int64_t{megabytes} * 1'000'000;
+    return absl::OkStatus();
+  }
+
+  absl::Status Write(const InputFile& file, const Format& format,
+                     EditedFile& edited) const {
+    const bool is_model = &format == &onnx::ModelFormat();
+    if (is_model && !into_.empty()) {
+      STRIDA_ASSIGN_OR_RETURN(const InputFile target, ReadFlags().Open(into_));
+      if (!target.model) return Invalid(into_, ": --into needs an ONNX model");
+      const size_t all = target.tensors.entries().size();
+      if (const size_t given = edited.contents.entries.size(); given < all) {
+        edited.notes.push_back(
+            absl::StrCat("replaced ", given, " of ", Counted(all, "weight")));
+      }
+      return SaveModel(*target.model, edited);
+    }
+    if (is_model && file.model && edits_.empty()) {
+      return SaveModel(*file.model, {});
+    }
+    if (!into_.empty() || external_data_) {
+      return Invalid(into_.empty() ? "--external-data" : "--into",
+                     " needs an ONNX model to write, with its graph");
+    }
+    if (is_model && file.model) {
+      edited.notes.emplace_back(
+          "wrote the tensors without the graph; --into keeps it");
+    }
+    STRIDA_RETURN_IF_ERROR(CheckFits(edited.contents, format));
+    NoteLosses(edited.contents, format, edited.notes);
+    return WriteTensors(edited);
+  }
+
+  absl::Status WriteTensors(const EditedFile& edited) const {
+    const std::vector<Entry>& entries = edited.contents.entries;
+    Progress progress(entries);
+    TensorSource source = edited.source;
+    source.dense = [&](size_t i) {
+      progress.Step(entries[i].name, entries[i].num_bytes());
+      return edited.source.dense(i);
+    };
+    return WriteTensorFile(out_, edited.contents, source, write_);
+  }
+
+  absl::Status SaveModel(const onnx::Model& model,
+                         const EditedFile& weights) const {
+    Progress progress(model.weights().entries());
+    return model.SaveWith(
+        weights.contents, weights.source, out_,
+        {.placement = external_data_ ? onnx::Placement::kExternal
+                                     : onnx::Placement::kKeep,
+         .on_fetch = [&](std::string_view name, int64_t bytes) {
+           progress.Step(name, bytes);
+         }});
+  }
+
+  std::string in_;
+  std::string out_;
+  std::string into_;
+  std::string dtype_;
+  std::string shard_mb_;
+  bool external_data_ = false;
+  ReadFlags read_;
+  WriteOptions write_;
+  Edits edits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> ConvertCommand() {
+  return std::make_unique<Convert>();
+}
+
+}  // namespace strida::cli

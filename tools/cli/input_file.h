@@ -1,0 +1,50 @@
+#ifndef STRIDA_TOOLS_CLI_INPUT_FILE_H_
+#define STRIDA_TOOLS_CLI_INPUT_FILE_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "strida/onnx/model.h"
+#include "strida/serde/contents.h"
+#include "strida/serde/format.h"
+#include "strida/serde/reader.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tools/cli/usage.h"
+
+namespace strida::cli {
+
+// Every format that the command knows.
+const FormatList& AllFormats();
+// Their names, as lines for a command's help.
+std::string DescribeFormats();
+
+struct InputFile {
+  // The name of `entry`, or the file's stem if it has none.
+  std::string NameOf(const Entry& entry) const;
+  // Lists on stderr the values that are not tensors.
+  void NoteSkipped() const;
+
+  TensorFile tensors;
+  std::optional<onnx::Model> model;  // If the file is one.
+};
+
+// The options of every command that reads a file.
+struct ReadFlags {
+  // Adds --from, --element and --burn-version.
+  void AddTo(Usage& usage);
+  absl::StatusOr<InputFile> Open(std::string_view path) const;
+
+  std::string from;
+  std::string element;
+  std::string burn_version;
+};
+
+// The value of an option such as --dtype; nothing if it was not given.
+absl::StatusOr<std::optional<DType>> ParseDTypeOption(std::string_view option,
+                                                      std::string_view value);
+
+}  // namespace strida::cli
+
+#endif  // STRIDA_TOOLS_CLI_INPUT_FILE_H_
