@@ -29,6 +29,16 @@ uint64_t Saturate(double value, DType dtype) {
   return static_cast<uint64_t>(static_cast<int64_t>(value));
 }
 
+// An integer as a double that rounds to a narrower float as the integer would:
+// low bits that may not fit are folded into one that does.
+double RoundToOdd(uint64_t bits, bool negative) {
+  uint64_t magnitude = negative ? 0 - bits : bits;
+  if (magnitude >> 53 != 0 && magnitude % 2048 != 0) {
+    magnitude = magnitude / 2048 * 2048 | 2048;
+  }
+  return static_cast<double>(magnitude) * (negative ? -1 : 1);
+}
+
 }  // namespace
 
 bool Scalar::FitsIn(DType dtype) const {
@@ -44,7 +54,10 @@ uint64_t Scalar::BitsAs(DType dtype) const {
     case DType::kF16:
       return Half(real_).bits();
     case DType::kBF16:
-      return BFloat16(real_).bits();
+      return BFloat16(is_integral()
+                          ? RoundToOdd(integer_, is_negative_integer())
+                          : real_)
+          .bits();
     case DType::kF32:
       // Going through `real_` would round a wide integer twice.
       return std::bit_cast<uint32_t>(

@@ -75,13 +75,14 @@ Expr Patch(const Expr& x, const Expr& condition, uint32_t number) {
 }
 
 // `x` as f32, such that rounding that to a narrower float gives what rounding
-// `x` would: an f64 that does not fit goes to the neighbour whose last bit
+// `x` would: a number that does not fit goes to the neighbour whose last bit
 // is 1.
 Expr ToF32ForNarrowing(const Expr& x) {
   Expr nearest = Convert(x, kF32);
-  if (x.dtype() != kF64) return nearest;
-  const Expr back = Cast(nearest, kF64);
-  const Expr grew = Apply(Op::kLess, Apply(Op::kAbs, x), Apply(Op::kAbs, back));
+  if (x.dtype() == kF32 || SizeOf(x.dtype()) < 4) return nearest;
+  const Expr back = Cast(nearest, x.dtype());
+  const Expr grew = Select(With(x, Op::kLess, 0), Apply(Op::kLess, back, x),
+                           Apply(Op::kLess, x, back));
   const Expr truncated =
       Apply(Op::kSubtract, Bitcast(nearest, kU32), Cast(grew, kU32));
   const Expr inexact = Cast(Apply(Op::kNotEqual, x, back), kU32);
