@@ -300,7 +300,7 @@ Expr Imag(const Expr& x) {
 
 Expr Conj(const Expr& x) {
   static constexpr Unary kRow = {.name = "Conj",
-                                 .boolean = Identity,
+                                 .lift = Lift::kBoolToI8,
                                  .integer = Identity,
                                  .real = Identity,
                                  .complex = OfParts<complex::Conj>,
