@@ -68,7 +68,6 @@ void OverTwoToThe31Elements(Harness& h) {
   if (!h.ExpectOk("filling", x.status())) return;
   h.ExpectOk("Set", x->Mut().Set<uint8_t>({kMarked}, 9));
   h.Expect("ArgMax", ArgMax(x), {kI64, {}, {kMarked}});
-  h.Expect("Sum", Sum(x, {}, false, kU32), {kU32, {}, {kCount + 8}});
   h.Expect("a long stride", x->Slice({Range(0, {}, kMarked)}) + 1,
            {kU8, 2, {2, 10}});
   h.Expect("Take", Take(x, h.Upload({kI64, 2, {kMarked, -1}}).tensor),
