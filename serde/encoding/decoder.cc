@@ -60,22 +60,6 @@ void Decoder::ExpectEnd() {
   Fail(absl::StrCat(remaining(), " bytes follow the end of the value"));
 }
 
-std::string_view Decoder::Take(uint64_t size) {
-  if (size > remaining()) {
-    FailTruncated();
-    return {};
-  }
-  next_ += size;
-  return {next_ - size, static_cast<size_t>(size)};
-}
-
-std::string_view Decoder::TakeUtf8(uint64_t size) {
-  const std::string_view text = Take(size);
-  if (internal::IsUtf8(text)) return text;
-  Fail("a string is not UTF-8");
-  return {};
-}
-
 void Decoder::Each(bool is_map, absl::FunctionRef<void()> item) {
   if (depth_ == kMaxNesting) {
     return Fail(absl::StrCat("values nest more than ", kMaxNesting, " deep"));
@@ -111,7 +95,7 @@ void Decoder::Field(std::string_view name, size_t index,
                     absl::FunctionRef<void(size_t)> field) {
   if (!ok()) return;
   field(index);
-  Annotate(name);
+  if (!ok()) Annotate(name);
 }
 
 void Decoder::Struct(Names names, absl::FunctionRef<void(size_t)> field) {

@@ -123,8 +123,14 @@ class Decoder {
 
   size_t remaining() const { return static_cast<size_t>(end_ - next_); }
   // The next `size` bytes, or an error.
-  std::string_view Take(uint64_t size);
-  std::string_view TakeUtf8(uint64_t size);
+  std::string_view Take(uint64_t size) {
+    if (size > remaining()) {
+      FailTruncated();
+      return {};
+    }
+    next_ += size;
+    return {next_ - size, static_cast<size_t>(size)};
+  }
   // Fails with "expected `what`", and says what is there instead.
   void Expected(std::string_view what);
   void FailTruncated();

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "absl/base/attributes.h"
 #include "absl/types/span.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/encoding.h"
@@ -42,6 +43,13 @@ constexpr auto kByteTexts = [] {
   return texts;
 }();
 
+// A comma, a new line and the deepest indentation.
+constexpr auto kSeparator = [] {
+  std::array<char, 2 + 2 * kMaxNesting> text = {',', '\n'};
+  std::fill(text.begin() + 2, text.end(), ' ');
+  return text;
+}();
+
 // The longest text of a T.
 template <typename T>
 constexpr size_t kMaxText =
@@ -67,7 +75,8 @@ class JsonEncoder final : public internal::NumberEncoder {
   void UnitStruct() override { None(); }
   void BeginSequence(size_t /*size*/) override { Open("["); }
   void Item() override {
-    output_.Append(std::string_view(separator_).substr(is_empty_ ? 1 : 0));
+    if (!is_empty_) output_.Append(",");
+    NewLine();
     is_empty_ = false;
   }
   void EndSequence() override { Close("]"); }
@@ -75,7 +84,8 @@ class JsonEncoder final : public internal::NumberEncoder {
   void Key(std::string_view key) override {
     Item();
     String(key);
-    output_.Append(pretty_ ? ": " : ":");
+    output_.Append(":");
+    if (pretty_) output_.Append(" ");
   }
   void EndMap() override { Close("}"); }
 
@@ -85,24 +95,25 @@ class JsonEncoder final : public internal::NumberEncoder {
       Fail(internal::Invalid("values nest more than ", kMaxNesting, " deep"));
     }
     output_.Append(bracket);
-    Indent();
     is_empty_ = true;
   }
   void Close(std::string_view bracket) {
     --depth_;
-    Indent();
-    if (!is_empty_) output_.Append(std::string_view(separator_).substr(1));
+    if (!is_empty_) NewLine();
     output_.Append(bracket);
     is_empty_ = false;
   }
-  void Indent() {
-    if (!pretty_) return;
-    separator_.assign(",\n").append(2 * std::clamp(depth_, 0, kMaxNesting),
-                                    ' ');
+  // What comes between two items.
+  std::string_view Separator() const {
+    const auto depth = static_cast<size_t>(std::clamp(depth_, 0, kMaxNesting));
+    return {kSeparator.data(), pretty_ ? 2 + 2 * depth : 1};
+  }
+  void NewLine() {
+    if (pretty_) output_.Append(Separator().substr(1));
   }
 
   template <typename T>
-  char* Print(char* to, T value) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE char* Print(char* to, T value) {
     if constexpr (std::is_same_v<T, bool>) {
       static constexpr char kWords[2][8] = {"false", "true"};
       std::memcpy(to, kWords[value], 8);
@@ -131,7 +142,7 @@ class JsonEncoder final : public internal::NumberEncoder {
   bool pretty_;
   bool is_empty_ = true;  // The open sequence or map has no item yet.
   int depth_ = 0;
-  std::string separator_ = ",";  // What comes between two items.
+
   std::string quoted_;
 };
 
@@ -143,6 +154,11 @@ void JsonEncoder::RefuseNonFinite(double value) {
 }
 
 void JsonEncoder::String(std::string_view text) {
+  if (internal::IsPlain(text)) {
+    char* to = internal::StoreNumber(output_.Room(text.size() + 2), '"');
+    to = std::copy(text.begin(), text.end(), to);
+    return output_.Commit(internal::StoreNumber(to, '"'));
+  }
   if (!CheckUtf8(text)) return;
   quoted_.clear();
   internal::AppendJsonString(text, quoted_);
@@ -155,14 +171,13 @@ void JsonEncoder::Elements(DType dtype, absl::Span<const std::byte> bytes) {
     if (bytes.size() < sizeof(T)) return;
     Item();
     PutNumber(dtype, bytes.data());
-    // The separator is copied in whole blocks, which nearly always means one.
+    // A copy of fixed size is quicker, and nearly always enough.
     constexpr size_t kBlock = 16;
-    char separator[2 * kMaxNesting + 2 + kBlock] = {};
-    const size_t size = separator_.copy(separator, sizeof(separator));
+    const size_t size = Separator().size();
     PutEach<T>(bytes.subspan(sizeof(T)), size + kMaxText<T>,
-               [this, &separator, size](char* to, T value) {
-                 std::memcpy(to, separator, kBlock);
-                 if (size > kBlock) std::memcpy(to, separator, size);
+               [this, size](char* to, T value) {
+                 std::memcpy(to, kSeparator.data(), kBlock);
+                 if (size > kBlock) std::memcpy(to, kSeparator.data(), size);
                  return Print(to + size, value);
                });
   });

@@ -96,6 +96,15 @@ inline std::string DescribeNumber(DType dtype) {
                       " that fits ", dtype);
 }
 
+// Whether `text` is short ASCII that JSON need not escape, as names are. This
+// is much quicker than the general checks, which would dominate small messages.
+inline bool IsPlain(std::string_view text) {
+  return text.size() <= 32 &&
+         std::all_of(text.begin(), text.end(), [](uint8_t c) {
+           return c >= '#' && c <= '~' && c != '\\';
+         });
+}
+
 // The base of the encoders.
 class NumberEncoder : public serde::Encoder {
  protected:
@@ -107,7 +116,7 @@ class NumberEncoder : public serde::Encoder {
   }
 
   bool CheckUtf8(std::string_view text) {
-    if (IsUtf8(text)) return true;
+    if (IsPlain(text) || IsUtf8(text)) return true;
     Fail(Invalid(Quoted(text), " is not UTF-8"));
     return false;
   }
@@ -139,7 +148,7 @@ class NumberDecoder : public serde::Decoder {
 
   static constexpr size_t kBatchBytes = 4096;
   // The most that a binary encoding spends on a number or a length.
-  static constexpr size_t kMaxSize = 9;
+  static constexpr int kMaxSize = 9;
 
   template <typename Visitor>
   void Dispatch(DType dtype, Visitor visit) {
@@ -150,19 +159,14 @@ class NumberDecoder : public serde::Decoder {
   // kMaxSize bytes, and returns null if they are no T. Then so does this.
   template <typename T, typename Get>
   bool GetOne(T& value, Get get) {
-    char padded[kMaxSize] = {};
-    const char* from = next_;
-    if (remaining() < kMaxSize) {
-      std::copy(next_, end_, padded);
-      from = padded;
-    }
-    const char* after = get(from, value);
+    const char* const from = remaining() >= kMaxSize ? next_ : PaddedTail();
+    const char* const after = get(from, value);
     if (after == nullptr) return false;
     Take(static_cast<size_t>(after - from));
     return true;
   }
 
-  // The same for `count` of them, with no bounds check until near the end.
+  // The same for `count` of them, in batches.
   template <typename T, typename Get>
   void GetEach(DType dtype, uint64_t count, Sink sink, Get get) {
     if (count > remaining()) return FailTruncated();
@@ -170,10 +174,10 @@ class NumberDecoder : public serde::Decoder {
     T batch[kBatchBytes / sizeof(T)];
     while (count > 0) {
       const size_t size = std::min<uint64_t>(count, std::size(batch));
-      const size_t unchecked = std::min(size, remaining() / kMaxSize);
       const char* from = next_;
       size_t i = 0;
-      for (; i < unchecked; ++i) {
+      for (const char* const end = end_; i < size && end - from >= kMaxSize;
+           ++i) {
         const char* after = get(from, batch[i]);
         if (after == nullptr) break;
         from = after;
@@ -189,12 +193,33 @@ class NumberDecoder : public serde::Decoder {
     }
   }
 
+  std::string_view TakeUtf8(uint64_t size) {
+    const std::string_view text = Take(size);
+    if (IsPlain(text) || IsUtf8(text)) return text;
+    Fail("a string is not UTF-8");
+    return {};
+  }
+
   // Passes on `count` elements that the input holds as they are in memory.
   void GetVerbatim(uint64_t count, size_t element_size, Sink sink) {
     if (count > remaining() / element_size) return FailTruncated();
     const std::string_view bytes = Take(count * element_size);
     if (!bytes.empty()) sink(BytesOf(bytes), bytes.size());
   }
+
+ private:
+  // The last few bytes of the input, with zeros after them.
+  const char* PaddedTail() {
+    if (!has_tail_) {
+      const auto size = std::min<ptrdiff_t>(end_ - begin_, kMaxSize);
+      std::copy(end_ - size, end_, tail_ + kMaxSize - size);
+      has_tail_ = true;
+    }
+    return tail_ + kMaxSize - remaining();
+  }
+
+  char tail_[2 * kMaxSize] = {};
+  bool has_tail_ = false;
 };
 
 // The members of an Encoding.

@@ -8,11 +8,7 @@
 
 namespace strida::serde {
 
-void Output::Append(std::string_view bytes) {
-  if (bytes.size() <= kBufferSize / 2) {
-    Commit(std::copy(bytes.begin(), bytes.end(), Room(bytes.size())));
-    return;
-  }
+void Output::AppendLong(std::string_view bytes) {
   Expect(bytes.size());
   Flush();
   Deliver(bytes);

@@ -1,6 +1,7 @@
 #ifndef STRIDA_SERDE_ENCODING_OUTPUT_H_
 #define STRIDA_SERDE_ENCODING_OUTPUT_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -24,7 +25,10 @@ class Output {
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
 
-  void Append(std::string_view bytes);
+  void Append(std::string_view bytes) {
+    if (bytes.size() > kBufferSize / 2) return AppendLong(bytes);
+    Commit(std::copy(bytes.begin(), bytes.end(), Room(bytes.size())));
+  }
   // Room for `size` bytes, at most kBufferSize. Commit() says where they ended.
   char* Room(size_t size) {
     if (kBufferSize - used_ < size) Flush();
@@ -40,6 +44,7 @@ class Output {
   absl::Status Finish();
 
  private:
+  void AppendLong(std::string_view bytes);
   void Flush();
   void Deliver(std::string_view bytes);
 

@@ -9,12 +9,12 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <type_traits>
 
-#include "absl/numeric/int128.h"
+#include "absl/base/attributes.h"
 #include "strida/serde/encoding/numbers.h"
 #include "strida/serde/encoding/powers_of_ten.h"
+#include "strida/serde/encoding/shortest_decimal.h"
 
 namespace strida::internal {
 
@@ -52,60 +52,10 @@ inline char* PrintSigned(char* to, int64_t value) {
   return PrintUnsigned(to + (bits >> 63), value < 0 ? 0 - bits : bits);
 }
 
-struct Decimal {
-  uint64_t digits;
-  int exponent;
-};
-
-// The decimal with the fewest significant digits that rounds to the positive,
-// finite T of `bits`, and of those the nearest. It may end in zeros. This is
-// Raffaello Giulietti's Schubfach algorithm.
-template <typename T>
-Decimal ShortestDecimal(uint64_t bits, const PowersOfTen& powers) {
-  constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
-  constexpr int kBias = std::numeric_limits<T>::max_exponent - 1;
-  constexpr uint64_t kHiddenBit = uint64_t{1} << kFractionBits;
-  const auto biased = static_cast<int>(bits >> kFractionBits);
-  const uint64_t fraction = bits & (kHiddenBit - 1);
-  const uint64_t significand = biased == 0 ? fraction : fraction | kHiddenBit;
-  const int binary_exponent = std::max(biased, 1) - kBias - kFractionBits;
-  // Below a power of two, the neighbour is half as far away.
-  const bool is_lopsided = fraction == 0 && biased > 1;
-
-  // The interval that rounds to the value is 1 to 10 units of 10^exponent wide.
-  const int exponent =
-      (binary_exponent * 1262611 - (is_lopsided ? 524031 : 0)) >> 22;
-  const int shift = binary_exponent + PowersOfTen::Log2(-exponent) + 1;
-  const absl::uint128 power = powers[-exponent];
-  // From quarters of the last bit to quarters of the unit, rounded to odd.
-  const auto scale = [&](uint64_t quarters) {
-    const absl::uint128 factor = quarters << shift;
-    if constexpr (std::is_same_v<T, float>) {
-      const absl::uint128 product = factor * (Uint128High64(power) + 1);
-      return Uint128High64(product) |
-             uint64_t{Uint128Low64(product) >> 33 != 0};
-    } else {
-      const absl::uint128 product =
-          factor * Uint128High64(power) +
-          Uint128High64(factor * (Uint128Low64(power) + 1));
-      return Uint128High64(product) | uint64_t{Uint128Low64(product) > 1};
-    }
-  };
-  const uint64_t is_odd = significand & 1;
-  const uint64_t lower = scale(4 * significand - 2 + is_lopsided) + is_odd;
-  const uint64_t value = scale(4 * significand);
-  const uint64_t upper = scale(4 * significand + 2) - is_odd;
-
-  // The interval holds at most one multiple of ten; failing that, the nearest.
-  const uint64_t tens = upper / 40 * 10;
-  const uint64_t nearest = (value + 1 + (value >> 2 & 1)) / 4;
-  const uint64_t inside = std::max(nearest, (lower + 3) / 4);
-  return {4 * tens >= lower ? tens : inside, exponent};
-}
-
 // `value` must be finite.
 template <typename T>
-char* PrintFloat(char* to, T value, const PowersOfTen& powers) {
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline char* PrintFloat(
+    char* to, T value, const PowersOfTen& powers) {
   constexpr bool kIsF32 = std::is_same_v<T, float>;
   constexpr int kDigits = kIsF32 ? 9 : 17;
   // The exponents that are written without an "e".
@@ -120,10 +70,12 @@ char* PrintFloat(char* to, T value, const PowersOfTen& powers) {
   if (magnitude == 0) return std::copy_n("0.0", 3, to);
 
   const Decimal decimal = ShortestDecimal<T>(magnitude, powers);
-  int length = (64 - std::countl_zero(decimal.digits | 1)) * 1233 >> 12;
-  length += int{decimal.digits >= kSmallPowersOfTen[length]};
-  const int exponent = decimal.exponent + length - 1;
-  const uint64_t padded = decimal.digits * kSmallPowersOfTen[kDigits - length];
+  // Only subnormal numbers are more than two digits short.
+  int missing = int{decimal.digits < kSmallPowersOfTen[kDigits - 1]} +
+                int{decimal.digits < kSmallPowersOfTen[kDigits - 2]};
+  uint64_t padded = decimal.digits * kSmallPowersOfTen[missing];
+  for (; padded < kSmallPowersOfTen[kDigits - 1]; padded *= 10) ++missing;
+  const int exponent = decimal.exponent + kDigits - 1 - missing;
   const uint64_t head = kIsF32 ? padded : padded / 100'000'000;
   const uint32_t first = static_cast<uint32_t>(head) / 100'000'000;
   const uint64_t middle = EightDigits(head - first * uint64_t{100'000'000});

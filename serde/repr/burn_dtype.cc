@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -65,13 +64,14 @@ struct Variants {
     for (size_t i = 0; i < std::size(kRows); ++i) {
       const auto dtype = static_cast<BurnDType>(i);
       if (IsBoolStore(dtype) || !internal::BurnHas(dtype, version)) continue;
-      dtypes.push_back(dtype);
-      names.push_back(kRows[i].name);
+      dtypes[size] = dtype;
+      names[size++] = kRows[i].name;
     }
   }
 
-  absl::InlinedVector<BurnDType, std::size(kRows)> dtypes;
-  absl::InlinedVector<std::string_view, std::size(kRows)> names;
+  BurnDType dtypes[std::size(kRows)] = {};
+  std::string_view names[std::size(kRows)];
+  size_t size = 0;
 };
 
 }  // namespace
@@ -152,19 +152,20 @@ BurnDType DecodeBurnDType(serde::Decoder& decoder,
   }
   const Variants variants(version);
   BurnDType dtype = BurnDType::kF32;
-  decoder.Enum(variants.names, [&](size_t index, bool has_payload) {
-    dtype = variants.dtypes[index];
-    if (dtype == BurnDType::kQFloat && !by_name) {
-      decoder.Fail("burn's quantized tensors are not read");
-    } else if (dtype == BurnDType::kBool && has_payload &&
-               BurnHas(BurnDType::kBoolU8, version)) {
-      decoder.Enum(kBoolStores, [&](size_t store, bool /*has_payload*/) {
-        dtype = static_cast<BurnDType>(static_cast<size_t>(dtype) + store);
+  decoder.Enum(
+      {variants.names, variants.size}, [&](size_t index, bool has_payload) {
+        dtype = variants.dtypes[index];
+        if (dtype == BurnDType::kQFloat && !by_name) {
+          decoder.Fail("burn's quantized tensors are not read");
+        } else if (dtype == BurnDType::kBool && has_payload &&
+                   BurnHas(BurnDType::kBoolU8, version)) {
+          decoder.Enum(kBoolStores, [&](size_t store, bool /*has_payload*/) {
+            dtype = static_cast<BurnDType>(static_cast<size_t>(dtype) + store);
+          });
+        } else if (has_payload && by_name) {
+          decoder.Skip();
+        }
       });
-    } else if (has_payload && by_name) {
-      decoder.Skip();
-    }
-  });
   return dtype;
 }
 
