@@ -17,7 +17,7 @@ namespace {
 
 bool IsFlushed(double actual, double expected, double bound, DType dtype) {
   return IsFloat(dtype) && dtype != DType::kF16 && actual == 0 &&
-         std::abs(expected) - bound < SmallestNormal(dtype);
+         std::abs(expected) - bound <= SmallestNormal(dtype);
 }
 
 bool Matches(double actual, const Array& expected, size_t i) {
