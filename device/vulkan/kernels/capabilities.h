@@ -18,7 +18,7 @@ struct Capabilities {
   // The same without the fast paths, for when a driver rejects one.
   Capabilities Plain() const {
     Capabilities plain = *this;
-    plain.quads = plain.subgroups = plain.unrolls = false;
+    plain.quads = plain.subgroups = plain.unrolls = plain.turns_tiles = false;
     plain.fragment_size = 0;
     return plain;
   }
@@ -39,8 +39,9 @@ struct Capabilities {
   // An array that spans more is addressed with 64-bit arithmetic.
   int64_t near_bytes = 128 << 20;
 
-  bool quads = true;        // Whether to move four elements at once.
-  bool unrolls = true;      // Whether to unroll a product's innermost loop.
+  bool quads = true;  // Whether to move four elements at once.
+  // Whether large unrolled shaders pay. On a CPU they take seconds to compile.
+  bool unrolls = true;
   bool turns_tiles = true;  // Whether shared memory speeds up a transposition.
   int64_t busy_threads = 1 << 13;  // How many threads fill the device.
   // The fewest elements that a thread takes before others are called to help.

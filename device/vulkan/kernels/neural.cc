@@ -101,8 +101,7 @@ absl::Status AddPasses(Draft& draft, const backend::AttentionKernel& kernel) {
   shader.Define("FEATURES",
                 std::bit_ceil<uint64_t>(CeilDivide(kernel.value_size, kLanes)));
   shader.Define("HAS_MASK", kernel.mask.has_value());
-  shader.Define("UNROLL_DEPTH",
-                draft.capabilities.unrolls ? "unroll" : "dont_unroll");
+
   int number = 0;
   const auto bind = [&](std::string_view name, const backend::Operand& operand,
                         int row_axis, int column_axis, Access access) {

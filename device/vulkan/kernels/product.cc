@@ -68,6 +68,7 @@ Tile ChooseTile(const Geometry& geometry, DType dtype,
   if (const int side = capabilities.fragment_size;
       dtype == DType::kF16 && side != 0) {
     for (const int size : {8 * side, 4 * side}) {
+      if (size == 8 * side && !capabilities.unrolls) continue;
       tiles.push_back({size, size, 2 * side,
                        4 * capabilities.fragment_subgroup_size, 0,
                        4 * size * (2 * side + 8) + 16 * side * side});
@@ -75,7 +76,7 @@ Tile ChooseTile(const Geometry& geometry, DType dtype,
   } else {
     const int64_t size = SizeOf(Widened(dtype));
     for (const int block : {8, 4, 2}) {
-      if (block == 8 && (size == 8 || !capabilities.quads)) continue;
+      if (block == 8 && (size == 8 || !capabilities.unrolls)) continue;
       const int rows = block * capabilities.group_size / 16;
       const int columns = block * 16;
       const int depth = block == 8 || size == 8 ? 8 : 16;
@@ -194,8 +195,6 @@ absl::Status AddTiled(Draft& draft, const ProductJob& job,
     shader.Define("BLOCK_N", tile.block);
     shader.Define("RUN", std::min(tile.block, 4));
     shader.Define("PADDING", kPadding);
-    shader.Define("UNROLL_DEPTH",
-                  capabilities.unrolls ? "unroll" : "dont_unroll");
   }
   BindStaged(shader, "a", job.a, job, geometry.row_axes, tile, tile.rows,
              capabilities.quads);

@@ -43,6 +43,7 @@ Shader::Shader(std::string_view file, const Capabilities& capabilities,
       shape_(std::move(shape)),
       group_size_(capabilities.group_size) {
   pass_.name = file;
+  Define("UNROLL", capabilities.unrolls ? "unroll" : "dont_unroll");
 }
 
 void Shader::Define(std::string_view name, const absl::AlphaNum& value) {

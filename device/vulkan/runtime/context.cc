@@ -88,9 +88,8 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Create(
   STRIDA_ASSIGN_OR_RETURN(std::vector<Hardware> devices,
                           ListHardware(*context->instance));
   if (options.index < 0 || options.index >= devices.size()) {
-    return absl::NotFoundError(
-        absl::StrCat("there is no vulkan:", options.index,
-                     "; the last is vulkan:", devices.size() - 1));
+    return absl::NotFoundError(absl::StrCat(
+        "there is no such device; the last is vulkan:", devices.size() - 1));
   }
   context->hardware = std::move(devices[options.index]);
   const Features features =

@@ -36,6 +36,7 @@ std::string DriverKey(const VkPhysicalDeviceProperties& properties) {
 Pipelines::Pipelines(const Context& context, const Options& options)
     : context_(context),
       disk_(options),
+      on_validation_message_(options.on_validation_message),
       shader_key_(absl::StrCat("// Shaders ", ShaderFilesChecksum(), "\n")),
       driver_key_(DriverKey(context.hardware.properties) + shader_key_) {}
 
@@ -63,7 +64,12 @@ absl::StatusOr<VkShaderModule> Pipelines::CreateModule(
   const std::string key = shader_key_ + source;
   std::optional<std::string> spirv = disk_.Find(key);
   if (!spirv) {
-    STRIDA_ASSIGN_OR_RETURN(spirv, CompileShader(source));
+    absl::StatusOr<std::string> compiled = CompileShader(source);
+    // The fallback to a plain shader would hide the fault from tests.
+    if (!compiled.ok() && on_validation_message_) {
+      on_validation_message_(compiled.status().message());
+    }
+    STRIDA_ASSIGN_OR_RETURN(spirv, std::move(compiled));
     ++compiles_;
     disk_.Insert(key, *spirv);
   }

@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 #include "absl/container/node_hash_map.h"
 #include "absl/status/statusor.h"
@@ -42,6 +44,7 @@ class Pipelines {
 
   const Context& context_;
   const DiskCache disk_;
+  const std::function<void(std::string_view)> on_validation_message_;
   const std::string shader_key_;  // What comes before the source in its keys.
   const std::string driver_key_;
 

@@ -39,7 +39,7 @@ void score(uint first_key) {
       key_tile[row][lane] = depth < depth_count ? k : 0;
     }
     barrier();
-    [[UNROLL_DEPTH]] for (uint d = 0; d < LANES; ++d) {
+    [[UNROLL]] for (uint d = 0; d < LANES; ++d) {
       FOR_ROWS FOR_SCORES {
         dots[r][s] +=
             query_tile[first_row + r][d] * key_tile[s * LANES + lane][d];

@@ -7,8 +7,7 @@
   T copy_sign(T a, T b) { return flip_sign(op_abs(a), sign_bit(b)); }     \
   T op_floor(T a) { return copy_sign(floor(a), a); }                      \
   T op_ceil(T a) { return copy_sign(ceil(a), a); }                        \
-  T op_round(T a) { return copy_sign(roundEven(a), a); }                  \
-  T op_trunc(T a) { return copy_sign(trunc(a), a); }                      \
+  T op_trunc(T a) { return copy_sign(floor(abs(a)), a); }                 \
   T op_sqrt(T a) { precise T r = sqrt(a); return a < 0 ? nan : r; }       \
   T op_add(T a, T b) { precise T r = a + b; return r; }                   \
   T op_subtract(T a, T b) { precise T r = a - b; return r; }              \
@@ -23,6 +22,15 @@
   T multiply_add(T a, T b, T c) { return a * b + c; }
 
 DEFINE_FLOAT_OPS(float, f32_from_bits(0x7fc00000u))
+float op_round(float a) { return copy_sign(roundEven(a), a); }
+
 #if USES_F64
 DEFINE_FLOAT_OPS(double, f64_from_bits(uvec2(0, 0x7ff80000)))
+// Mesa's roundEven() and trunc() of a double are wrong for some values.
+double op_round(double a) {
+  double below = floor(abs(a)), fraction = op_subtract(abs(a), below);
+  bool is_odd = floor(below * 0.5) != below * 0.5;
+  bool up = fraction > 0.5 || fraction == 0.5 && is_odd;
+  return copy_sign(below + double(up), a);
+}
 #endif

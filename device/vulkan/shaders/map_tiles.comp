@@ -6,7 +6,7 @@
 #define DECLARE(x) shared x##_type x##_tile[TILE][TILE + 1];
 STAGED(DECLARE)
 
-#define OFFSET(x) (batch_##x(batch) + row_##x(at.y) + column_##x(at.x))
+#define OFFSET(x) (batch_##x(batch) + row_##x(at[1]) + column_##x(at[0]))
 #define STAGE(x) x##_tile[slow][fast] = load_##x(OFFSET(x));
 #define UNSTAGE(x) x = x##_tile[fast][slow];
 #define LOAD(x) x = load_##x(OFFSET(x));

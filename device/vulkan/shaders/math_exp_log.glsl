@@ -3,7 +3,7 @@
 // The r for which x = n ln 2 + r and |r| <= ln 2 / 2.
 pair reduce_by_ln2(real x, out int n) {
   x = clamp(x, real(-EXP_LIMIT), real(EXP_LIMIT));
-  real multiple = roundEven(x * LOG2_E.x);
+  real multiple = floor(x * LOG2_E.x + 0.5);
   n = int(multiple);
   precise real high = x - multiple * LN2_PARTS.x;
   precise real low = -multiple * LN2_PARTS.y;
@@ -136,8 +136,8 @@ real power_of_magnitude(real x, real y) {
 real op_pow(real x, real y) {
   if (x == 1 || y == 0) return 1;
   if (is_nan(x) || is_nan(y)) return NAN;
-  bool is_whole = trunc(y) == y;
-  bool is_odd = is_whole && trunc(y * 0.5) != y * 0.5;
+  bool is_whole = floor(y) == y;
+  bool is_odd = is_whole && floor(y * 0.5) != y * 0.5;
   bool is_zero = wide_bits_of(op_abs(x)) == uvec2(0);
   real magnitude;
   if (is_zero || !is_finite(x)) {

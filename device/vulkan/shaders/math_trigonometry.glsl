@@ -45,7 +45,7 @@ pair reduce_exactly(real x, out uint quadrant) {
 // The r for which |x| = quadrant pi / 2 + r and |r| <= pi / 4.
 pair reduce_by_half_pi(real x, out uint quadrant) {
   x = abs(x);
-  real n = roundEven(min(x * real(0.6366197723675814), real(MAX_QUADRANTS)));
+  real n = floor(min(x * (1 / HALF_PI.x) + 0.5, real(MAX_QUADRANTS)));
   quadrant = uint(n);
   precise real high = x - n * HALF_PI_PARTS.x;
   pair r = exact_sum(high, -n * HALF_PI_PARTS.y);

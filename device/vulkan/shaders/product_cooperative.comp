@@ -35,20 +35,6 @@ uint tile_column(uint j) {
   return (gl_SubgroupID % 2 * FRAGMENTS_N + j) * FRAGMENT;
 }
 
-// Which thread holds which element of a fragment is not specified, so the
-// epilogue reads it back from shared memory.
-void finish_fragment(Sums fragment, uint row, uint column) {
-  uint base = gl_SubgroupID * FRAGMENT * FRAGMENT;
-  coopMatStore(fragment, results, base, FRAGMENT,
-               gl_CooperativeMatrixLayoutRowMajor);
-  barrier();
-  for (uint n = gl_SubgroupInvocationID; n < FRAGMENT * FRAGMENT;
-       n += SUBGROUP_SIZE) {
-    finish(row + n / FRAGMENT, column + n % FRAGMENT, results[base + n]);
-  }
-  barrier();
-}
-
 void main() {
   Sums sums[FRAGMENTS_M][FRAGMENTS_N];
   FOR_ROWS FOR_COLUMNS sums[i][j] = Sums(0.0);
@@ -57,7 +43,8 @@ void main() {
   for (uint depth = first_depth; depth < end_depth + TILE_K; depth += TILE_K) {
     fetch_a(depth);
     fetch_b(depth);
-    for (uint k = 0; depth > first_depth && k < TILE_K; k += FRAGMENT) {
+    [[UNROLL]] for (uint k = 0; k < TILE_K; k += FRAGMENT) {
+      if (depth == first_depth) break;
       Fragment(float16_t, gl_MatrixUseB) right[FRAGMENTS_N];
       FOR_COLUMNS {
         coopMatLoad(right[j], b_tile, tile_column(j) * STRIDE + k, STRIDE,
@@ -76,8 +63,21 @@ void main() {
     barrier();
   }
 
-  FOR_ROWS FOR_COLUMNS {
-    finish_fragment(sums[i][j], first_row + tile_row(i),
-                    first_column + tile_column(j));
+  // Which thread holds which element of a fragment is not specified, so the
+  // epilogue reads each back from shared memory.
+  const uint SIZE = FRAGMENT * FRAGMENT;
+  uint base = gl_SubgroupID * SIZE;
+  [[dont_unroll]] for (uint f = 0; f < FRAGMENTS_M * FRAGMENTS_N; ++f) {
+    Sums fragment = sums[0][0];
+    FOR_ROWS FOR_COLUMNS if (f == i * FRAGMENTS_N + j) fragment = sums[i][j];
+    coopMatStore(fragment, results, base, FRAGMENT,
+                 gl_CooperativeMatrixLayoutRowMajor);
+    barrier();
+    for (uint n = gl_SubgroupInvocationID; n < SIZE; n += SUBGROUP_SIZE) {
+      finish(first_row + tile_row(f / FRAGMENTS_N) + n / FRAGMENT,
+             first_column + tile_column(f % FRAGMENTS_N) + n % FRAGMENT,
+             results[base + n]);
+    }
+    barrier();
   }
 }

@@ -27,15 +27,15 @@ uint end_depth = min(first_depth + split_depth, depth_count);
                        : uvec2(n % extent, n / extent);                      \
   }                                                                          \
   void fetch_##x(uint depth) {                                               \
-    [[unroll]] for (uint load = 0; load < x##_loads; ++load) {               \
+    [[UNROLL]] for (uint load = 0; load < x##_loads; ++load) {               \
       uvec2 at = x##_place(load, 0) + uvec2(first, depth);                   \
-      bool exists = x##_exists(at.x, at.y);                                  \
-      uint offset = exists ? x##_offset(at.x, at.y) : 0;                     \
+      bool exists = x##_exists(at[0], at[1]);                                \
+      uint offset = exists ? x##_offset(at[0], at[1]) : 0;                   \
       READ(x)                                                                \
     }                                                                        \
   }                                                                          \
   void stage_##x() {                                                         \
-    [[unroll]] for (uint load = 0; load < x##_loads; ++load) {               \
+    [[UNROLL]] for (uint load = 0; load < x##_loads; ++load) {               \
       [[unroll]] for (uint lane = 0; lane < width; ++lane) {                 \
         put_##x(x##_place(load, lane), x##_held[load][lane]);                \
       }                                                                      \

@@ -33,7 +33,7 @@ void main() {
     fetch_a(depth);
     fetch_b(depth);
     if (depth > first_depth) {
-      [[UNROLL_DEPTH]] for (uint k = 0; k < TILE_K; ++k) {
+      [[UNROLL]] for (uint k = 0; k < TILE_K; ++k) {
         Sum left[BLOCK_M], right[BLOCK_N];
         FOR_ROWS left[i] = a_tile[k][tile_row(i)];
         FOR_COLUMNS right[j] = b_tile[k][tile_column(j)];
