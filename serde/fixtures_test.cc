@@ -3,6 +3,7 @@
 #include "strida/serde/testing/fixtures.h"
 
 #include <string>
+#include <thread>
 
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_replace.h"
@@ -45,6 +46,16 @@ TEST_P(FixtureTest, SurvivesRewriting) {
     EXPECT_THAT(Dump(OpenBytes(*bytes)),
                 IsOkAndHolds(ExpectedDump(GetParam().name)));
   }
+}
+
+TEST_P(FixtureTest, IsReadByManyThreadsAtOnce) {
+  const auto file = OpenTensorFile(FixturePath(GetParam().name));
+  const auto read = [&] {
+    EXPECT_THAT(Dump(file), IsOkAndHolds(ExpectedDump(GetParam().name)));
+  };
+  std::thread other(read);
+  read();
+  other.join();
 }
 
 TEST_P(FixtureTest, SurvivesDamage) {

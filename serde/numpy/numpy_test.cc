@@ -115,6 +115,7 @@ TEST(NpzTest, HoldsFromNoArraysToMoreThanAPlainZipDoes) {
   const std::string path = MakeFolder() + "x.npz";
   for (const size_t count : {0, 66'000}) {
     std::vector<NamedTensor> tensors;
+    tensors.reserve(count);
     for (size_t i = 0; i < count; ++i)
       tensors.push_back({absl::StrCat(i), seven});
     ABSL_ASSERT_OK(SaveTensors(path, tensors));

@@ -21,6 +21,7 @@ constexpr size_t kMaxDepth = 128;
 constexpr int64_t kBaseBudget = int64_t{16} << 20;
 constexpr int64_t kBudgetPerPickleByte = 128;
 constexpr int64_t kCostOfValue = 256;
+constexpr size_t kCostOfTensor = 2048;
 
 // Which nodes lead to a tensor, by their index.
 std::vector<bool> FindHolders(const Pickle& pickle) {
@@ -153,6 +154,7 @@ class Flattener {
   }
 
   absl::Status AddTensor(const PickleNode& node, const std::string& name) {
+    STRIDA_RETURN_IF_ERROR(Spend(kCostOfTensor));
     absl::StatusOr<TorchTensor> tensor = ParseTorchTensor(node, object_);
     if (!tensor.ok()) {
       return Annotate(absl::StrCat("tensor ", Quoted(name)), tensor.status());

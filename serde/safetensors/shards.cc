@@ -105,7 +105,7 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
     absl::StatusOr<OpenedFile> shard = OpenShard(input, name, options);
     STRIDA_RETURN_IF_ERROR(internal::Annotate(
         absl::StrCat("shard ", Quoted(name)),
-        shard.ok() ? AddShard(*std::move(shard), name, std::move(tensors),
+        shard.ok() ? AddShard(std::move(*shard), name, std::move(tensors),
                               contents, *reader)
                    : shard.status()));
   }

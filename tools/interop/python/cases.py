@@ -183,6 +183,7 @@ def sparse() -> dict[str, torch.Tensor]:
         "csc": matrix.to_sparse_csc(),
         "bsr": matrix.to_sparse_bsr((2, 3)),
         "batched_bsc": torch.stack([matrix, matrix * 2]).to_sparse_bsc((2, 3)),
+        "parameter": torch.nn.Parameter(matrix.to_sparse()),
         "none": torch.zeros(2, 2).to_sparse(),
     }
 
@@ -200,7 +201,7 @@ def pytorch_cases(folder: Path) -> Iterator[Case]:
     model = torch.nn.Sequential(
         collections.OrderedDict(fc=torch.nn.Linear(2, 1), norm=torch.nn.BatchNorm1d(1))
     )
-    weights = model.state_dict()
+    weights = model.state_dict(keep_vars=True)
     torch.save(model, folder / "module.pt", pickle_protocol=4)
     yield folder / "module.pt", weights
 
@@ -238,7 +239,10 @@ def pytorch_cases(folder: Path) -> Iterator[Case]:
     store.add_module("inner", torch.nn.Module())
     store.get_submodule("inner").register_buffer("steps", two)
     torch.jit.save(torch.jit.script(store), folder / "script.ot")
-    yield folder / "script.ot", {"fc.weight": one, "inner.steps": two}
+    yield (
+        folder / "script.ot",
+        {"fc.weight": store.get_parameter("fc|weight"), "inner.steps": two},
+    )
 
 
 def write_all(folder: Path) -> Iterator[Case]:
