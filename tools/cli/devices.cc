@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "strida/device/cpu/cpu_device.h"
+#include "strida/device/registry.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/text.h"
@@ -24,7 +24,7 @@ Example:
 
   absl::StatusOr<ExitCode> Run() override {
     Table table("ll");
-    for (const DeviceInfo& device : {CpuDevice().info()}) {
+    for (const DeviceInfo& device : ListDevices()) {
       table.Add({device.name, device.description});
     }
     std::cout << table.ToString();

@@ -1,0 +1,264 @@
+#include "strida/onnx/model.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/onnx/messages.h"
+#include "strida/onnx/proto/model.pb.h"
+#include "strida/onnx/tensor_proto.h"
+#include "strida/onnx/test_util.h"
+#include "strida/serde/input.h"
+#include "strida/serde/writer.h"
+#include "strida/tensor/memory.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/sparse/sparse_ops.h"
+#include "strida/tensor/testing/matchers.h"
+
+namespace strida::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::Pair;
+
+constexpr char kEverywhere[] = "onnx/testdata/everywhere.onnx";
+
+Tensor<> Floats(const std::vector<float>& values, const Shape& shape) {
+  return Must(AsArray(values, shape, CpuDevice()));
+}
+
+Expr Weight(const Model& model, const std::string& name) {
+  const Entry* entry = model.weights().Find(name);
+  if (entry == nullptr || entry->kind != EntryKind::kSparse) {
+    return model.weights().Load(name, CpuDevice());
+  }
+  return ToDense(Must(model.weights().LoadSparse(name, CpuDevice())));
+}
+
+void ExpectSameWeights(const Model& a, const Model& b) {
+  EXPECT_EQ(a.weights().entries(), b.weights().entries());
+  for (const Entry& entry : a.weights().entries()) {
+    EXPECT_THAT(Weight(a, entry.name), TensorBitsEq(Weight(b, entry.name)));
+  }
+}
+
+// A model whose one initializer is `tensor`, in text format.
+ModelProto WithInitializer(const std::string& tensor) {
+  return FromText<ModelProto>(
+      "ir_version: 8 opset_import {version: 15} graph {initializer {name: "
+      "'w' " +
+      tensor + "}}");
+}
+
+class ModelTest : public testing::Test {
+ protected:
+  ModelTest() {
+    fs::create_directories(folder_);
+    // Bazel's data files are links that lead out of their folder.
+    for (const char* name : {"external.onnx", "external.bin"}) {
+      WriteFile(Path(name), ReadFile(absl::StrCat("onnx/testdata/", name)));
+    }
+  }
+  ~ModelTest() override { fs::remove_all(folder_); }
+  std::string Path(const std::string& name) const { return folder_ / name; }
+
+  absl::StatusOr<Model> OpenExternal(const std::string& location,
+                                     const std::string& more = "") const {
+    WriteFile(Path("m.onnx"),
+              WithInitializer(
+                  absl::StrCat("data_type: 1 dims: 2 data_location: EXTERNAL "
+                               "external_data {key: 'location' value: '",
+                               location, "'} ", more))
+                  .SerializeAsString());
+    return Model::Open(Path("m.onnx"));
+  }
+
+  const fs::path folder_ = fs::path(testing::TempDir()) / "model_test";
+};
+
+TEST_F(ModelTest, FindsWeightsWhereverTheySit) {
+  const Model model = Must(Model::Open(kEverywhere));
+  std::vector<std::string> listed;
+  for (const Entry& entry : model.weights().entries()) {
+    listed.push_back(entry.name + " " + entry.TypeString());
+  }
+  EXPECT_THAT(listed, ElementsAre("dense f32[2,3]", "linear sparse f32[2,3]",
+                                  "pairs sparse f32[2,3]", "bias f32[3]",
+                                  "offset f32[]", "flat i64[1]", "step f32[]",
+                                  "step#2 f32[]", "factor f32[]"));
+  EXPECT_THAT(Weight(model, "pairs"),
+              TensorEq<float>({7, 0, 8, 0, 9, 0}, {2, 3}));
+  EXPECT_THAT(Weight(model, "offset"), TensorEq<float>({0.5}, {}));
+  EXPECT_THAT(Weight(model, "flat"), TensorEq<int64_t>({-1}));
+  EXPECT_THAT(Weight(model, "factor"), TensorEq<float>({2}, {}));
+  EXPECT_THAT(Weight(Must(Model::Open("onnx/testdata/lenient.onnx")), "linear"),
+              TensorEq(Weight(model, "linear")));
+}
+
+TEST_F(ModelTest, DescribesItself) {
+  const Model model = Must(Model::Open(kEverywhere));
+  const Signature signature = Must(model.signature());
+  ASSERT_EQ(signature.inputs.size(), 2);
+  EXPECT_EQ(signature.inputs[0].type.ToString(), "f32[batch,2,3]");
+  EXPECT_EQ(signature.outputs.at(0).type.ToString(), "f32[?]");
+  EXPECT_THAT(model.opsets(), ElementsAre(Pair("", 17), Pair("local", 1)));
+  EXPECT_THAT(model.CountOperators(),
+              testing::IsSupersetOf({Pair("Constant", 4), Pair("Identity", 2),
+                                     Pair("local.Scale", 1)}));
+  EXPECT_EQ(model.weights().metadata().at("licence"), "Apache-2.0");
+}
+
+TEST_F(ModelTest, SavesTheSameBytes) {
+  for (const char* path : {kEverywhere, "onnx/testdata/all_types.onnx",
+                           "examples/digits/model.onnx"}) {
+    ABSL_ASSERT_OK(Must(Model::Open(path)).Save(Path("copy.onnx")));
+    EXPECT_EQ(ReadFile(Path("copy.onnx")), ReadFile(path)) << path;
+  }
+}
+
+TEST_F(ModelTest, ReplacingWithTheSameValuesChangesNothing) {
+  const Model original = Must(Model::Open(kEverywhere));
+  Model model = Must(Model::Open(kEverywhere));
+  for (const Entry& entry : original.weights().entries()) {
+    ABSL_ASSERT_OK(
+        model.Replace(entry.name, Must(Eval(Weight(original, entry.name)))));
+  }
+  EXPECT_TRUE(Equal(model.proto(), original.proto()));
+  ABSL_ASSERT_OK(original.SaveWith(original.weights().contents(),
+                                   original.weights().AsSource(CpuDevice()),
+                                   Path("same.onnx")));
+  EXPECT_EQ(ReadFile(Path("same.onnx")), ReadFile(kEverywhere));
+}
+
+TEST_F(ModelTest, ReplacesWeights) {
+  Model model = Must(Model::Open(kEverywhere));
+  const Tensor<> corner = Floats({0, 0, 0, 0, 0, 3}, {2, 3});
+  ABSL_ASSERT_OK(model.Replace("pairs", corner));
+  ABSL_ASSERT_OK(model.Replace("dense", Must(ToSparse(corner))));
+  ABSL_ASSERT_OK(model.Replace("step#2", Floats({8}, {})));
+  ABSL_ASSERT_OK(model.Replace("offset", Floats({9}, {})));
+  EXPECT_EQ(model.weights().Find("pairs")->num_stored, 1);
+  EXPECT_THAT(model.Replace("bias", corner),
+              Refused("tensor 'bias': the model has f32[3], not f32[2,3]"));
+  EXPECT_THAT(model.Replace("flat", Floats({1}, 1)), Refused("has i64[1]"));
+  EXPECT_THAT(model.Replace("nothing", corner), Refused("no weight named"));
+
+  ABSL_ASSERT_OK(model.Save(Path("new.onnx")));
+  const Model saved = Must(Model::Open(Path("new.onnx")));
+  ExpectSameWeights(saved, model);
+  EXPECT_THAT(Weight(saved, "pairs"), TensorEq(corner));
+  EXPECT_THAT(Weight(saved, "dense"), TensorEq(corner));
+  EXPECT_THAT(Weight(saved, "step#2"), TensorEq<float>({8}, {}));
+  EXPECT_THAT(Weight(saved, "offset"), TensorEq<float>({9}, {}));
+}
+
+TEST_F(ModelTest, ListingCopiesNoData) {
+  const Input input = Must(Input::FromFile("examples/digits/model.onnx"));
+  const Model model = Must(Model::Open(input));
+  const auto raw = model.proto().graph().initializer(0).raw_data().TryFlat();
+  ASSERT_TRUE(raw.has_value());
+  EXPECT_GT(raw->data(), input.bytes().data());
+  EXPECT_LT(raw->data(), input.bytes().data() + input.size());
+}
+
+TEST_F(ModelTest, MovesDataOutAndIn) {
+  const Model original = Must(Model::Open(kEverywhere));
+  const Model theirs = Must(Model::Open(Path("external.onnx")));
+  ExpectSameWeights(theirs, original);
+  ABSL_ASSERT_OK(theirs.Save(Path("in.onnx"), {Placement::kInline}));
+  EXPECT_EQ(ReadFile(Path("in.onnx")), ReadFile(kEverywhere));
+
+  ABSL_ASSERT_OK(original.Save(Path("out.onnx"), {Placement::kExternal, 12}));
+  EXPECT_EQ(fs::file_size(Path("out.onnx.data")), 64 + 12);
+  ExpectSameWeights(Must(Model::Open(Path("out.onnx"))), original);
+  EXPECT_THAT(
+      original.Save(Path("out.onnx"), {Placement::kExternal, 0, "out.onnx"}),
+      Refused("a name of its own"));
+  EXPECT_THAT(
+      original.Save(Path("out.onnx"), {Placement::kExternal, 0, "../x"}),
+      Refused("leaves"));
+}
+
+TEST_F(ModelTest, SavesOntoItsOwnFiles) {
+  Model model = Must(Model::Open(Path("external.onnx")));
+  ABSL_ASSERT_OK(model.Replace("dense", Floats({6, 5, 4, 3, 2, 1}, {2, 3})));
+  for (int i = 0; i < 2; ++i) {
+    ABSL_ASSERT_OK(
+        model.Save(Path("external.onnx"), {.location = "external.bin"}));
+    const Model saved = Must(Model::Open(Path("external.onnx")));
+    ExpectSameWeights(saved, model);
+    EXPECT_EQ(saved.proto().graph().initializer(0).data_location(),
+              TensorProto::EXTERNAL);
+  }
+}
+
+TEST_F(ModelTest, LoadsFromHuggingFacesCache) {
+  fs::create_directories(Path("blobs"));
+  fs::create_directories(Path("snapshots/1"));
+  for (const std::string name : {"external.onnx", "external.bin"}) {
+    fs::rename(Path(name), Path("blobs/hash-" + name));
+    fs::create_symlink("../../blobs/hash-" + name, Path("snapshots/1/" + name));
+  }
+  ExpectSameWeights(Must(Model::Open(Path("snapshots/1/external.onnx"))),
+                    Must(Model::Open(kEverywhere)));
+}
+
+TEST_F(ModelTest, ChecksExternalData) {
+  const auto entry = [](const char* key, const char* value) {
+    return absl::StrCat("external_data {key: '", key, "' value: '", value,
+                        "'}");
+  };
+  EXPECT_THAT(
+      Weight(Must(OpenExternal("external.bin", entry("offset", "4"))), "w"),
+      TensorEq<float>({2, 3}));
+  EXPECT_THAT(OpenExternal("external.bin", entry("offset", "-4")),
+              Refused("the offset '-4'"));
+  EXPECT_THAT(OpenExternal("external.bin", entry("offset", "44")),
+              Refused("tensor 'w': external_data: 'external.bin': truncated"));
+  EXPECT_THAT(OpenExternal("external.bin", entry("length", "12")),
+              Refused("the length is 12"));
+  EXPECT_THAT(OpenExternal("missing.bin"), Refused("missing.bin"));
+
+  const std::string outside = folder_.parent_path() / "outside.bin";
+  WriteFile(outside, "12345678");
+  fs::create_symlink(outside, Path("link.bin"));
+  for (const std::string& location :
+       {outside, std::string("../outside.bin"), std::string("link.bin")}) {
+    EXPECT_THAT(OpenExternal(location), Refused("leaves the file's folder"));
+  }
+}
+
+TEST_F(ModelTest, KeepsTypesFromALaterRelease) {
+  ModelProto proto = WithInitializer("data_type: 40 dims: 4 raw_data: 'abc'");
+  proto.mutable_graph()->mutable_unknown_fields()->AddVarint(99, 1);
+  const Model model = Must(Model::FromProto(proto));
+  EXPECT_EQ(model.weights().entries().at(0).TypeString(), "onnx_type_40[4]");
+  EXPECT_THAT(model.weights().Load("w", CpuDevice()), Refused("onnx_type_40"));
+  ABSL_ASSERT_OK(model.Save(Path("out.onnx"), {Placement::kExternal, 0}));
+  ABSL_ASSERT_OK(Must(Model::Open(Path("out.onnx")))
+                     .Save(Path("in.onnx"), {Placement::kInline}));
+  EXPECT_EQ(ReadFile(Path("in.onnx")), proto.SerializeAsString());
+}
+
+TEST_F(ModelTest, AFailedSaveLeavesTheOldFile) {
+  WriteFile(Path("old.onnx"), "old");
+  const Model model = Must(Model::Open(kEverywhere));
+  const Tensor<> wrong = Floats({1}, 1);
+  EXPECT_THAT(model.SaveWith({{*model.weights().Find("dense")}},
+                             {.dense = [&](size_t) { return wrong.View(); }},
+                             Path("old.onnx")),
+              Refused("its data is f32[1]"));
+  EXPECT_EQ(ReadFile(Path("old.onnx")), "old");
+}
+
+}  // namespace
+}  // namespace strida::onnx

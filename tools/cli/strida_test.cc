@@ -1,0 +1,258 @@
+// Runs the built command, as a user would.
+
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "simdjson.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/onnx/test_util.h"
+#include "strida/serde/tensor_file.h"
+#include "strida/tensor/memory.h"
+#include "strida/tensor/testing/matchers.h"
+
+namespace strida::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using onnx::Must;
+using onnx::ReadFile;
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+
+template <typename T = float>
+TensorView<> Make(const std::vector<T>& values, const Shape& shape = -1) {
+  return Must(AsArray(values, shape, CpuDevice()));
+}
+
+class Strida : public testing::Test {
+ protected:
+  Strida() {
+    fs::create_directories(folder_);
+    for (const fs::path file :
+         {"examples/digits/model.onnx", "examples/digits/images.npy",
+          "onnx/testdata/all_types.onnx", "onnx/testdata/everywhere.onnx",
+          "onnx/testdata/sparse.pb"}) {
+      onnx::WriteFile(Path(file.filename()), ReadFile(file));
+    }
+    Save("net.safetensors",
+         {{"net.fc.weight", Make({1, 2, 3, 4, 5, 6}, {2, 3})},
+          {"net.fc.bias", Make({0.5, 1e-9F})},
+          {"steps", Make<int64_t>({3001})}});
+  }
+  ~Strida() override { fs::remove_all(folder_); }
+
+  std::string Path(const std::string& name) const { return folder_ / name; }
+  void Save(const std::string& name, const std::vector<NamedTensor>& tensors) {
+    ABSL_ASSERT_OK(SaveTensors(Path(name), tensors));
+  }
+  absl::StatusOr<Tensor<>> Load(const std::string& file,
+                                std::string_view name) const {
+    return Must(OpenTensorFile(Path(file))).Load(name, CpuDevice());
+  }
+
+  // Returns stdout and then stderr, and checks the exit code.
+  std::string Run(std::string_view arguments, int code = 0) const {
+    const std::string line =
+        absl::StrCat("cd '", folder_.string(), "' && '",
+                     fs::absolute("tools/strida").string(), "' ", arguments,
+                     " >stdout 2>stderr; echo $? >code");
+    EXPECT_EQ(std::system(line.c_str()),
+              0);  // NOLINT(bugprone-command-processor)
+    const std::string out = ReadFile(Path("stdout"));
+    const std::string errors = ReadFile(Path("stderr"));
+    EXPECT_EQ(ReadFile(Path("code")), absl::StrCat(code, "\n"))
+        << arguments << "\n"
+        << out << errors;
+    if (code == 2) EXPECT_EQ(out, "") << arguments;
+    return out + errors;
+  }
+
+  const fs::path folder_ = fs::path(testing::TempDir()) / "strida test";
+};
+
+TEST_F(Strida, ExplainsItself) {
+  EXPECT_THAT(Run("--version"), ContainsRegex("^strida [0-9]"));
+  for (const char* command :
+       {"", "inspect", "show", "convert", "diff", "devices"}) {
+    EXPECT_THAT(Run(absl::StrCat(command, " --help")),
+                HasSubstr(absl::StrCat("\n  strida ", command)));
+  }
+  EXPECT_THAT(Run("devices"), ContainsRegex("^cpu "));
+}
+
+TEST_F(Strida, ErrorsNameTheirCause) {
+  onnx::WriteFile(Path("cut.onnx"),
+                  ReadFile(Path("model.onnx")).substr(0, 999));
+  const std::pair<const char*, const char*> kCases[] = {
+      {"", "inspect"},
+      {"frobnicate", "frobnicate"},
+      {"inspect", "FILE is required"},
+      {"inspect nothing.npy", "nothing.npy"},
+      {"inspect cut.onnx", "graph.initializer[0].raw_data: needs"},
+      {"inspect model.onnx --from gif", "unknown format 'gif'"},
+      {"show net.safetensors bias", "did you mean 'net.fc.bias'"},
+      {"show images.npy --slice 1:x", "'1:x' is not"},
+      {"show images.npy --slice 9999", "9999"},
+      {"show model.onnx --slice 0", "needs a tensor's NAME"},
+      {"convert model.onnx x.npy", "choose one with --only"},
+      {"convert model.onnx x.gif", "extension"},
+      {"convert sparse.pb x.npy", "--densify"},
+      {"convert model.onnx x.npz --only 'conv*'", "matches no tensor"},
+      {"convert model.onnx x.npz --transpose '*.bias'", "matches no matrix"},
+      {"convert model.onnx x.npz --rename fc=x", "'fc' as a whole part"},
+      {"convert model.onnx x.npz --rename fc1=fc2", "two tensors are named"},
+      {"convert model.onnx x.npz --dtype f33", "--dtype"},
+      {"convert all_types.onnx x.npy --only raw/14 --dtype f32", "imaginary"},
+      {"convert all_types.onnx x.safetensors --only raw/22", "hold i4[1,5]"},
+      {"convert net.safetensors x.onnx --into model.onnx", "no weight named"},
+      {"convert model.onnx x.onnx --into model.onnx --transpose '*'",
+       "the model has f32["},
+      {"convert model.onnx x.npz --into model.onnx", "--into needs"},
+      {"convert model.onnx x.onnx --into images.npy", "--into needs"},
+      {"diff images.npy images.npy --rtol -1", "--rtol"},
+  };
+  for (const auto& [arguments, message] : kCases) {
+    EXPECT_THAT(Run(arguments, 2), HasSubstr(message)) << arguments;
+  }
+  for (const auto& file : fs::directory_iterator(folder_)) {
+    EXPECT_NE(file.path().stem(), "x");
+  }
+}
+
+TEST_F(Strida, InspectsAModel) {
+  EXPECT_THAT(Run("inspect everywhere.onnx"),
+              AllOf(HasSubstr("everywhere.onnx: onnx, 9 tensors"),
+                    ContainsRegex("pairs +f32 +\\[2,3\\] .*sparse COO, 3 val"),
+                    ContainsRegex("x +f32\\[batch,2,3\\]"),
+                    ContainsRegex("Constant +4"), HasSubstr("Apache-2.0")));
+  simdjson::dom::parser parser;
+  const auto json = parser.parse(Run("inspect everywhere.onnx --json"));
+  EXPECT_EQ(simdjson::minify(json.at_pointer("/tensors/0").value_unsafe()),
+            R"({"name":"dense","kind":"dense","dtype":"f32","shape":[2,3],)"
+            R"("bytes":24})");
+  EXPECT_EQ(simdjson::minify(json.at_pointer("/model/opsets").value_unsafe()),
+            R"({"ai.onnx":17,"local":1})");
+}
+
+TEST_F(Strida, NamesStayText) {
+  const std::string name = "a\x1b[2J\n\"é\\";
+  Save("odd.safetensors", {{name, Make({1})}});
+  onnx::WriteFile(Path("bytes.pb"), "\x10\x02\x42\x02\xff\x1b\x4a\x01x");
+  simdjson::dom::parser parser;
+  for (const auto& [file, expected] :
+       {std::pair("odd.safetensors", name), {"bytes.pb", "\\xff\\x1b"}}) {
+    std::string_view listed;
+    ASSERT_EQ(parser.parse(Run(absl::StrCat("inspect --json ", file)))
+                  .at_pointer("/tensors/0/name")
+                  .get(listed),
+              simdjson::SUCCESS);
+    EXPECT_EQ(listed, expected);
+    EXPECT_THAT(Run(absl::StrCat("inspect ", file)) +
+                    Run(absl::StrCat("show ", file)) +
+                    Run(absl::StrCat("show ", file, " other"), 2) +
+                    Run(absl::StrCat("diff model.onnx ", file), 1),
+                AllOf(HasSubstr("\\x1b"), Not(HasSubstr("\x1b"))));
+  }
+}
+
+TEST_F(Strida, Shows) {
+  Save("m.npy", {{"", Make({0, 4, kNaN, 8}, {2, 2})}});
+  EXPECT_THAT(Run("show m.npy"),
+              AllOf(HasSubstr("m  f32[2,2]"), HasSubstr("[[ 0.  4.]"),
+                    HasSubstr("min 0   max 8   mean 4   NaN 1"),
+                    HasSubstr("Histogram"), HasSubstr("  ..++\n  !!@@\n")));
+  EXPECT_THAT(Run("show net.safetensors net.fc.weight --slice '[-1, ::-2]'"),
+              HasSubstr("sliced to [2]\n\n[6. 4.]"));
+  EXPECT_THAT(Run("show all_types.onnx raw/13"),
+              HasSubstr("max 18446744073709551615"));
+  EXPECT_THAT(Run("show all_types.onnx raw/8 --slice 0,2:"),
+              HasSubstr("[0,2]  'naïve'"));
+  EXPECT_THAT(Run("show sparse.pb"), HasSubstr("[0. 9. 0.]"));
+  EXPECT_THAT(Run("show all_types.onnx"),
+              ContainsRegex("raw/22 +i4\\[1,5\\] +-2 +1 +-0.2 "));
+}
+
+TEST_F(Strida, ConvertsWithEdits) {
+  EXPECT_THAT(Run("convert --rename net.= --rename weight=w --transpose "
+                  "'*.weigh?' net.safetensors --dtype f16 net.safetensors"),
+              HasSubstr("did not cast 1 tensor"));
+  EXPECT_THAT(Load("net.safetensors", "fc.w"),
+              TensorNear(Make({1, 4, 2, 5, 3, 6}, {3, 2}), {}));
+  EXPECT_EQ(Must(Load("net.safetensors", "fc.bias")).dtype(), DType::kF16);
+  EXPECT_THAT(Load("net.safetensors", "steps"), TensorEq<int64_t>({3001}));
+  Run("convert net.safetensors s.npy --only steps --dtype f64");
+  Run("convert s.npy named.npz");
+  EXPECT_THAT(Load("named.npz", "s"), TensorEq<double>({3001}));
+  Run("convert sparse.pb d.npy --densify --transpose pairs --dtype i8");
+  EXPECT_THAT(Load("d.npy", ""), TensorEq<int8_t>({7, 0, 0, 9, 8, 0}, {3, 2}));
+  EXPECT_THAT(Run("convert everywhere.onnx e.npz --densify"),
+              HasSubstr("no place for metadata"));
+}
+
+TEST_F(Strida, SwapsAModelsWeights) {
+  Run("convert everywhere.onnx w.safetensors --densify");
+  Run("convert w.safetensors same.onnx --into everywhere.onnx");
+  EXPECT_EQ(ReadFile(Path("same.onnx")), ReadFile(Path("everywhere.onnx")));
+  Run("convert model.onnx copy.onnx");
+  EXPECT_EQ(ReadFile(Path("copy.onnx")), ReadFile(Path("model.onnx")));
+
+  Save("bias.npy", {{"", Make({1, 2, 7})}});
+  EXPECT_THAT(Run("convert bias.npy same.onnx --into same.onnx"),
+              HasSubstr("replaced 1 of 9 weights"));
+  EXPECT_EQ(Run("diff same.onnx everywhere.onnx", 1),
+            "bias  differs  largest error 4 at [2] (7.0 vs 3.0), 1 element "
+            "off\n9 tensors: 8 equal, 1 different\n");
+  Run("convert model.onnx big.onnx --external-data");
+  EXPECT_TRUE(fs::exists(Path("big.onnx.data")));
+  Run("diff model.onnx big.onnx");
+}
+
+TEST_F(Strida, Diffs) {
+  const auto diff = [&](const TensorView<>& a, const TensorView<>& b,
+                        std::string_view options, int code) {
+    Save("a.npy", {{"", a}});
+    Save("b.safetensors", {{"b", b}});
+    return Run(absl::StrCat("diff a.npy b.safetensors ", options), code);
+  };
+  constexpr float kInf = std::numeric_limits<float>::infinity();
+  diff(Make({kNaN, kInf, 0}), Make({kNaN, kInf, -0.F}), "", 0);
+  diff(Make({kNaN}), Make({1}), "--atol 1e30", 1);
+  diff(Make({1}), Make({kInf}), "--rtol 1", 1);
+  diff(Make({1}), Make({2}), "--rtol 0.5", 0);
+  diff(Make({2}), Make({1}), "--rtol 0.5", 1);
+  diff(Make({1}), Make<double>({1}), "--atol 0", 0);
+  EXPECT_THAT(diff(Make({1}), Make<double>({1}), "", 1),
+              HasSubstr("f32[1] vs f64[1], same values"));
+  EXPECT_THAT(diff(Make({1}), Make({1}, {}), "", 1), HasSubstr("vs f32[]"));
+  diff(Make<int64_t>({INT64_MAX}), Make<int64_t>({INT64_MAX - 1}), "", 1);
+  diff(Make<int64_t>({-1}), Make<uint64_t>({UINT64_MAX}), "--atol 1", 1);
+
+  std::vector<float> large(200'000);
+  const TensorView<> zeros = Make(large, {400, 500});
+  large[(399 * 500) + 7] = 0.25;
+  EXPECT_THAT(diff(zeros, Make(large, {400, 500}), "--atol 1", 0),
+              HasSubstr("close  largest error 0.25 at [399,7]"));
+  EXPECT_THAT(Run("diff net.safetensors model.onnx", 1),
+              AllOf(HasSubstr("only in net.safetensors"),
+                    HasSubstr("only in model.onnx")));
+  Run("convert everywhere.onnx other.pb --only linear");
+  EXPECT_THAT(Run("diff sparse.pb other.pb", 1),
+              HasSubstr("9 at [1,1] (9.0 vs 0.0), 5 elements off"));
+  Run("diff all_types.onnx all_types.onnx");
+}
+
+}  // namespace
+}  // namespace strida::cli
