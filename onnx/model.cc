@@ -76,7 +76,14 @@ absl::StatusOr<Model> Model::Open(std::string_view path) {
 }
 
 absl::StatusOr<Model> Model::Open(const Input& input) {
-  return Make(internal::ReadModel(input), input.path());
+  auto document = internal::ReadModel(input);
+  if (!document.ok() && input.path().ends_with(".onnx")) {
+    // This tells of an empty file, or of a Git LFS pointer in the model's
+    // place.
+    const auto format = FormatForReading(input, {.formats = {&ModelFormat()}});
+    if (!format.ok()) document = format.status();
+  }
+  return Make(std::move(document), input.path());
 }
 
 absl::StatusOr<Model> Model::FromProto(ModelProto proto) {

@@ -249,6 +249,30 @@ TEST_F(ModelTest, KeepsTypesFromALaterRelease) {
   EXPECT_EQ(ReadFile(Path("in.onnx")), proto.SerializeAsString());
 }
 
+TEST_F(ModelTest, RecognizesAGitLfsPointer) {
+  WriteFile(Path("m.onnx"), "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_THAT(Model::Open(Path("m.onnx")), Refused("git lfs pull"));
+}
+
+TEST_F(ModelTest, KeepsSharedDataSharedAndReadsManyFiles) {
+  ModelProto proto = WithInitializer(
+      "data_type: 2 dims: 1 data_location: EXTERNAL "
+      "external_data {key: 'location'}");
+  const TensorProto first = proto.graph().initializer(0);
+  proto.mutable_graph()->clear_initializer();
+  for (int i = 0; i < 200; ++i) {
+    TensorProto& tensor = *proto.mutable_graph()->add_initializer() = first;
+    tensor.set_name(absl::StrCat("w", i));
+    tensor.mutable_external_data(0)->set_value(absl::StrCat(i % 100));
+    WriteFile(Path(absl::StrCat(i % 100)), std::string(1, i % 100));
+  }
+  WriteFile(Path("m.onnx"), proto.SerializeAsString());
+  ABSL_ASSERT_OK(Must(Model::Open(Path("m.onnx"))).Save(Path("one.onnx")));
+  EXPECT_EQ(fs::file_size(Path("one.onnx.data")), (99 * 64) + 1);
+  EXPECT_THAT(Weight(Must(Model::Open(Path("one.onnx"))), "w199"),
+              TensorEq<uint8_t>({99}));
+}
+
 TEST_F(ModelTest, AFailedSaveLeavesTheOldFile) {
   WriteFile(Path("old.onnx"), "old");
   const Model model = Must(Model::Open(kEverywhere));

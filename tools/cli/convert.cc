@@ -13,7 +13,10 @@
 #include "absl/strings/str_join.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/formats.h"
+#include "strida/onnx/messages.h"
 #include "strida/onnx/model.h"
+#include "strida/onnx/proto/tensor.pb.h"
+#include "strida/serde/output.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
@@ -80,6 +83,17 @@ absl::Status CheckFits(const FileContents& contents, const Format& format) {
   return absl::OkStatus();
 }
 
+// Whether the file is a TensorProto of a type that cannot be loaded, and holds
+// its own data, so that copying it is the way to rewrite it.
+bool IsOpaqueTensorProto(const InputFile& file) {
+  onnx::TensorProto proto;
+  return &file.tensors.format() == &onnx::TensorFormat() &&
+         file.tensors.entries().size() == 1 &&
+         file.tensors.entries()[0].kind == EntryKind::kOpaque &&
+         onnx::Parse(file.input.bytes(), proto).ok() &&
+         proto.data_location() != onnx::TensorProto::EXTERNAL;
+}
+
 class Convert : public Command {
  public:
   Usage Describe() override {
@@ -134,6 +148,8 @@ class Convert : public Command {
     STRIDA_ASSIGN_OR_RETURN(write_.element,
                             ParseDTypeOption("--element", read_.element));
     STRIDA_ASSIGN_OR_RETURN(edits_.dtype, ParseDTypeOption("--dtype", dtype_));
+    // With --dtype, --element speaks of the input alone.
+    if (edits_.dtype) write_.element.reset();
     if (shard_mb_.empty()) return absl::OkStatus();
     int32_t megabytes = 0;
     if (!absl::SimpleAtoi(shard_mb_, &megabytes) || megabytes < 1) {
@@ -167,6 +183,12 @@ class Convert : public Command {
     if (is_model && file.model) {
       edited.notes.emplace_back(
           "wrote the tensors without the graph; --into keeps it");
+    }
+    if (&format == &onnx::TensorFormat() && edits_.empty() &&
+        IsOpaqueTensorProto(file)) {
+      STRIDA_ASSIGN_OR_RETURN(Output output, Output::ToFile(out_));
+      STRIDA_RETURN_IF_ERROR(output.Write(file.input.bytes()));
+      return output.Commit();
     }
     STRIDA_RETURN_IF_ERROR(CheckFits(edited.contents, format));
     NoteLosses(edited.contents, format, edited.notes);

@@ -72,10 +72,10 @@ absl::StatusOr<InputFile> ReadFlags::Open(std::string_view path) const {
   if (FormatForReading(input, options).value_or(nullptr) ==
       &onnx::ModelFormat()) {
     STRIDA_ASSIGN_OR_RETURN(onnx::Model model, onnx::Model::Open(input));
-    return InputFile{model.weights(), std::move(model)};
+    return InputFile{input, model.weights(), std::move(model)};
   }
   STRIDA_ASSIGN_OR_RETURN(TensorFile file, TensorFile::Open(input, options));
-  return InputFile{std::move(file), std::nullopt};
+  return InputFile{input, std::move(file), std::nullopt};
 }
 
 absl::StatusOr<std::optional<DType>> ParseDTypeOption(std::string_view option,

@@ -9,6 +9,7 @@
 #include "strida/onnx/model.h"
 #include "strida/serde/contents.h"
 #include "strida/serde/format.h"
+#include "strida/serde/input.h"
 #include "strida/serde/reader.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tools/cli/usage.h"
@@ -26,6 +27,7 @@ struct InputFile {
   // Lists on stderr the values that are not tensors.
   void NoteSkipped() const;
 
+  Input input;
   TensorFile tensors;
   std::optional<onnx::Model> model;  // If the file is one.
 };

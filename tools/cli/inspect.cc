@@ -31,9 +31,7 @@ Examples:
 
   absl::StatusOr<ExitCode> Run() override {
     STRIDA_ASSIGN_OR_RETURN(const InputFile file, read_.Open(path_));
-    STRIDA_ASSIGN_OR_RETURN(const std::string listing,
-                            json_ ? ListAsJson(file) : ListAsText(file));
-    std::cout << listing;
+    std::cout << (json_ ? ListAsJson(file) : ListAsText(file));
     return kSuccess;
   }
 

@@ -5,14 +5,17 @@
 
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "strida/onnx/model.h"
 #include "strida/serde/contents.h"
 #include "strida/tools/cli/input_file.h"
 
 namespace strida::cli {
 
-absl::StatusOr<std::string> ListAsText(const InputFile& file);
-absl::StatusOr<std::string> ListAsJson(const InputFile& file);
+std::string ListAsText(const InputFile& file);
+std::string ListAsJson(const InputFile& file);
+
+// Empty, with a note, if it is malformed: the weights are still worth listing.
+onnx::Signature SignatureOf(const onnx::Model& model);
 
 // "f32", "string", or the file's own name for an opaque type.
 std::string ElementName(const Entry& entry);

@@ -2,14 +2,12 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "strida/onnx/model.h"
 #include "strida/serde/contents.h"
 #include "strida/serde/reader.h"
 #include "strida/serde/text.h"
-#include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/sparse/sparse_tensor.h"
 #include "strida/tools/cli/input_file.h"
 #include "strida/tools/cli/listing.h"
@@ -77,8 +75,8 @@ std::string Describe(const std::vector<onnx::ValueInfo>& values) {
   return Block("[]", items, 2);
 }
 
-absl::StatusOr<std::string> Describe(const onnx::Model& model) {
-  STRIDA_ASSIGN_OR_RETURN(const onnx::Signature signature, model.signature());
+std::string Describe(const onnx::Model& model) {
+  const onnx::Signature signature = SignatureOf(model);
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : model.opsets()) {
     opsets.push_back(Member(domain.empty() ? "ai.onnx" : domain, version));
@@ -97,7 +95,7 @@ absl::StatusOr<std::string> Describe(const onnx::Model& model) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ListAsJson(const InputFile& file) {
+std::string ListAsJson(const InputFile& file) {
   std::vector<std::string> entries;
   for (const Entry& entry : file.tensors.entries()) {
     entries.push_back(Describe(file.NameOf(entry), entry));
@@ -119,8 +117,7 @@ absl::StatusOr<std::string> ListAsJson(const InputFile& file) {
       Member("metadata", Block("{}", metadata, 1)),
       Member("skipped", Block("[]", skipped, 1))};
   if (file.model) {
-    STRIDA_ASSIGN_OR_RETURN(const std::string model, Describe(*file.model));
-    members.push_back(Member("model", model));
+    members.push_back(Member("model", Describe(*file.model)));
   }
   return Block("{}", members, 0) + "\n";
 }

@@ -12,7 +12,6 @@
 #include "strida/serde/contents.h"
 #include "strida/serde/reader.h"
 #include "strida/tensor/core/dtype.h"
-#include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/sparse/sparse_tensor.h"
 #include "strida/tools/cli/input_file.h"
 #include "strida/tools/cli/listing.h"
@@ -43,8 +42,8 @@ std::string Remarks(const Entry& entry) {
   return absl::StrJoin(remarks, ", ");
 }
 
-absl::StatusOr<std::string> DescribeModel(const onnx::Model& model) {
-  STRIDA_ASSIGN_OR_RETURN(const onnx::Signature signature, model.signature());
+std::string DescribeModel(const onnx::Model& model) {
+  const onnx::Signature signature = SignatureOf(model);
   Table inputs("ll");
   for (const onnx::ValueInfo& input : signature.inputs) {
     if (!input.has_default) inputs.Add({input.name, input.type.ToString()});
@@ -77,13 +76,21 @@ absl::StatusOr<std::string> DescribeModel(const onnx::Model& model) {
 
 }  // namespace
 
+onnx::Signature SignatureOf(const onnx::Model& model) {
+  const absl::StatusOr<onnx::Signature> signature = model.signature();
+  if (signature.ok()) return *signature;
+  PrintNote(absl::StrCat("cannot list the inputs and outputs: ",
+                         signature.status().message()));
+  return {};
+}
+
 std::string ElementName(const Entry& entry) {
   if (entry.kind == EntryKind::kString) return "string";
   if (entry.kind == EntryKind::kOpaque) return entry.opaque_type;
   return std::string(DTypeName(entry.dtype));
 }
 
-absl::StatusOr<std::string> ListAsText(const InputFile& file) {
+std::string ListAsText(const InputFile& file) {
   const TensorFile& tensors = file.tensors;
   Table entries("lllrl");
   int64_t elements = 0;
@@ -106,10 +113,7 @@ absl::StatusOr<std::string> ListAsText(const InputFile& file) {
   for (const SkippedValue& value : tensors.skipped()) {
     skipped.Add({value.name, value.description});
   }
-  std::string model;
-  if (file.model) {
-    STRIDA_ASSIGN_OR_RETURN(model, DescribeModel(*file.model));
-  }
+  const std::string model = file.model ? DescribeModel(*file.model) : "";
   return absl::StrCat(Printable(tensors.path()), ": ", tensors.format().name,
                       ", ", Counted(std::ssize(tensors.entries()), "tensor"),
                       ", ", Counted(elements, "element"), ", ",

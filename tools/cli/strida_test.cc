@@ -220,6 +220,14 @@ TEST_F(Strida, SwapsAModelsWeights) {
   Run("diff model.onnx big.onnx");
 }
 
+TEST_F(Strida, KeepsATypeFromALaterOnnx) {
+  onnx::WriteFile(Path("new.pb"), "\x08\x04\x10\x1b\x4a\x03xyz");
+  EXPECT_THAT(Run("inspect new.pb"), ContainsRegex("onnx_type_27 +\\[4\\]"));
+  Run("convert new.pb copy.pb");
+  EXPECT_EQ(ReadFile(Path("copy.pb")), ReadFile(Path("new.pb")));
+  EXPECT_THAT(Run("convert new.pb x.npy", 2), HasSubstr("onnx_type_27"));
+}
+
 TEST_F(Strida, Diffs) {
   const auto diff = [&](const TensorView<>& a, const TensorView<>& b,
                         std::string_view options, int code) {
