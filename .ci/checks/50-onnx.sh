@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# ONNX's own test data, and what strida writes through ONNX's own tools.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+dump=$(built //tools/onnx_check:dump)
+strida=$(built //tools:strida)
+peers_python tools/onnx_check/test_data.py "$dump"
+peers_python tools/onnx_check/written.py "$strida"

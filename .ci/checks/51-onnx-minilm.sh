@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# A real model from Hugging Face: its conversion, and the time to load it.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+strida=$(built //tools:strida)
+load_time=$(built //tools/onnx_check:load_time)
+peers_python tools/onnx_check/minilm.py "$strida" "$load_time"
