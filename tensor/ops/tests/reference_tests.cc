@@ -18,6 +18,7 @@
 #include "absl/types/span.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/ops.h"
@@ -187,7 +188,7 @@ class RequiredKernelsOnly : public backend::Backend {
 
 void ExpectReferences(const Device& device, DType dtype) {
   const absl::StatusOr<TensorMap> arrays =
-      LoadTensors("tensor/ops/tests/references.npz", device);
+      LoadTensors("tensor/ops/tests/references.npz", CpuDevice());
   ASSERT_TRUE(arrays.ok()) << arrays.status();
   std::map<std::string, Function> cases = Cases();
   // A narrow float rounds only its result, by half its precision.
@@ -198,8 +199,10 @@ void ExpectReferences(const Device& device, DType dtype) {
     SCOPED_TRACE(name);
     std::vector<Expr> inputs;
     while (arrays->contains(absl::StrCat(name, "#", inputs.size()))) {
-      inputs.push_back(
+      const absl::StatusOr<Tensor<>> input = Eval(
           AsType(arrays->at(absl::StrCat(name, "#", inputs.size())), dtype));
+      ASSERT_TRUE(input.ok()) << input.status();
+      inputs.emplace_back(input->To(device));
     }
     Expr actual;
     if (std::string_view equation = name;
