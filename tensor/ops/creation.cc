@@ -107,7 +107,7 @@ Value EvenlySpaced(double start, double stop, int64_t count, bool endpoint,
       static_cast<double>(std::max<int64_t>(count - (endpoint ? 1 : 0), 1));
   // Works in halves if the distance overflows.
   const double unit = std::isinf(stop - start) ? 2 : 1;
-  const Value values =
+  Value values =
       Progression(start / unit, (stop / unit - start / unit) / intervals, count,
                   DType::kF64, device) *
       unit;

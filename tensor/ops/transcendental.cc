@@ -1,5 +1,7 @@
 #include "strida/tensor/ops/transcendental.h"
 
+#include <string_view>
+
 #include "strida/tensor/expr.h"
 #include "strida/tensor/ops/internal/complex_math.h"
 #include "strida/tensor/ops/internal/elementwise.h"
@@ -7,190 +9,123 @@
 #include "strida/tensor/ops/internal/real_math.h"
 
 namespace strida {
+namespace {
 
 using formula::Op;
-using internal::Binary;
+using formula::Value;
 using internal::Call;
 using internal::Lift;
 using internal::OfParts;
-using internal::Unary;
+using internal::Rule;
 
 namespace complex = formula::complex;
 
+// A function that extends from the real numbers to the complex ones.
+Expr OfFloats(std::string_view name, Rule<Value> of_real,
+              Rule<Value>::Formula of_complex, const Expr& x) {
+  return Call({.name = name,
+               .lift = Lift::kToFloat,
+               .real = of_real,
+               .complex = of_complex},
+              x);
+}
+
+}  // namespace
+
 Expr Sqrt(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Sqrt",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kSqrt,
-                                 .complex = OfParts<complex::Sqrt>};
-  return Call(kRow, x);
+  return OfFloats("Sqrt", Op::kSqrt, OfParts<complex::Sqrt>, x);
 }
 
 Expr Exp(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Exp",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kExp,
-                                 .complex = OfParts<complex::Exp>};
-  return Call(kRow, x);
+  return OfFloats("Exp", Op::kExp, OfParts<complex::Exp>, x);
 }
 
 Expr Expm1(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Expm1",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kExpm1,
-                                 .complex = OfParts<complex::Expm1>};
-  return Call(kRow, x);
+  return OfFloats("Expm1", Op::kExpm1, OfParts<complex::Expm1>, x);
 }
 
 Expr Log(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Log",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kLog,
-                                 .complex = OfParts<complex::Log>};
-  return Call(kRow, x);
+  return OfFloats("Log", Op::kLog, OfParts<complex::Log>, x);
 }
 
 Expr Log1p(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Log1p",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kLog1p,
-                                 .complex = OfParts<complex::Log1p>};
-  return Call(kRow, x);
+  return OfFloats("Log1p", Op::kLog1p, OfParts<complex::Log1p>, x);
 }
 
 Expr Log2(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Log2",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kLog2,
-                                 .complex = OfParts<complex::Log2>};
-  return Call(kRow, x);
+  return OfFloats("Log2", Op::kLog2, OfParts<complex::Log2>, x);
 }
 
 Expr Log10(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Log10",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kLog10,
-                                 .complex = OfParts<complex::Log10>};
-  return Call(kRow, x);
+  return OfFloats("Log10", Op::kLog10, OfParts<complex::Log10>, x);
 }
 
 Expr Sin(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Sin",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kSin,
-                                 .complex = OfParts<complex::Sin>};
-  return Call(kRow, x);
+  return OfFloats("Sin", Op::kSin, OfParts<complex::Sin>, x);
 }
 
 Expr Cos(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Cos",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kCos,
-                                 .complex = OfParts<complex::Cos>};
-  return Call(kRow, x);
+  return OfFloats("Cos", Op::kCos, OfParts<complex::Cos>, x);
 }
 
 Expr Tan(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Tan",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kTan,
-                                 .complex = OfParts<complex::Tan>};
-  return Call(kRow, x);
+  return OfFloats("Tan", Op::kTan, OfParts<complex::Tan>, x);
 }
 
 Expr Tanh(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Tanh",
-                                 .lift = Lift::kToFloat,
-                                 .real = Op::kTanh,
-                                 .complex = OfParts<complex::Tanh>};
-  return Call(kRow, x);
+  return OfFloats("Tanh", Op::kTanh, OfParts<complex::Tanh>, x);
 }
 
 Expr Asin(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Asin",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Asin,
-                                 .complex = OfParts<complex::Asin>};
-  return Call(kRow, x);
+  return OfFloats("Asin", formula::Asin, OfParts<complex::Asin>, x);
 }
 
 Expr Acos(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Acos",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Acos,
-                                 .complex = OfParts<complex::Acos>};
-  return Call(kRow, x);
+  return OfFloats("Acos", formula::Acos, OfParts<complex::Acos>, x);
 }
 
 Expr Atan(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Atan",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Atan,
-                                 .complex = OfParts<complex::Atan>};
-  return Call(kRow, x);
+  return OfFloats("Atan", formula::Atan, OfParts<complex::Atan>, x);
 }
 
 Expr Sinh(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Sinh",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Sinh,
-                                 .complex = OfParts<complex::Sinh>};
-  return Call(kRow, x);
+  return OfFloats("Sinh", formula::Sinh, OfParts<complex::Sinh>, x);
 }
 
 Expr Cosh(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Cosh",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Cosh,
-                                 .complex = OfParts<complex::Cosh>};
-  return Call(kRow, x);
+  return OfFloats("Cosh", formula::Cosh, OfParts<complex::Cosh>, x);
 }
 
 Expr Asinh(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Asinh",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Asinh,
-                                 .complex = OfParts<complex::Asinh>};
-  return Call(kRow, x);
+  return OfFloats("Asinh", formula::Asinh, OfParts<complex::Asinh>, x);
 }
 
 Expr Acosh(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Acosh",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Acosh,
-                                 .complex = OfParts<complex::Acosh>};
-  return Call(kRow, x);
+  return OfFloats("Acosh", formula::Acosh, OfParts<complex::Acosh>, x);
 }
 
 Expr Atanh(const Expr& x) {
-  static constexpr Unary kRow = {.name = "Atanh",
-                                 .lift = Lift::kToFloat,
-                                 .real = formula::Atanh,
-                                 .complex = OfParts<complex::Atanh>};
-  return Call(kRow, x);
+  return OfFloats("Atanh", formula::Atanh, OfParts<complex::Atanh>, x);
 }
 
 Expr Erf(const Expr& x) {
-  static constexpr Unary kRow = {
-      .name = "Erf", .lift = Lift::kToFloat, .real = Op::kErf};
-  return Call(kRow, x);
+  return Call({.name = "Erf", .lift = Lift::kToFloat, .real = Op::kErf}, x);
 }
 
 Expr Atan2(const Expr& y, const Expr& x) {
-  static constexpr Binary kRow = {
-      .name = "Atan2", .lift = Lift::kToFloat, .real = Op::kAtan2};
-  return Call(kRow, y, x);
+  return Call({.name = "Atan2", .lift = Lift::kToFloat, .real = Op::kAtan2}, y,
+              x);
 }
 
 Expr Hypot(const Expr& x, const Expr& y) {
-  static constexpr Binary kRow = {
-      .name = "Hypot", .lift = Lift::kToFloat, .real = formula::Hypot};
-  return Call(kRow, x, y);
+  return Call({.name = "Hypot", .lift = Lift::kToFloat, .real = formula::Hypot},
+              x, y);
 }
 
 Expr LogAddExp(const Expr& x, const Expr& y) {
-  static constexpr Binary kRow = {
-      .name = "LogAddExp", .lift = Lift::kToFloat, .real = formula::LogAddExp};
-  return Call(kRow, x, y);
+  return Call(
+      {.name = "LogAddExp", .lift = Lift::kToFloat, .real = formula::LogAddExp},
+      x, y);
 }
 
 }  // namespace strida

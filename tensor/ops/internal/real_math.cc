@@ -80,7 +80,7 @@ Value Sign(const Value& x) {
 }
 
 Value FloorDivide(const Value& x, const Value& y) {
-  const Value quotient = x / y;
+  Value quotient = x / y;
   if (KindOf(x.dtype()) == DTypeKind::kUnsigned) return quotient;
   const Value remainder = x % y;
   const Value excess = As(RoundedUp(remainder, y), x.dtype());
@@ -94,7 +94,7 @@ Value FloorDivide(const Value& x, const Value& y) {
 }
 
 Value FloorRemainder(const Value& x, const Value& y) {
-  const Value remainder = x % y;
+  Value remainder = x % y;
   if (KindOf(x.dtype()) == DTypeKind::kUnsigned) return remainder;
   const Value result =
       Select(RoundedUp(remainder, y), remainder + y, remainder);

@@ -1,3 +1,4 @@
+#include "absl/base/no_destructor.h"
 #include "absl/status/statusor.h"
 #include "gtest/gtest.h"
 #include "strida/device/registry.h"
@@ -7,7 +8,11 @@
 namespace strida {
 namespace {
 
-absl::StatusOr<Device> Open() { return OpenDevice("vulkan"); }
+// Stays open, so that the tests share their compiled shaders.
+absl::StatusOr<Device> Open() {
+  static const absl::NoDestructor device(OpenDevice("vulkan"));
+  return *device;
+}
 
 INSTANTIATE_TEST_SUITE_P(Vulkan, OpsTest, testing::Values(&Open));
 
