@@ -111,6 +111,12 @@ bool IsModuleRegistry(std::string_view key) {
   return key == "_parameters" || key == "_buffers" || key == "_modules";
 }
 
+// Hooks, flags, and a recurrent module's second list of its own parameters.
+bool IsModuleBookkeeping(std::string_view key, bool holds_tensors) {
+  return holds_tensors ? key == "_flat_weights"
+                       : key.starts_with('_') || key == "training";
+}
+
 class Flattener {
  public:
   Flattener(const TorchObject& object, std::vector<TorchTensor>& tensors,
@@ -202,8 +208,7 @@ class Flattener {
     for (size_t i = 0; i < items.size(); i += 2) {
       const std::string key = KeyName(*items[i], i / 2);
       const PickleNode& value = *items[i + 1];
-      // Private attributes are a module's hooks and other bookkeeping.
-      if (!holds_[value.index] && (key.starts_with('_') || key == "training")) {
+      if (IsModuleBookkeeping(key, holds_[value.index])) {
         STRIDA_RETURN_IF_ERROR(Spend(key.size()));
         continue;
       }

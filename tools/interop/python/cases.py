@@ -199,7 +199,11 @@ def pytorch_cases(folder: Path) -> Iterator[Case]:
         yield folder / name, tensors
 
     model = torch.nn.Sequential(
-        collections.OrderedDict(fc=torch.nn.Linear(2, 1), norm=torch.nn.BatchNorm1d(1))
+        collections.OrderedDict(
+            fc=torch.nn.Linear(2, 1),
+            norm=torch.nn.BatchNorm1d(1),
+            rnn=torch.nn.RNN(1, 1, bias=False),
+        )
     )
     weights = model.state_dict(keep_vars=True)
     torch.save(model, folder / "module.pt", pickle_protocol=4)
