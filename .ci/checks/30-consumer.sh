@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # A program in another repository depends on the committed HEAD by its git URL,
 # through MODULE.bazel and through WORKSPACE, with no Vulkan SDK.
+#
+# The two modes can share no object file. To save compiling the library twice,
+# WORKSPACE only analyzes it and compiles the program, unless given --full.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -38,10 +41,19 @@ echo 'build --cxxopt=-std=c++20 --host_cxxopt=-std=c++20' >.bazelrc
   echo '#error "strida included a header of its consumer"' >"$header"
 done
 
-for mode in --enable_bzlmod --config=workspace; do
-  flags=("$mode" --repo_env=VULKAN_SDK="$SCRATCH" --noshow_progress)
-  "$bazelw" build "${flags[@]}" --nobuild @strida
+flags=(--repo_env=VULKAN_SDK="$SCRATCH" --noshow_progress)
+
+run_hello() {
+  local result
   result=$("$bazelw" run "${flags[@]}" //:hello)
   echo "$result"
   [[ $(tr -cs 0-9 ' ' <<<"$result") == *" 8 11 16 23 "* ]] || fail "wrong result"
-done
+}
+
+"$bazelw" build "${flags[@]}" --nobuild @strida
+run_hello
+
+flags+=(--config=workspace)
+"$bazelw" build "${flags[@]}" --nobuild @strida
+"$bazelw" build "${flags[@]}" --output_groups=compilation_outputs //:hello
+if [[ ${1:-} == --full ]]; then run_hello; fi
