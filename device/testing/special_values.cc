@@ -34,7 +34,7 @@ std::vector<uint64_t> SpecialFloats(DType dtype) {
         tiny * epsilon, tiny * 0.75, tiny, Largest(dtype), 1 - epsilon / 2,
         1 + epsilon, 1 / epsilon + 1, 0.5 / epsilon + 0.5,
         // Ties of rounding.
-        0.5, 0.5 - epsilon / 4, 1.5, 2.5,
+        0.5, 0.5 - epsilon / 4, 1.5, 2.5, 0x1p24 + 0.5, 0x1p32 + 1.5,
         // Where Exp overflows and underflows, and arguments hard to reduce.
         88.7, 89.0, 103.0, 709.7, 710.0, 744.0, 1e-10, kPi / 2, kPi, 1e5 * kPi,
         1e22}) {
