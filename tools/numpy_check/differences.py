@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import dtypes
-import ml_dtypes
+import adjust
 import numpy as np
 from spec import Reference
 
@@ -24,155 +23,96 @@ class Difference:
     signed_complex_zeros: bool = True
 
 
-def _refuse_complex(numpy: Reference, *arguments: Any) -> Any:
-    if any(np.iscomplexobj(x) for x in arguments if not isinstance(x, list | tuple)):
-        raise TypeError("complex numbers have no order")
-    return numpy(*arguments)
-
-
-def _saturate(numpy: Reference, x: np.ndarray, dtype: np.dtype) -> Any:
-    if dtypes.kind(x.dtype) not in "fc" or dtypes.kind(dtype) not in "iu":
-        return numpy(x, dtype)
-    info = ml_dtypes.iinfo(dtype)
-    real = np.nan_to_num(x.real.astype(np.float64)).astype(np.longdouble)
-    held = np.clip(real, info.min, info.max).astype(dtypes.in_memory(dtype))
-    return held.astype(dtype)
-
-
-def _round_once(numpy: Reference, x: np.ndarray, dtype: np.dtype) -> Any:
-    """Makes the rounding to f32 harmless, by rounding to an odd last bit."""
-    narrow = dtypes.kind(dtype) == "f" and dtype.itemsize < 4
-    if not narrow or x.dtype.itemsize < 4:
-        return numpy(x, dtype)
-    exact = x.real.astype(np.longdouble)
-    nearest = exact.astype(np.float32)
-    bits = nearest.view(np.uint32) - (abs(nearest) > abs(exact))
-    return numpy(np.asarray(bits | (nearest != exact)).view(np.float32), dtype)
-
-
-def _clip(numpy: Reference, x: np.ndarray, *bounds: Any) -> Any:
-    def limited(bound: Any) -> Any:
-        if isinstance(bound, int) and x.dtype.kind in "iu":
-            return min(max(bound, np.iinfo(x.dtype).min), np.iinfo(x.dtype).max)
-        return bound
-
-    result = numpy(x, *map(limited, bounds))
-    if result.dtype != x.dtype:
-        raise TypeError("a bound is of a later kind")
-    return result
-
-
-def _by_truth(numpy: Reference, *operands: Any) -> Any:
-    return numpy(*(bool(x) if isinstance(x, int) else x for x in operands))
-
-
-def _expm1(numpy: Reference, z: np.ndarray) -> Any:
-    if z.dtype.kind != "c":
-        return numpy(z)
-    return np.where(abs(z.real) < 1, numpy(z), np.exp(z) - 1)
-
-
-def _log1p(numpy: Reference, z: np.ndarray) -> Any:
-    result = np.array(numpy(z))
-    if z.dtype.kind == "c":
-        near_zero = np.log1p(z.real * (2 + z.real) + z.imag**2) / 2
-        result.real = np.where(abs(z) < 0.5, near_zero, result.real)
-    return result
-
-
-def _diff(numpy: Reference, x: Any, axis: int, n: int, first: Any, last: Any) -> Any:
-    if n != 0:
-        return numpy(x, axis, n, first, last)
-    one = list(x.shape)
-    one[axis] = 1
-    parts = [part for part in (first, x, last) if part is not None]
-    return np.concat([p if p.ndim else np.broadcast_to(p, one) for p in parts], axis)
-
-
-def _spread(
-    numpy: Reference, x: Any, axis: Any, keepdims: bool, correction: float
-) -> Any:
-    result = np.array(numpy(x, axis, keepdims, correction))
-    if x.size <= correction * result.size:
-        result[...] = np.nan
-    return result
-
-
-def _unique(numpy: Reference, x: np.ndarray) -> Any:
-    """Sorts stably, with NaN as the real part of each element that holds one."""
-    keys = x.copy()
-    if x.dtype.kind in "fc":
-        keys.real[np.isnan(x)] = np.nan
-    found = np.unique_all(keys)
-    found = found._replace(values=x.ravel()[found.indices])
-    fields = getattr(numpy(x), "_fields", None)
-    return [getattr(found, name) for name in fields] if fields else found.values
-
-
-def _not_finite(actual: Any, wanted: Any, *arguments: Any) -> Any:
-    if actual.dtype.kind != "c":
-        return False
-    open_ended = ~np.isfinite(wanted)
-    for operand in arguments:
-        open_ended = open_ended | np.isnan(np.asarray(operand).astype(complex))
-    return open_ended & ~np.isfinite(actual)
-
-
-def _sign_beside_nan(actual: Any, wanted: Any, *arguments: Any) -> Any:
-    def agrees(part: Reference, other: Reference) -> Any:
-        both_nan = np.isnan(other(actual)) & np.isnan(other(wanted))
-        return both_nan & (abs(part(actual)) == abs(part(wanted)))
-
-    return actual.dtype.kind == "c" and agrees(np.real, np.imag) | agrees(
-        np.imag, np.real
-    )
-
-
-def _truncate_power(numpy: Reference, x: Any, y: Any) -> Any:
-    dtype = np.result_type(x, y)
-    if dtype.kind != "i":
-        return numpy(x, y)
-    x, y = np.asarray(x, dtype), np.asarray(y, dtype)
-    whole = numpy(x, np.where(y < 0, y % 2, y))
-    return np.where((y < 0) & (x != 1) & (x != -1), 0, whole)
-
-
 DIFFERENCES = [
+    Difference(
+        "isin",
+        "two integers of `x` that promote to one float may be taken for a match",
+        "only the candidates count",
+        adjust.isin,
+    ),
+    Difference(
+        "arange",
+        "the rounding of `start + step` grows with each element",
+        "element i is `start + i * step`",
+        adjust.arange,
+    ),
+    Difference(
+        "acosh",
+        "0 + NaN j gives NaN + NaN j",
+        "it gives NaN ± π/2 j, as in the standard",
+        allows=adjust.acosh_of_nan,
+    ),
+    Difference(
+        "equal full full_like greater greater_equal less less_equal not_equal",
+        "a number past i64 beside bool raises",
+        "it counts as any other",
+        adjust.past_i64,
+    ),
+    Difference(
+        "gather scatter take take_along_axis",
+        "an index out of range may raise although it picks no element",
+        "an index is checked when it is used",
+        adjust.unread_indices,
+    ),
+    Difference(
+        "nextafter",
+        "in f16, one zero toward the other gives the first",
+        "it gives the second, as in the standard",
+        adjust.nextafter,
+    ),
+    Difference(
+        "pow",
+        "a complex operand that is not finite may give NaN",
+        "it gives `exp(y * log(x))`, as in the standard",
+        allows=adjust.power_of_infinity,
+    ),
+    Difference(
+        "round",
+        "bool gives f16",
+        "it stays bool, as in `floor`",
+        lambda numpy, x: x if x.dtype.kind == "b" else numpy(x),
+    ),
+    Difference(
+        "where",
+        "a number that the integer dtype cannot hold wraps",
+        "it is refused, as in arithmetic",
+        adjust.checked_where,
+    ),
     Difference(
         "astype",
         "a float that an integer dtype cannot hold gives an undefined result",
         "it saturates, and NaN gives 0",
-        _saturate,
+        adjust.saturate,
     ),
     Difference(
         "astype",
         "ml_dtypes reaches a narrow float through f32, and so rounds twice",
         "every cast rounds once",
-        _round_once,
+        adjust.round_once,
     ),
     Difference(
         "clip",
         "the bounds take part in promotion, and a number past the dtype may raise",
         "the result has x's dtype, as in the standard; a bound of a later kind is refused",
-        _clip,
+        adjust.clip,
     ),
     Difference(
         "diff",
         "with n = 0, `prepend` and `append` are ignored",
         "they are joined on, as in the standard",
-        _diff,
+        adjust.diff,
     ),
     Difference(
         "logical_and logical_or logical_xor",
         "a number past i64 raises",
         "it is true",
-        _by_truth,
+        adjust.by_truth,
     ),
     Difference(
         "pow",
         "an integer to a negative power raises",
         "it is truncated toward 0, since a kernel cannot raise",
-        _truncate_power,
+        adjust.truncate_power,
     ),
     Difference(
         "reciprocal",
@@ -184,26 +124,26 @@ DIFFERENCES = [
         "expm1",
         "a complex result may hold a needless NaN",
         "the standard's special cases hold",
-        _expm1,
+        adjust.expm1,
     ),
     Difference(
         "log1p",
         "a complex number near 0 loses its real part",
         "it is accurate there",
-        _log1p,
+        adjust.log1p,
     ),
     Difference(
         "divide multiply pow reciprocal sign square",
         "the parts of a complex result that is not finite, and its zeros' signs, follow its formula",
         "they follow another; the standard leaves them open",
-        allows=_not_finite,
+        allows=adjust.not_finite,
         signed_complex_zeros=False,
     ),
     Difference(
-        "cos cosh sin sinh",
+        "acos asin asinh cos cosh sin sinh",
         "the C library picks the sign of a part beside a NaN",
         "it is either; the standard leaves it open",
-        allows=_sign_beside_nan,
+        allows=adjust.sign_beside_nan,
     ),
     Difference(
         "cumulative_sum einsum matmul mean sum tensordot vecdot",
@@ -213,21 +153,22 @@ DIFFERENCES = [
     ),
     Difference(
         "cumulative_prod prod",
-        "so does the sign of a complex product's zero part",
-        "it is either one",
+        "a complex product's zero signs, and its parts once one is not finite, follow the order of multiplication",
+        "they follow another order",
+        allows=lambda actual, wanted, *_: adjust.not_finite(actual, wanted),
         signed_complex_zeros=False,
     ),
     Difference(
         "std var",
         "a correction that is not below the count gives infinity or NaN",
         "it gives NaN, as in the standard",
-        _spread,
+        adjust.spread,
     ),
     Difference(
         "unique_all unique_counts unique_inverse unique_values",
         "the order of NaNs varies",
         "they come last, by imaginary part and then as they occur",
-        _unique,
+        adjust.unique,
     ),
     Difference(
         "astype",
@@ -240,7 +181,7 @@ DIFFERENCES = [
         " min minimum searchsorted sort top_k",
         "complex numbers are ordered by their parts",
         "they are refused; the standard gives them no order",
-        _refuse_complex,
+        adjust.refuse_complex,
     ),
     Difference(
         "clip max maximum min minimum scatter sort unique_all unique_counts"
@@ -281,7 +222,7 @@ def signs_zeros(name: str, is_complex: bool) -> bool:
 def markdown() -> str:
     """The table in docs/accuracy.md."""
     lines = ["| Functions | In NumPy | In strida |", "|---|---|---|"]
-    for row in DIFFERENCES:
+    for row in sorted(DIFFERENCES, key=lambda row: row.functions):
         names = ", ".join(row.functions.split())
         lines.append(f"| {names} | {row.numpy} | {row.strida} |")
     return "\n".join(lines)

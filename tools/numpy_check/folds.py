@@ -108,6 +108,10 @@ def vecdot(d: Draw) -> tuple[Any, ...]:
     return *_pair(d, shape, other), axis
 
 
+def _vecdot(a: Any, b: Any, axis: int) -> Any:
+    return np.vecdot(a, b, axes=[axis, axis])
+
+
 def tensordot(d: Draw) -> tuple[Any, ...]:
     left, shared, right = (
         tuple(d.extent() for _ in range(d.integer(0, 2))) for _ in range(3)
@@ -133,6 +137,20 @@ def einsum(d: Draw) -> tuple[Any, ...]:
         used = d.rng.permutation(sorted(set("".join(terms))))
         equation += "->" + dots + "".join(used[: d.integer(0, len(used))])
     return equation, [d.array(dtype, shape, "finite") for shape in shapes]
+
+
+def _einsum(equation: str, operands: list[np.ndarray]) -> Any:
+    if all(x.size for x in operands):
+        return np.einsum(equation, *operands)
+
+    # NumPy writes past the end of an empty result, so it is only asked the type.
+    def with_empty_axes_as(extent: int) -> Any:
+        zeros = [np.zeros([n or extent for n in x.shape], x.dtype) for x in operands]
+        return np.einsum(equation, *zeros)
+
+    one, two = with_empty_axes_as(1), with_empty_axes_as(2)
+    shape = [m if m == n else 0 for m, n in zip(one.shape, two.shape, strict=True)]
+    return np.zeros(shape, one.dtype)
 
 
 def _keeping(function: Reference, *names: str) -> Reference:
@@ -196,7 +214,7 @@ SPECS = [
     _spreading("std", 0.5),
     Spec("diff", diff, _diff),
     _summing("matmul", matmul, np.matmul),
-    _summing("vecdot", vecdot, lambda a, b, axis: np.vecdot(a, b, axis=axis)),
+    _summing("vecdot", vecdot, _vecdot),
     _summing("tensordot", tensordot, np.tensordot),
-    _summing("einsum", einsum, lambda equation, xs: np.einsum(equation, *xs)),
+    _summing("einsum", einsum, _einsum),
 ]

@@ -205,7 +205,12 @@ def masked_scatter(d: Draw) -> tuple[Any, ...]:
 
 
 SPECS = [
-    Spec("broadcast_arrays", broadcast_arrays, lambda xs: np.broadcast_arrays(*xs)),
+    Spec(
+        "broadcast_arrays",
+        broadcast_arrays,
+        lambda xs: np.broadcast_arrays(*xs),
+        native_bf16=True,
+    ),
     Spec("broadcast_shapes", broadcast_shapes),
     Spec("broadcast_to", broadcast_to),
     Spec("concat", concat),
