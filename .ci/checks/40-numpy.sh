@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Every array API function against NumPy: 150 random cases of each on the CPU,
+# and a sample on Vulkan, where most cases compile a shader.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+peers_python tools/numpy_check/check.py --device=cpu --cases=150
+peers_python tools/numpy_check/check.py --device=vulkan --cases=3 --flushes-subnormals
+
+peers_python tools/numpy_check/differences.py >"$SCRATCH/table.md"
+if grep -vxFf docs/accuracy.md "$SCRATCH/table.md"; then
+  fail "docs/accuracy.md lacks the intended differences above"
+fi

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# The transcendental functions keep to their bound on both devices.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+./bazelw run --noshow_progress //tools/ulp -- --device=cpu --samples=100000
+./bazelw run --noshow_progress //tools/ulp -- --device=vulkan --samples=100000 --flushes_subnormals
