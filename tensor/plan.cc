@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -36,6 +39,7 @@
 namespace strida {
 namespace {
 
+using AfterStep = internal::Schedule::AfterStep;
 using graph::Kind;
 using graph::Node;
 using internal::CoreAccess;
@@ -61,6 +65,31 @@ const Node* PlaceholderNode(const Expr& placeholder) {
 bool Overlap(const TensorCore& a, const TensorCore& b) {
   return internal::OverlapOf(*a.buffer, SizeOf(a.dtype), a.layout, b) !=
          internal::Overlap::kNone;
+}
+
+std::vector<KernelInfo> DescribeKernels(const internal::Schedule& schedule,
+                                        absl::Span<const Expr> marks) {
+  absl::flat_hash_map<const Node*, int> mark_of;
+  for (size_t mark = 0; mark < marks.size(); ++mark) {
+    std::vector<const Node*> stack = {&Node::Of(marks[mark])};
+    while (!stack.empty()) {
+      const Node* node = stack.back();
+      stack.pop_back();
+      if (!mark_of.try_emplace(node, static_cast<int>(mark)).second) continue;
+      for (const Expr& input : node->inputs) stack.push_back(&Node::Of(input));
+    }
+  }
+  std::vector<KernelInfo> kernels;
+  kernels.reserve(schedule.steps.size());
+  for (const internal::Schedule::Step& step : schedule.steps) {
+    std::set<int> covered;
+    for (const Node* node : step.nodes) {
+      const auto it = mark_of.find(node);
+      if (it != mark_of.end()) covered.insert(it->second);
+    }
+    kernels.push_back({step.description, {covered.begin(), covered.end()}});
+  }
+  return kernels;
 }
 
 }  // namespace
@@ -89,7 +118,8 @@ Expr Placeholder(const Shape& shape, DType dtype, const Device& device) {
 class Plan::State {
  public:
   absl::Status Build(absl::Span<const Expr> placeholders,
-                     absl::Span<const Expr> outputs) {
+                     absl::Span<const Expr> outputs,
+                     absl::Span<const Expr> marks) {
     std::vector<const Node*> nodes;
     absl::flat_hash_set<const Node*> seen;
     for (const Expr& placeholder : placeholders) {
@@ -110,6 +140,7 @@ class Plan::State {
     STRIDA_ASSIGN_OR_RETURN(
         schedule_,
         internal::PlanSchedule(trace, /*tensors_are_constant=*/true));
+    kernels_ = DescribeKernels(schedule_, marks);
     for (const Expr& output : outputs) {
       output_types_.push_back({output.dtype(), output.shape()});
     }
@@ -133,7 +164,8 @@ class Plan::State {
   }
 
   absl::Status Run(absl::Span<const TensorView<>> inputs,
-                   absl::Span<const TensorMut<>> outputs) {
+                   absl::Span<const TensorMut<>> outputs,
+                   const AfterStep* after_step) {
     STRIDA_RETURN_IF_ERROR(CheckTensors("input", inputs, input_types_));
     STRIDA_RETURN_IF_ERROR(CheckTensors("output", outputs, output_types_));
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -142,13 +174,13 @@ class Plan::State {
       }
     }
     STRIDA_ASSIGN_OR_RETURN(std::unique_ptr<Workspace> workspace, Borrow());
-    absl::Status status = RunIn(workspace->slots, inputs, outputs);
+    absl::Status status = RunIn(workspace->slots, inputs, outputs, after_step);
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(workspace));
     return status;
   }
 
-  const internal::Schedule& schedule() const { return schedule_; }
+  const std::vector<KernelInfo>& kernels() const { return kernels_; }
 
  private:
   struct Type {
@@ -210,7 +242,8 @@ class Plan::State {
   // copies.
   absl::Status RunIn(internal::Slots& slots,
                      absl::Span<const TensorView<>> inputs,
-                     absl::Span<const TensorMut<>> outputs) const {
+                     absl::Span<const TensorMut<>> outputs,
+                     const AfterStep* after_step) const {
     std::vector<TensorCore> dense_inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const TensorCore* input = &CoreAccess::Get(inputs[i]);
@@ -238,7 +271,7 @@ class Plan::State {
       slots[slots_.size() - outputs.size() + i] = internal::BindingOf(*output);
     }
     STRIDA_RETURN_IF_ERROR(
-        schedule_.Launch(*device_.backend(), slots, scalars_));
+        schedule_.Launch(*device_.backend(), slots, scalars_, after_step));
     for (const auto& [scratch, output] : staged) {
       STRIDA_RETURN_IF_ERROR(internal::CopyCore(scratch, *output));
     }
@@ -248,6 +281,7 @@ class Plan::State {
   Device device_;  // Declared first: it must outlive the prepared kernels.
   std::vector<std::shared_ptr<backend::Buffer>> constants_;
   internal::Schedule schedule_;
+  std::vector<KernelInfo> kernels_;
   std::vector<Type> input_types_;
   std::vector<Type> output_types_;
   internal::Slots slots_;  // Of the inputs, constants and outputs.
@@ -258,33 +292,40 @@ class Plan::State {
 };
 
 absl::StatusOr<Plan> Compile(absl::Span<const Expr> placeholders,
-                             absl::Span<const Expr> outputs) {
+                             absl::Span<const Expr> outputs,
+                             absl::Span<const Expr> marks) {
   auto state = std::make_shared<Plan::State>();
-  STRIDA_RETURN_IF_ERROR(state->Build(placeholders, outputs));
+  STRIDA_RETURN_IF_ERROR(state->Build(placeholders, outputs, marks));
   return Plan(std::move(state));
 }
 
 absl::StatusOr<std::vector<Tensor<>>> Plan::Run(
     absl::Span<const TensorView<>> inputs) const {
+  return RunObserved(inputs, [](int) { return absl::OkStatus(); });
+}
+
+absl::StatusOr<std::vector<Tensor<>>> Plan::RunObserved(
+    absl::Span<const TensorView<>> inputs,
+    absl::FunctionRef<absl::Status(int)> after_kernel) const {
   STRIDA_ASSIGN_OR_RETURN(std::vector<Tensor<>> outputs, state_->NewOutputs());
   const std::vector<TensorMut<>> windows(outputs.begin(), outputs.end());
-  STRIDA_RETURN_IF_ERROR(state_->Run(inputs, windows));
+  STRIDA_RETURN_IF_ERROR(state_->Run(inputs, windows, &after_kernel));
   return outputs;
 }
 
 absl::Status Plan::Run(absl::Span<const TensorView<>> inputs,
                        absl::Span<const TensorMut<>> outputs) const {
-  return state_->Run(inputs, outputs);
+  return state_->Run(inputs, outputs, nullptr);
 }
 
-int Plan::num_kernels() const {
-  return static_cast<int>(state_->schedule().steps.size());
+const std::vector<KernelInfo>& Plan::kernels() const {
+  return state_->kernels();
 }
 
 std::string Plan::Describe() const {
   std::string text;
-  for (const internal::Schedule::Step& step : state_->schedule().steps) {
-    absl::StrAppend(&text, step.description, "\n");
+  for (const KernelInfo& kernel : kernels()) {
+    absl::StrAppend(&text, kernel.description, "\n");
   }
   return text;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -19,6 +20,12 @@ namespace strida {
 
 // Stands for a tensor that is given to Plan::Run.
 Expr Placeholder(const Shape& shape, DType dtype, const Device& device);
+
+// One of a plan's kernels.
+struct KernelInfo {
+  std::string description;  // For people: "map f32[8] f32[8] -> f32[8]".
+  std::vector<int> marks;   // Which of Compile's `marks` it works on, rising.
+};
 
 // Expressions that were planned once, to be run many times. Immutable and cheap
 // to copy; any number of threads may run one at once.
@@ -34,13 +41,22 @@ class Plan {
   absl::Status Run(absl::Span<const TensorView<>> inputs,
                    absl::Span<const TensorMut<>> outputs) const;
 
-  // How many kernels a run launches, and a line about each, for people.
-  int num_kernels() const;
+  // As the first Run, and calls `after_kernel` with the number of each kernel
+  // once it is launched, for profiles and deadlines. Its error ends the run.
+  absl::StatusOr<std::vector<Tensor<>>> RunObserved(
+      absl::Span<const TensorView<>> inputs,
+      absl::FunctionRef<absl::Status(int)> after_kernel) const;
+
+  // The kernels that a run launches, in order.
+  const std::vector<KernelInfo>& kernels() const;
+  int num_kernels() const { return static_cast<int>(kernels().size()); }
+  // Their descriptions, one to a line.
   std::string Describe() const;
 
  private:
   friend absl::StatusOr<Plan> Compile(absl::Span<const Expr> placeholders,
-                                      absl::Span<const Expr> outputs);
+                                      absl::Span<const Expr> outputs,
+                                      absl::Span<const Expr> marks);
   class State;
 
   explicit Plan(std::shared_ptr<State> state) : state_(std::move(state)) {}
@@ -51,8 +67,12 @@ class Plan {
 // Plans `outputs` as functions of `placeholders`. Tensors within them are the
 // plan's constants: it holds them and may pack them ahead, so they must not be
 // written while it lives.
+//
+// `marks` are subexpressions that KernelInfo then refers to. Each part of the
+// graph belongs to the first mark that includes it.
 absl::StatusOr<Plan> Compile(absl::Span<const Expr> placeholders,
-                             absl::Span<const Expr> outputs);
+                             absl::Span<const Expr> outputs,
+                             absl::Span<const Expr> marks = {});
 
 }  // namespace strida
 

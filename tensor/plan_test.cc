@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "absl/types/span.h"
 #include "gmock/gmock.h"
@@ -90,6 +91,23 @@ TEST(Plan, TakesComplexEmptyAndUnusedInputs) {
   EXPECT_THAT(
       Must(plan.Run({z, Must(z.Slice({Range(0, 0)})), Counting({})}))[0],
       TensorEq<float>({5, 6}));
+}
+
+TEST(Plan, ReportsEachKernelAndCanBeStopped) {
+  const Expr product = MatMul(Counting({2, 2}), Counting({2, 2}));
+  const Expr shifted = product * 2 + 1;
+  const Expr sorted = Sort(shifted);
+  const Plan plan = Must(Compile({}, {sorted}, {product, shifted, sorted}));
+  ASSERT_EQ(plan.num_kernels(), 2);
+  EXPECT_EQ(plan.kernels()[0].marks, std::vector({0, 1}));
+  EXPECT_EQ(plan.kernels()[1].marks, std::vector({2}));
+  std::vector<int> seen;
+  const auto stop = [&](int kernel) {
+    seen.push_back(kernel);
+    return absl::CancelledError("enough");
+  };
+  EXPECT_EQ(ErrorOf(plan.RunObserved({}, stop)), "enough");
+  EXPECT_EQ(seen, std::vector({0}));
 }
 
 TEST(Plan, NamesMisuse) {

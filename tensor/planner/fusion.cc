@@ -123,6 +123,7 @@ class Grouper {
     costs_[group] = cost;
     for (const int32_t input : added) reads_.emplace(group, input);
     value.group = group;
+    graph_.groups[group].members.push_back(value.node);
     if (is_stored) graph_.groups[group].outputs.push_back(id);
     if (is_anchor) graph_.groups[group].anchor = id;
     return true;

@@ -34,6 +34,7 @@ struct Group {
   // A product or convolution of which the other members are the epilogue, or
   // -1.
   int32_t anchor = -1;
+  std::vector<const graph::Node*> members;
 };
 
 // A graph cut into kernels.

@@ -264,12 +264,18 @@ class Planner {
   void Emit(int32_t id) {
     const Value& value = graph_.values[id];
     const Node& node = *value.node;
+    const bool is_head =
+        value.group != kNoGroup && graph_.groups[value.group].head == id;
+    if (tensors_are_constant_) {
+      builder_.Cover(is_head ? graph_.groups[value.group].members
+                             : std::vector{value.node});
+    }
     if (value.is_free) {
       if (destinations_[id] && node.shape.num_elements() > 0) Stored(id);
       return;
     }
     if (value.group != kNoGroup) {
-      if (graph_.groups[value.group].head == id) EmitGroup(id);
+      if (is_head) EmitGroup(id);
       return;
     }
     switch (node.kind) {

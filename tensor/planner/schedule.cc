@@ -22,7 +22,8 @@ absl::Status Schedule::AllocateTemporaries(const Device& device,
 
 absl::Status Schedule::Launch(backend::Backend& backend,
                               absl::Span<const backend::Binding> slots,
-                              absl::Span<const uint64_t> scalars) const {
+                              absl::Span<const uint64_t> scalars,
+                              const AfterStep* after_step) const {
   for (const Step& step : steps) {
     absl::InlinedVector<backend::Binding, 32> bindings;
     absl::InlinedVector<uint64_t, 32> values;
@@ -34,6 +35,10 @@ absl::Status Schedule::Launch(backend::Backend& backend,
     }
     for (const int32_t scalar : step.scalars) values.push_back(scalars[scalar]);
     STRIDA_RETURN_IF_ERROR(backend.Launch(*step.kernel, bindings, values));
+    if (after_step != nullptr) {
+      STRIDA_RETURN_IF_ERROR(
+          (*after_step)(static_cast<int>(&step - steps.data())));
+    }
   }
   return absl::OkStatus();
 }

@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/node.h"
 
 namespace strida::internal {
 
@@ -34,13 +36,19 @@ struct Schedule {
     std::vector<Operand> operands;
     std::vector<int32_t> scalars;  // Into the trace's.
     std::string description;
+    // The nodes that it computes, for as long as the traced graph lives. Only a
+    // schedule that is tied to its tensors has them.
+    std::vector<const graph::Node*> nodes;
   };
+
+  using AfterStep = absl::FunctionRef<absl::Status(int step)>;
 
   absl::Status AllocateTemporaries(const Device& device,
                                    Temporaries& temporaries) const;
   absl::Status Launch(backend::Backend& backend,
                       absl::Span<const backend::Binding> slots,
-                      absl::Span<const uint64_t> scalars) const;
+                      absl::Span<const uint64_t> scalars,
+                      const AfterStep* after_step = nullptr) const;
 
   std::vector<Step> steps;
   std::vector<int64_t> temporary_sizes;

@@ -85,6 +85,7 @@ void ScheduleBuilder::Add(Launch launch) {
     has_hazard_ |= wrote_output_ || (writes_output && !is_in_place);
   }
   wrote_output_ |= writes_output;
+  launch.nodes = nodes_;
   launches_.push_back(std::move(launch));
 }
 
@@ -147,6 +148,7 @@ absl::StatusOr<Schedule> ScheduleBuilder::Finish() const {
       }
     }
     step.scalars = launch.scalars;
+    step.nodes = launch.nodes;
     step.description = Describe(launch);
   }
   return schedule;

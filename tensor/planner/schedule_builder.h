@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,7 @@
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
+#include "strida/tensor/node.h"
 #include "strida/tensor/planner/schedule.h"
 #include "strida/tensor/planner/trace.h"
 
@@ -30,6 +32,7 @@ struct Launch {
   std::vector<int32_t> scalars;
   // The reads from this one on are of the very element being written.
   size_t first_elementwise_read = SIZE_MAX;
+  std::vector<const graph::Node*> nodes;  // As in Schedule::Step.
 };
 
 // Collects launches, watches them for hazards, and gives temporaries memory.
@@ -46,6 +49,10 @@ class ScheduleBuilder {
   // Whether `read` is, index for index, the very elements of `written`.
   bool AreSame(const Place& read, const Place& written) const;
 
+  // Says which nodes the launches that are added from now on compute.
+  void Cover(std::vector<const graph::Node*> nodes) {
+    nodes_ = std::move(nodes);
+  }
   void Add(Launch launch);
   // Whether a launch may read an input after the output overwrote it.
   bool has_hazard() const { return has_hazard_; }
@@ -64,6 +71,7 @@ class ScheduleBuilder {
   const int32_t first_temporary_;
   std::vector<Launch> launches_;
   std::vector<int64_t> temporary_sizes_;
+  std::vector<const graph::Node*> nodes_;
   bool wrote_output_ = false;
   bool has_hazard_ = false;
 };
