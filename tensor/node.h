@@ -85,6 +85,8 @@ struct Node {
   uint8_t code = 0;
   // If the node is a small elementwise tree of constants, its size; else 0.
   uint8_t constant_size = 0;
+  // Whether this is a kProduct, or elementwise work that could fuse into one.
+  bool follows_product = false;
   Shape shape;
   absl::InlinedVector<Expr, 3> inputs;
   Dims attributes;

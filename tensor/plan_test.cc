@@ -34,10 +34,11 @@ TEST(Planner, FusesWhatItCan) {
             1);
   EXPECT_EQ(Kernels({Sum((a - Transpose(a)) * (a - Transpose(a)))}), 1);
   EXPECT_EQ(Kernels({Relu(MatMul(a, Transpose(a)) + bytes)}), 1);
+  EXPECT_EQ(Kernels({Relu(MatMul(a, Counting(4)) + Counting(4))}), 1);
   EXPECT_EQ(Kernels({shared, shared + 1, shared * 2}), 1);
   EXPECT_EQ(Kernels({Complex(a, a) * Complex(a, shared)}), 1);
   // A result is computed straight into its place.
-  EXPECT_EQ(Kernels({Reshape(Transpose(Reshape(a + 1, {2, 8})), {8, 2, 1})}),
+  EXPECT_EQ(Kernels({Reshape(Transpose(a + 1), {8, 2, 1})}),
             1);
   EXPECT_EQ(Kernels({Concat({a + 1, MatMul(a, a)}, 1)}), 2);
   EXPECT_EQ(Kernels({Slice(a, {Range(0, 0)}) + 1}), 0);
@@ -132,7 +133,7 @@ class RandomGraph {
       stepwise.emplace_back(leaf.Clone());
     }
     for (uint32_t steps = 1 + Below(7); steps > 0; --steps) {
-      const uint32_t op = Below(14);
+      const uint32_t op = Below(15);
       const size_t i = fused.size() - 1 - Below(2);
       const size_t j = Below(fused.size());
       fused.push_back(Apply(op, fused[i], fused[j]));
@@ -162,6 +163,10 @@ class RandomGraph {
       case 5:
         return Reshape(Transpose(Reshape(a, {2, 8})), {4, 4});
       case 6:
+        return Reshape(
+            MatMul(Reshape(a, {8, 2}), Slice(b, {Range(0, 2), Range(0, 2)})),
+            {4, 4});
+      case 13:
         return MatMul(a, b);
       case 7:
         return b + Max(a, 1, /*keepdims=*/true);

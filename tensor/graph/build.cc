@@ -62,7 +62,13 @@ Expr MakeNode(Kind kind, DType dtype, const Shape& shape, Operands inputs,
   }
   Expr expr;
   Node& node = Node::New(expr, kind, dtype, shape);
-  if (kind == Kind::kElementwise) node.constant_size = ConstantSize(inputs);
+  node.follows_product = kind == Kind::kProduct;
+  if (kind == Kind::kElementwise) {
+    node.constant_size = ConstantSize(inputs);
+    for (const Expr& input : inputs) {
+      node.follows_product |= Node::Of(input).follows_product;
+    }
+  }
   node.code = code;
   node.inputs = std::move(inputs);
   node.attributes = std::move(attributes);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/annotate.h"
@@ -40,6 +41,30 @@ Expr SpreadOperand(const Expr& x, const Shape& shape) {
                   {Spread(node.inputs[0], shape)}, {}, node.code);
 }
 
+// The shape of a product that one of `inputs` reshapes, if the others take that
+// shape at no cost; or else null. Working in it lets the work fuse with the
+// product, which a reshape in between would prevent.
+const Shape* ShapeOfReshapedProduct(absl::Span<const Expr> inputs) {
+  const Shape* shape = nullptr;
+  for (const Expr& input : inputs) {
+    const Node& node = Node::Of(input);
+    if (node.kind == Kind::kReshape &&
+        Node::Of(node.inputs[0]).follows_product) {
+      shape = &node.inputs[0].shape();
+    }
+  }
+  if (shape == nullptr) return nullptr;
+  for (const Expr& input : inputs) {
+    const Node& node = Node::Of(input);
+    const bool is_free =
+        node.constant_size != 0 || node.kind == Kind::kPlaceholder ||
+        (node.kind == Kind::kReshape && node.inputs[0].shape() == *shape) ||
+        (node.kind == Kind::kTensor && node.layout().Reshaped(*shape));
+    if (!is_free) return nullptr;
+  }
+  return shape;
+}
+
 Expr Elementwise(Op op, DType dtype, Operands inputs) {
   Shape shape = inputs[0].shape();
   for (const Expr& input : inputs) {
@@ -50,6 +75,17 @@ Expr Elementwise(Op op, DType dtype, Operands inputs) {
     if (!Node::Of(input).is_constant() && input.shape() != shape) {
       input = SpreadOperand(input, shape);
     }
+  }
+  if (const Shape* product_shape = ShapeOfReshapedProduct(inputs)) {
+    Operands reshaped;
+    for (const Expr& input : inputs) {
+      reshaped.push_back(Node::Of(input).is_constant()
+                             ? input
+                             : Reshape(input, *product_shape));
+    }
+    return Reshape(MakeNode(Kind::kElementwise, dtype, *product_shape,
+                            std::move(reshaped), {}, static_cast<uint8_t>(op)),
+                   shape);
   }
   return MakeNode(Kind::kElementwise, dtype, shape, std::move(inputs), {},
                   static_cast<uint8_t>(op));

@@ -94,7 +94,8 @@ TEST(Sparse, MultipliesAsAPlainLoopDoes) {
     const SparseTensor coo = Must(SparseTensor::Coo(
         {kRows, kColumns}, List(at, {2, entries}), List(values, entries)));
     const Tensor<float> b = Counting({kColumns, width});
-    const auto near = TensorNear(expected, {kRows, width}, {.relative = 1e-6});
+    const auto near =
+        TensorNear(List(expected, {kRows, width}), {.relative = 1e-6});
     EXPECT_THAT(MatMul(coo, b), near);
     EXPECT_THAT(MatMul(Must(ToCsr(coo)), b), near);
   }
