@@ -25,6 +25,7 @@ std::unique_ptr<Command> InspectCommand();
 std::unique_ptr<Command> ShowCommand();
 std::unique_ptr<Command> ConvertCommand();
 std::unique_ptr<Command> DiffCommand();
+std::unique_ptr<Command> RunCommand();
 std::unique_ptr<Command> DevicesCommand();
 
 }  // namespace strida::cli

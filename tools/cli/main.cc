@@ -12,8 +12,8 @@
 int main(int argc, char** argv) {
   namespace cli = ::strida::cli;
   const std::unique_ptr<cli::Command> commands[] = {
-      cli::InspectCommand(), cli::ShowCommand(),    cli::ConvertCommand(),
-      cli::DiffCommand(),    cli::DevicesCommand(),
+      cli::InspectCommand(), cli::ShowCommand(), cli::ConvertCommand(),
+      cli::DiffCommand(),    cli::RunCommand(),  cli::DevicesCommand(),
   };
   const auto parsed = cli::ParseArguments(argc, argv, commands);
   if (const auto* code = std::get_if<cli::ExitCode>(&parsed)) return *code;

@@ -21,6 +21,7 @@ constexpr char kFooter[] = R"(Examples:
   strida show model.safetensors fc.weight --slice '0,:8'
   strida convert model.pt model.safetensors
   strida diff model.pt model.safetensors
+  strida run model.onnx --input pixels=images.npy
 
 Exit codes: 0 success, 1 differences found, 2 error.
 `strida COMMAND --help` describes a command.)";
@@ -47,8 +48,9 @@ void Add(CLI::App& app, const Option& option) {
 std::variant<Command*, ExitCode> ParseArguments(
     int argc, const char* const* argv,
     absl::Span<const std::unique_ptr<Command>> commands) {
-  CLI::App app("Inspects, shows, converts and compares tensor files.",
-               "strida");
+  CLI::App app(
+      "Inspects, converts and compares tensor files, and runs ONNX models.",
+      "strida");
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->column_width(26);
   app.get_formatter()->right_column_width(54);

@@ -1,0 +1,194 @@
+#include "strida/onnx/runtime/call.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/random/random.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "strida/onnx/element_type.h"
+#include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/graph.h"
+#include "strida/onnx/runtime/interpreter.h"
+#include "strida/serde/text.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+constexpr int64_t kMaxSteps = int64_t{1} << 20;
+
+}  // namespace
+
+const Device& Call::host() const { return interpreter_.host(); }
+
+const Device& Call::device() const {
+  return on_host_ ? host() : interpreter_.device();
+}
+
+const Datum& Call::DatumAt(int input) const {
+  static const absl::NoDestructor<Datum> kNothing;
+  const bool is_given = input < num_inputs() && node_.inputs[input] != kNoSlot;
+  return is_given ? frame_[node_.inputs[input]] : *kNothing;
+}
+
+Expr Call::ExprOf(const Datum& datum) {
+  Expr expr;
+  if (datum.tensor == nullptr) {
+    expr =
+        Invalid("an input is ", datum.is_nothing() ? "missing" : "a sequence",
+                " where a tensor is needed");
+  } else if (on_host_) {
+    expr = interpreter_.ToHost(*datum.tensor);
+  } else {
+    expr = datum.tensor->On(device());
+  }
+  status_.Update(expr.status());
+  return expr;
+}
+
+std::optional<Expr> Call::Optional(int input) {
+  return Has(input) ? std::optional((*this)[input]) : std::nullopt;
+}
+
+std::vector<Expr> Call::AllInputs() {
+  std::vector<Expr> inputs(num_inputs());
+  for (int i = 0; i < num_inputs(); ++i) inputs[i] = (*this)[i];
+  return inputs;
+}
+
+template <typename T>
+std::vector<T> Call::Read(const Datum& datum) {
+  if (datum.tensor == nullptr) {
+    if (!datum.is_nothing()) Fail("an input is a sequence, not a tensor");
+    return {};
+  }
+  const absl::StatusOr<TensorView<>> tensor =
+      interpreter_.ToHost(*datum.tensor);
+  auto values = tensor.ok() ? ReadAs<T>(*tensor) : tensor.status();
+  status_.Update(values.status());
+  return std::move(values).value_or(std::vector<T>());
+}
+template Ints Call::Read(const Datum&);
+template Floats Call::Read(const Datum&);
+
+template <typename T>
+T Call::ReadOne(const Datum& datum, T missing) {
+  if (datum.is_nothing()) return missing;
+  const std::vector<T> values = Read<T>(datum);
+  if (values.size() == 1) return values[0];
+  Fail("an input has ", values.size(), " elements where one is needed");
+  return missing;
+}
+
+int64_t Call::ReadInt(int input, int64_t missing) {
+  return ReadOne(DatumAt(input), missing);
+}
+
+double Call::ReadFloat(int input, double missing) {
+  return ReadOne(DatumAt(input), missing);
+}
+
+bool Call::ReadBool(const Datum& datum) {
+  if (datum.is_nothing()) Fail("a condition is missing");
+  return ReadOne<int64_t>(datum, 0) != 0;
+}
+
+std::optional<double> Call::ConstantNumber(int input) {
+  const std::shared_ptr<Cell>& cell = DatumAt(input).tensor;
+  if (cell == nullptr || cell->constant().num_elements() != 1) return {};
+  return ReadFloat(input);
+}
+
+const Attribute* Call::Find(std::string_view name) const {
+  for (const auto& [key, value] : node_.attributes) {
+    if (key == name) return &value;
+  }
+  return nullptr;
+}
+
+int Call::Choice(std::string_view name,
+                 std::initializer_list<std::string_view> choices) {
+  const auto given = Get(name, std::string(*choices.begin()));
+  const auto* found = std::find(choices.begin(), choices.end(), given);
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  Fail("attribute '", name, "' is ", ::strida::internal::Quoted(given),
+       ", not one of ", absl::StrJoin(choices, ", "));
+  return 0;
+}
+
+DType Call::Type(std::string_view name, DType missing) {
+  const int64_t code = Int(name);
+  if (code == 0) return missing;
+  const ElementType type(
+      static_cast<int32_t>(std::clamp<int64_t>(code, INT32_MIN, INT32_MAX)));
+  const std::optional<DType> dtype = type.dtype();
+  if (!dtype) {
+    status_.Update(absl::UnimplementedError(
+        absl::StrCat("tensors of ", type, " are not supported")));
+  }
+  return dtype.value_or(missing);
+}
+
+int Call::Axis(int64_t axis, int rank) {
+  const absl::StatusOr<int> result =
+      ::strida::internal::NormalizeAxis(axis, rank);
+  status_.Update(result.status());
+  return result.value_or(0);
+}
+
+int64_t Call::Dim(const Expr& x, int64_t axis) {
+  status_.Update(x.status());
+  const int normalized = Axis(axis, x.rank());
+  return status_.ok() ? x.shape()[normalized] : 1;
+}
+
+int64_t Call::Steps(int64_t count) {
+  if (count > kMaxSteps)
+    Fail(count, " steps are over the limit of ", kMaxSteps);
+  return status_.ok() ? count : 0;
+}
+
+absl::Status Call::Settle() {
+  return on_host_ ? absl::OkStatus() : interpreter_.Flush();
+}
+
+absl::StatusOr<uint64_t> Call::Seed() {
+  if (const Attribute* seed = Find("seed")) {
+    return std::holds_alternative<double>(*seed)
+               ? std::bit_cast<uint64_t>(Float("seed", 0))
+               : static_cast<uint64_t>(Int("seed"));
+  }
+  STRIDA_RETURN_IF_ERROR(interpreter_.RequireData());
+  return absl::BitGen()();
+}
+
+Datum Call::Keep(const Expr& expr) {
+  absl::StatusOr<Datum> datum = interpreter_.Keep(expr, node_, on_host_);
+  status_.Update(datum.status());
+  return std::move(datum).value_or(Datum{});
+}
+
+absl::StatusOr<std::vector<Datum>> Call::RunGraph(std::string_view name,
+                                                  std::vector<Datum> inputs) {
+  const auto graph = Get<std::shared_ptr<const Graph>>(name);
+  STRIDA_RETURN_IF_ERROR(status_);
+  if (graph->inputs.size() != inputs.size()) {
+    return Invalid("'", name, "' takes ", graph->inputs.size(), " inputs, not ",
+                   inputs.size());
+  }
+  return interpreter_.Run(*graph, std::move(inputs), frame_);
+}
+
+}  // namespace strida::onnx::internal

@@ -1,0 +1,185 @@
+#ifndef STRIDA_ONNX_RUNTIME_CALL_H_
+#define STRIDA_ONNX_RUNTIME_CALL_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/graph.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+
+using ::strida::internal::Invalid;
+using Ints = std::vector<int64_t>;
+using Floats = std::vector<double>;
+
+class Interpreter;
+
+// What an operator gives: its outputs in order, or an error.
+struct Outputs {
+  using Item = std::variant<Expr, Datum>;
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  Outputs(absl::Status error) : items{Expr(std::move(error))} {}
+  Outputs(Expr output) : items{std::move(output)} {}
+  Outputs(Datum output) : items{std::move(output)} {}
+  Outputs(std::initializer_list<Expr> list) : items(list.begin(), list.end()) {}
+  template <typename T>
+  Outputs(const std::vector<T>& list) : items(list.begin(), list.end()) {}
+  template <typename T>
+  Outputs(const absl::StatusOr<T>& result)
+      : Outputs(result.ok() ? Outputs(*result) : Outputs(result.status())) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::vector<Item> items;
+};
+
+// One node's inputs and attributes, as its operator sees them.
+//
+// The methods that return no Status keep the first error, which then stands for
+// the node's result, and return something harmless, so that an operator checks
+// only what it must not go on from.
+class Call {
+ public:
+  // With `on_host` the tensors are the host's, and otherwise the device's.
+  Call(Interpreter& interpreter, const Node& node,
+       absl::Span<const Datum> frame, bool on_host)
+      : interpreter_(interpreter),
+        node_(node),
+        frame_(frame),
+        on_host_(on_host) {}
+
+  int64_t opset() const { return node_.opset; }
+  const Device& device() const;
+  const absl::Status& status() const { return status_; }
+
+  // ---- Inputs and outputs ----
+
+  int num_inputs() const { return static_cast<int>(node_.inputs.size()); }
+  int num_outputs() const { return static_cast<int>(node_.outputs.size()); }
+  bool Has(int input) const { return !DatumAt(input).is_nothing(); }
+  bool Wants(int output) const {
+    return output < num_outputs() && node_.outputs[output] != kNoSlot;
+  }
+
+  Expr operator[](int input) { return ExprOf(DatumAt(input)); }
+  std::optional<Expr> Optional(int input);
+  std::vector<Expr> AllInputs();
+  const Datum& DatumAt(int input) const;
+  Expr ExprOf(const Datum& datum);
+
+  // The elements of an input that steers the operator, such as a shape; none if
+  // it is left out. Unless it is a constant, the run cannot be planned as one.
+  Ints ReadInts(int input) { return Read<int64_t>(DatumAt(input)); }
+  Floats ReadFloats(int input) { return Read<double>(DatumAt(input)); }
+  // The same for an input of one element.
+  int64_t ReadInt(int input, int64_t missing = 0);
+  double ReadFloat(int input, double missing = 0);
+  bool ReadBool(const Datum& datum);
+  // The input's one element, if that is a constant.
+  std::optional<double> ConstantNumber(int input);
+
+  // ---- Attributes ----
+
+  bool Has(std::string_view name) const { return Find(name) != nullptr; }
+  template <typename T>
+  T Get(std::string_view name, T missing = {}) {
+    const Attribute* attribute = Find(name);
+    if (attribute == nullptr) return missing;
+    if (const T* value = std::get_if<T>(attribute)) return *value;
+    Fail("attribute '", name, "' has the wrong type");
+    return missing;
+  }
+  int64_t Int(std::string_view name, int64_t missing = 0) {
+    return Get<int64_t>(name, missing);
+  }
+  bool Flag(std::string_view name, bool missing = false) {
+    return Int(name, missing ? 1 : 0) != 0;
+  }
+  double Float(std::string_view name, double missing) {
+    return Get<double>(name, missing);
+  }
+  // The position in `choices` of a string attribute; 0 if it is missing.
+  int Choice(std::string_view name,
+             std::initializer_list<std::string_view> choices);
+  // An attribute that holds a TensorProto data type, where 0 is as missing.
+  DType Type(std::string_view name, DType missing);
+  // A list that was an attribute until it became an input in opset `moved`.
+  Ints List(std::string_view name, int input, int64_t moved) {
+    return opset() < moved ? Get<Ints>(name) : ReadInts(input);
+  }
+
+  // ---- Checks ----
+
+  template <typename... Pieces>
+  void Fail(const Pieces&... pieces) {
+    status_.Update(Invalid(pieces...));
+  }
+  // `axis` in [0, rank), or 0.
+  int Axis(int64_t axis, int rank);
+  // The extent of an axis, or 1.
+  int64_t Dim(const Expr& x, int64_t axis);
+  // `count`, if it is few enough steps to lay out one by one, or 0.
+  int64_t Steps(int64_t count);
+
+  // ---- For results that depend on the data, and control flow ----
+
+  // Computes the inputs now, which an operator must before it evaluates any.
+  absl::Status Settle();
+  // The seed attribute, or else one that is new in each run.
+  absl::StatusOr<uint64_t> Seed();
+  // A constant of `values`, made on the host.
+  template <typename T>
+  Datum Constant(const std::vector<T>& values, const Shape& shape) {
+    auto tensor = AsArray(values, shape, host());
+    status_.Update(tensor.status());
+    return tensor.ok() ? Datum::Of(TensorView<>(*tensor)) : Datum{};
+  }
+  // `expr`, built from this call's tensors, as a datum.
+  Datum Keep(const Expr& expr);
+  // Runs the graph that an attribute holds, as one step of a loop or a branch.
+  absl::StatusOr<std::vector<Datum>> RunGraph(std::string_view name,
+                                              std::vector<Datum> inputs);
+
+ private:
+  const Device& host() const;
+  const Attribute* Find(std::string_view name) const;
+  template <typename T>
+  std::vector<T> Read(const Datum& datum);
+  template <typename T>
+  T ReadOne(const Datum& datum, T missing);
+
+  Interpreter& interpreter_;
+  const Node& node_;
+  const absl::Span<const Datum> frame_;
+  const bool on_host_;
+  absl::Status status_;
+};
+
+inline constexpr int kAnyCount = INT32_MAX;
+
+// A row of the table of operators.
+struct Operator {
+  std::string_view name;
+  int since;  // The first opset in which `lower` is right.
+  int min_inputs;
+  int max_inputs;
+  // Their names in any opset, with spaces between and '!' after a required one.
+  std::string_view attributes;
+  Outputs (*lower)(Call& call);
+};
+
+}  // namespace strida::onnx::internal
+
+#endif  // STRIDA_ONNX_RUNTIME_CALL_H_

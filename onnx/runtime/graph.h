@@ -1,0 +1,60 @@
+#ifndef STRIDA_ONNX_RUNTIME_GRAPH_H_
+#define STRIDA_ONNX_RUNTIME_GRAPH_H_
+
+// A model's graphs in the form that runs: sorted, with names resolved to slots,
+// constants folded, and nothing left that points into Protobuf.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/type.h"
+
+namespace strida::onnx::internal {
+
+struct Graph;
+struct Operator;
+
+// Of an input or an output that is left out.
+inline constexpr int kNoSlot = -1;
+
+// The empty alternative stands for the kinds that no operator reads.
+using Attribute =
+    std::variant<std::monostate, int64_t, double, std::string,
+                 std::vector<int64_t>, std::vector<double>,
+                 std::vector<std::string>, Datum, std::shared_ptr<const Graph>>;
+
+struct Node {
+  std::string label;  // "name (Conv)", for people.
+  const Operator* op = nullptr;
+  int64_t opset = 0;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::vector<std::pair<std::string, Attribute>> attributes;
+  bool has_subgraph = false;
+  std::vector<int> last_uses;  // The slots that no later node needs.
+};
+
+struct Graph {
+  struct Capture {
+    int outer_slot;
+    int slot;
+  };
+
+  // What each slot holds at the start: a constant, an input's default, or
+  // nothing.
+  std::vector<Datum> slots;
+  std::vector<int> inputs;
+  std::vector<Capture> captures;  // From the graph around this one.
+  std::vector<Node> nodes;
+  std::vector<int> outputs;
+  std::vector<Type> output_types;  // Unspecified where none is declared.
+};
+
+}  // namespace strida::onnx::internal
+
+#endif  // STRIDA_ONNX_RUNTIME_GRAPH_H_

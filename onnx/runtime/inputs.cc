@@ -1,0 +1,120 @@
+#include "strida/onnx/runtime/inputs.h"
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "strida/onnx/model.h"
+#include "strida/onnx/runtime/session.h"
+#include "strida/onnx/type.h"
+#include "strida/onnx/type_check.h"
+#include "strida/serde/text.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/tensor.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+using ::strida::internal::Invalid;
+using ::strida::internal::Quoted;
+
+Type WithoutOptional(const Type& type) {
+  const auto* optional = type.As<OptionalType>();
+  return optional != nullptr ? optional->elem_type : type;
+}
+
+bool IsSupported(const Type& declared) {
+  Type type = WithoutOptional(declared);
+  if (const auto* sequence = type.As<SequenceType>()) {
+    type = Type(sequence->elem_type);
+  }
+  const auto* tensor = type.As<TensorType>();
+  return tensor != nullptr ? tensor->elem_type.dtype().has_value()
+                           : type == Type();
+}
+
+absl::Status CheckValue(const ValueInfo& input, const Value& value,
+                        const Device& device, TypeChecker& checker) {
+  if (!value.sequence() && !value.tensor().has_value()) {
+    if (input.has_default || input.type.As<OptionalType>() != nullptr) {
+      return absl::OkStatus();
+    }
+    return Invalid("input ", Quoted(input.name), " (", input.type,
+                   ") is missing");
+  }
+  if (value.sequence() && value.sequence()->empty() &&
+      WithoutOptional(input.type).As<TensorType>() != nullptr) {
+    return Invalid("input ", Quoted(input.name), " is a sequence, not ",
+                   input.type);
+  }
+  for (const TensorView<>& tensor : TensorsOf(value)) {
+    if (tensor.device() != device) {
+      return Invalid("input ", Quoted(input.name), " is on ", tensor.device(),
+                     " but the session on ", device, ": move it with To()");
+    }
+    STRIDA_ASSIGN_OR_RETURN(const Type type, TypeOf(tensor));
+    // The tensors of a sequence may differ in a dimension that has a name.
+    TypeChecker own;
+    STRIDA_RETURN_IF_ERROR(
+        value.sequence()
+            ? own.Check(input.name, input.type, Type(SequenceType{type}))
+            : checker.Check(input.name, input.type, type));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckSignature(const Signature& signature) {
+  for (const auto* list : {&signature.inputs, &signature.outputs}) {
+    for (const ValueInfo& value : *list) {
+      if (IsSupported(value.type)) continue;
+      return absl::UnimplementedError(absl::StrCat(
+          Quoted(value.name), " is ", value.type, ", which is not supported"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Value>> OrderInputs(const Signature& signature,
+                                               const Values& given,
+                                               const Device& device) {
+  std::vector<Value> ordered(signature.inputs.size());
+  size_t found = 0;
+  for (size_t i = 0; i < ordered.size(); ++i) {
+    const auto it = given.find(signature.inputs[i].name);
+    if (it == given.end()) continue;
+    ordered[i] = it->second;
+    ++found;
+  }
+  for (auto it = given.begin(); found < given.size(); ++it) {
+    std::string names;
+    bool is_known = false;
+    for (const ValueInfo& input : signature.inputs) {
+      is_known |= input.name == it->first;
+      if (!input.has_default) absl::StrAppend(&names, " ", Quoted(input.name));
+    }
+    if (!is_known) {
+      return Invalid("the model has no input ", Quoted(it->first), "; it needs",
+                     names.empty() ? " none" : names);
+    }
+  }
+  TypeChecker checker;
+  for (size_t i = 0; i < ordered.size(); ++i) {
+    STRIDA_RETURN_IF_ERROR(
+        CheckValue(signature.inputs[i], ordered[i], device, checker));
+  }
+  return ordered;
+}
+
+std::vector<TensorView<>> TensorsOf(const Value& value) {
+  if (value.tensor().has_value()) return {value.tensor()};
+  return value.sequence().value_or(std::vector<TensorView<>>());
+}
+
+}  // namespace strida::onnx::internal

@@ -1,0 +1,360 @@
+#include "strida/onnx/runtime/loader.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "strida/onnx/element_type.h"
+#include "strida/onnx/model.h"
+#include "strida/onnx/proto/model.pb.h"
+#include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/graph.h"
+#include "strida/onnx/runtime/interpreter.h"
+#include "strida/onnx/runtime/node_order.h"
+#include "strida/onnx/runtime/operators/table.h"
+#include "strida/onnx/runtime/scope.h"
+#include "strida/onnx/sparse_proto.h"
+#include "strida/onnx/tensor_proto.h"
+#include "strida/onnx/type_proto.h"
+#include "strida/serde/text.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/sparse/sparse_ops.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+using ::strida::internal::Annotate;
+using ::strida::internal::Printable;
+using ::strida::internal::Quoted;
+using OpsetProtos = google::protobuf::RepeatedPtrField<OperatorSetIdProto>;
+
+std::string_view DomainOf(std::string_view domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+int64_t DefaultOpset(const OpsetProtos& imports, int64_t missing) {
+  for (const OperatorSetIdProto& opset : imports) {
+    if (DomainOf(opset.domain()).empty()) return opset.version();
+  }
+  return missing;
+}
+
+absl::Status CheckAgainst(const Operator& op, const Node& node) {
+  const auto count = static_cast<int64_t>(node.inputs.size());
+  if (count < op.min_inputs || count > op.max_inputs) {
+    return Invalid("it cannot take ", count, " inputs");
+  }
+  std::set<std::string_view> unknown;
+  for (const auto& [name, value] : node.attributes) {
+    if (!unknown.insert(name).second) {
+      return Invalid("attribute ", Quoted(name), " is repeated");
+    }
+  }
+  for (std::string_view name : absl::StrSplit(op.attributes, ' ')) {
+    const bool is_required = absl::ConsumeSuffix(&name, "!");
+    if (unknown.erase(name) == 0 && is_required) {
+      return Invalid("attribute '", name, "' is missing");
+    }
+  }
+  if (unknown.empty()) return absl::OkStatus();
+  return Invalid("it has no attribute ", Quoted(*unknown.begin()));
+}
+
+class Loader {
+ public:
+  Loader(const Model& model, const Device& device)
+      : model_(model), device_(device), host_(HostFor(device)) {
+    for (const FunctionProto& function : model.proto().functions()) {
+      functions_.try_emplace(
+          {DomainOf(function.domain()), function.name(), function.overload()},
+          &function);
+    }
+  }
+
+  absl::StatusOr<Graph> Load() {
+    const int64_t opset = DefaultOpset(model_.proto().opset_import(), 0);
+    absl::StatusOr<Graph> graph =
+        LoadGraph(model_.proto().graph(), nullptr, {.opset = opset});
+    if (unsupported_.empty()) return graph;
+    return absl::UnimplementedError(
+        absl::StrCat("the model uses what is not supported: ",
+                     absl::StrJoin(unsupported_, ", ")));
+  }
+
+ private:
+  // What the nodes of one graph or function body share.
+  struct Context {
+    int64_t opset;
+    int depth = 0;
+    // In a function, the attributes of its call.
+    const absl::flat_hash_map<std::string_view, Attribute>* bound = nullptr;
+  };
+
+  absl::StatusOr<Datum> LoadTensor(const TensorProto& proto) {
+    if (const ElementType type(proto.data_type()); !type.dtype()) {
+      unsupported_.insert(absl::StrCat("tensors of ", type));
+      return Datum{};
+    }
+    STRIDA_ASSIGN_OR_RETURN(const Tensor<> tensor,
+                            ToTensor(proto, host_, model_.files()));
+    return Datum::Of(tensor.View());
+  }
+
+  absl::StatusOr<Datum> LoadTensor(const SparseTensorProto& proto) {
+    STRIDA_ASSIGN_OR_RETURN(const SparseTensor sparse,
+                            ToSparseTensor(proto, host_, model_.files()));
+    STRIDA_ASSIGN_OR_RETURN(const Tensor<> dense, Eval(ToDense(sparse)));
+    return Datum::Of(dense.View());
+  }
+
+  template <typename Proto>
+  absl::Status AddInitializer(std::string_view name, const Proto& proto,
+                              const GraphProto& graph, Scope& scope) {
+    STRIDA_ASSIGN_OR_RETURN(Datum datum, LoadTensor(proto));
+    absl::StatusOr<int> slot = scope.Define(name);
+    if (!slot.ok()) {
+      const absl::StatusOr<int> input = scope.Find(name);
+      if (input.ok() && *input < graph.input_size()) slot = input;
+    }
+    STRIDA_RETURN_IF_ERROR(slot.status());
+    scope.graph().slots[*slot] = std::move(datum);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Graph> LoadGraph(const GraphProto& proto, Scope* outer,
+                                  const Context& context) {
+    Scope scope(outer);
+    Graph& graph = scope.graph();
+    for (const ValueInfoProto& input : proto.input()) {
+      STRIDA_ASSIGN_OR_RETURN(graph.inputs.emplace_back(),
+                              scope.Define(input.name()));
+    }
+    for (const TensorProto& weight : proto.initializer()) {
+      STRIDA_RETURN_IF_ERROR(
+          AddInitializer(weight.name(), weight, proto, scope));
+    }
+    for (const SparseTensorProto& weight : proto.sparse_initializer()) {
+      STRIDA_RETURN_IF_ERROR(
+          AddInitializer(weight.values().name(), weight, proto, scope));
+    }
+    STRIDA_RETURN_IF_ERROR(AddNodes(proto.node(), scope, context));
+    for (const ValueInfoProto& output : proto.output()) {
+      STRIDA_ASSIGN_OR_RETURN(graph.outputs.emplace_back(),
+                              scope.Find(output.name()));
+      graph.output_types.push_back(ToType(output.type()).value_or(Type()));
+    }
+    return std::move(scope).Finish();
+  }
+
+  // Replaces the attributes of `call` with the body that they complete.
+  absl::Status BindFunction(const FunctionProto& function, Node& call,
+                            Context context) {
+    Scope scope(nullptr);
+    absl::flat_hash_map<std::string_view, Attribute> bound(
+        call.attributes.begin(), call.attributes.end());
+    for (const AttributeProto& fallback : function.attribute_proto()) {
+      if (bound.contains(fallback.name())) continue;
+      STRIDA_ASSIGN_OR_RETURN(bound[fallback.name()],
+                              LoadAttribute(fallback, scope, context));
+    }
+    if (call.inputs.size() > static_cast<size_t>(function.input_size())) {
+      return Invalid("it cannot take ", call.inputs.size(), " inputs");
+    }
+    call.inputs.resize(function.input_size(), kNoSlot);
+    for (const std::string& input : function.input()) {
+      STRIDA_ASSIGN_OR_RETURN(scope.graph().inputs.emplace_back(),
+                              scope.Define(input));
+    }
+    STRIDA_RETURN_IF_ERROR(
+        AddNodes(function.node(), scope,
+                 {DefaultOpset(function.opset_import(), context.opset),
+                  context.depth + 1, &bound}));
+    for (const std::string& output : function.output()) {
+      STRIDA_ASSIGN_OR_RETURN(scope.graph().outputs.emplace_back(),
+                              scope.Find(output));
+    }
+    call.attributes = {
+        {"body", std::make_shared<const Graph>(std::move(scope).Finish())}};
+    call.op = &FunctionCall();
+    call.has_subgraph = true;
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Attribute> LoadAttribute(const AttributeProto& proto,
+                                          Scope& scope, Context context) {
+    const auto list = [](const auto& field, auto result) -> Attribute {
+      result.assign(field.begin(), field.end());
+      return result;
+    };
+    switch (proto.type()) {
+      case AttributeProto::INT:
+        return int64_t{proto.i()};
+      case AttributeProto::FLOAT:
+        return double{proto.f()};
+      case AttributeProto::STRING:
+        return proto.s();
+      case AttributeProto::INTS:
+        return list(proto.ints(), Ints());
+      case AttributeProto::FLOATS:
+        return list(proto.floats(), Floats());
+      case AttributeProto::STRINGS:
+        return list(proto.strings(), std::vector<std::string>());
+      case AttributeProto::TENSOR:
+        return LoadTensor(proto.t());
+      case AttributeProto::SPARSE_TENSOR:
+        return LoadTensor(proto.sparse_tensor());
+      case AttributeProto::GRAPH: {
+        ++context.depth;
+        STRIDA_ASSIGN_OR_RETURN(Graph graph,
+                                LoadGraph(proto.g(), &scope, context));
+        return std::make_shared<const Graph>(std::move(graph));
+      }
+      default:
+        return std::monostate();
+    }
+  }
+
+  absl::Status AddAttributes(const NodeProto& proto, Node& node, Scope& scope,
+                             const Context& context) {
+    for (const AttributeProto& attribute : proto.attribute()) {
+      Attribute value;
+      if (attribute.ref_attr_name().empty()) {
+        STRIDA_ASSIGN_OR_RETURN(value,
+                                LoadAttribute(attribute, scope, context));
+      } else if (context.bound == nullptr) {
+        return Invalid("attribute ", Quoted(attribute.name()),
+                       " refers to a function's, outside any function");
+      } else if (context.bound->contains(attribute.ref_attr_name())) {
+        value = context.bound->at(attribute.ref_attr_name());
+      } else {
+        continue;
+      }
+      if (const auto* graph =
+              std::get_if<std::shared_ptr<const Graph>>(&value)) {
+        node.has_subgraph = true;
+        if (!attribute.ref_attr_name().empty() && !(*graph)->captures.empty()) {
+          unsupported_.insert("a function's graph attribute that captures");
+        }
+      }
+      node.attributes.emplace_back(attribute.name(), std::move(value));
+    }
+    return absl::OkStatus();
+  }
+
+  // Leaves `node.op` null if there is none.
+  absl::Status FindOperatorFor(const NodeProto& proto, Node& node,
+                               const Context& context) {
+    const std::string_view domain = DomainOf(proto.domain());
+    const auto function =
+        functions_.find({domain, proto.op_type(), proto.overload()});
+    if (function != functions_.end()) {
+      return BindFunction(*function->second, node, context);
+    }
+    const Operator* op =
+        domain.empty() ? FindOperator(proto.op_type()) : nullptr;
+    if (op == nullptr) {
+      unsupported_.insert(Printable(
+          absl::StrCat(domain, domain.empty() ? "" : ".", proto.op_type())));
+    } else if (context.opset < op->since || context.opset > kMaxOpset) {
+      unsupported_.insert(absl::StrCat(op->name, " in opset ", context.opset));
+    } else {
+      node.op = op;
+      return CheckAgainst(*op, node);
+    }
+    return absl::OkStatus();
+  }
+
+  // A node that fails here may sit in a branch that is never taken, so it is
+  // left to fail when it runs.
+  bool Fold(const Node& node, Scope& scope) const {
+    const bool is_constant = std::all_of(
+        node.inputs.begin(), node.inputs.end(),
+        [&](int slot) { return slot == kNoSlot || scope.IsConstant(slot); });
+    if (!is_constant || node.has_subgraph || !unsupported_.empty())
+      return false;
+    std::vector<Datum>& slots = scope.graph().slots;
+    Interpreter interpreter(device_, Interpreter::Mode::kTrace, {}, {});
+    const auto is_tensor = [&](int slot) {
+      return slot == kNoSlot || (slots[slot].tensor != nullptr &&
+                                 slots[slot].tensor->is_constant());
+    };
+    if (interpreter.RunNode(node, slots).ok() &&
+        std::all_of(node.outputs.begin(), node.outputs.end(), is_tensor)) {
+      return true;
+    }
+    for (const int slot : node.outputs) {
+      if (slot != kNoSlot) slots[slot] = {};
+    }
+    return false;
+  }
+
+  absl::Status AddNode(const NodeProto& proto, Scope& scope,
+                       const Context& context) {
+    Node node{.label = LabelOf(proto), .opset = context.opset};
+    for (const std::string& name : proto.input()) {
+      STRIDA_ASSIGN_OR_RETURN(node.inputs.emplace_back(),
+                              name.empty() ? kNoSlot : scope.Find(name));
+    }
+    STRIDA_RETURN_IF_ERROR(AddAttributes(proto, node, scope, context));
+    STRIDA_RETURN_IF_ERROR(FindOperatorFor(proto, node, context));
+    for (const std::string& name : proto.output()) {
+      STRIDA_ASSIGN_OR_RETURN(node.outputs.emplace_back(),
+                              name.empty() ? kNoSlot : scope.Define(name));
+    }
+    if (!Fold(node, scope)) scope.graph().nodes.push_back(std::move(node));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddNodes(const NodeProtos& nodes, Scope& scope,
+                        const Context& context) {
+    if (context.depth > kMaxGraphDepth) {
+      return Invalid("graphs and functions nest more than ", kMaxGraphDepth,
+                     " deep");
+    }
+    if ((num_nodes_ += nodes.size()) > kMaxNodes) {
+      return Invalid("the model expands to more than ", kMaxNodes, " nodes");
+    }
+    STRIDA_ASSIGN_OR_RETURN(const auto sorted, SortNodes(nodes));
+    for (const NodeProto* node : sorted) {
+      if (const absl::Status status = AddNode(*node, scope, context);
+          !status.ok()) {
+        return Annotate(absl::StrCat("node ", LabelOf(*node)), status);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const Model& model_;
+  const Device device_;
+  const Device host_;
+  // By domain, name and overload.
+  absl::flat_hash_map<
+      std::tuple<std::string_view, std::string_view, std::string_view>,
+      const FunctionProto*>
+      functions_;
+  std::set<std::string> unsupported_;
+  int64_t num_nodes_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Graph> LoadGraph(const Model& model, const Device& device) {
+  return Loader(model, device).Load();
+}
+
+}  // namespace strida::onnx::internal

@@ -1,0 +1,172 @@
+// Attention and rotary embeddings.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/operators/common.h"
+#include "strida/onnx/runtime/operators/table.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+// [batch, time, heads * size] as [batch, heads, time, size]; rank 4 is that.
+Expr SplitHeads(Call& call, const Expr& x, int64_t heads) {
+  if (x.rank() == 4) return x;
+  if (heads < 1) return Invalid("an input of rank 3 needs the number of heads");
+  const Shape shape = {call.Dim(x, 0), call.Dim(x, 1), heads,
+                       call.Dim(x, 2) / heads};
+  return SwapAxes(Reshape(x, shape), 1, 2);
+}
+
+Expr JoinHeads(Call& call, const Expr& x) {
+  return Reshape(SwapAxes(x, 1, 2), {call.Dim(x, 0), call.Dim(x, 2),
+                                     call.Dim(x, 1) * call.Dim(x, 3)});
+}
+
+// Repeats each head of `x` for the consecutive heads of `query` that share it.
+Expr ShareHeads(Call& call, const Expr& x, const Expr& query) {
+  return Repeat(x, call.Dim(query, 1) / std::max<int64_t>(call.Dim(x, 1), 1),
+                1);
+}
+
+// What is added to the scores: the mask, causality, and the keys' lengths.
+std::optional<Expr> Bias(Call& call, const Expr& query, int64_t keys,
+                         int64_t past) {
+  std::optional<Expr> bias;
+  const auto keep = [&](const Expr& visible) {
+    bias =
+        Where(visible, bias.value_or(Zeros({}, query.dtype(), call.device())),
+              -INFINITY);
+  };
+  if (call.Has(3)) {
+    const bool is_bool = call[3].dtype() == DType::kBool;
+    std::vector<PadWidth> widths(std::max(call[3].rank(), 1));
+    widths.back().after = keys - call.Dim(call[3], -1);
+    if (is_bool) {
+      keep(Pad(call[3], widths));
+    } else {
+      bias = Pad(AsType(call[3], query.dtype()), widths, {.value = -INFINITY});
+    }
+  }
+  const Expr key = Arange(keys, DType::kI64, call.device());
+  if (call.Flag("is_causal")) {
+    const Expr row = Arange(call.Dim(query, 2), DType::kI64, call.device());
+    keep(key <= ExpandDims(row, 1) + past);
+  }
+  if (call.Has(6)) keep(key < WithTrailingOnes(call[6], 4));
+  return bias;
+}
+
+Outputs Attend(Call& call) {
+  const Expr query = SplitHeads(call, call[0], call.Int("q_num_heads"));
+  Expr key = SplitHeads(call, call[1], call.Int("kv_num_heads"));
+  Expr value = SplitHeads(call, call[2], call.Int("kv_num_heads"));
+  if (call.Has(4)) key = Concat({call[4], key}, 2);
+  if (call.Has(5)) value = Concat({call[5], value}, 2);
+  const std::optional<Expr> bias = Bias(call, query, call.Dim(key, 2),
+                                        call.Has(4) ? call.Dim(call[4], 2) : 0);
+  const double scale = call.Float("scale", 1 / std::sqrt(call.Dim(query, 3)));
+  const double cap = call.Float("softcap", 0);
+  const auto finish = [&](const Expr& y) {
+    return AsType(call[0].rank() == 3 ? JoinHeads(call, y) : y, query.dtype());
+  };
+  if (cap <= 0 && !call.Wants(3)) {
+    return {finish(ScaledDotProductAttention(query, key, value, {bias, scale})),
+            key, value};
+  }
+  // The stages of the scores, in the order of qk_matmul_output_mode.
+  Expr stages[4];
+  stages[0] = MatMul(Widen(query),
+                     MatrixTranspose(ShareHeads(call, Widen(key), query))) *
+              scale;
+  stages[1] = cap > 0 ? Tanh(stages[0] / cap) * cap : stages[0];
+  stages[2] = bias ? stages[1] + *bias : stages[1];
+  stages[3] = Softmax(stages[2]);
+  const int stage = call.Axis(call.Int("qk_matmul_output_mode"), 4);
+  return {finish(MatMul(stages[3], ShareHeads(call, value, query))), key, value,
+          AsType(stages[stage], query.dtype())};
+}
+
+// A state of [batch, heads, key size, value size], updated at each time step.
+Outputs AttendLinearly(Call& call) {
+  const int rule =
+      call.Choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
+  const bool decays = rule <= 1;
+  const bool corrects = rule % 2 == 0;
+  const int64_t heads = call.Int("kv_num_heads");
+  const auto split = [&](int input, int64_t count) {
+    return SplitHeads(call, AsType(call[input], DType::kF32), count);
+  };
+  const Expr query = split(0, call.Int("q_num_heads"));
+  const Expr key = split(1, heads);
+  const Expr value = split(2, heads);
+  const Expr decay = decays ? Exp(split(4, heads)) : Expr();
+  const Expr rate = corrects ? split(5, call.Dim(call[5], 2)) : Expr();
+  const int64_t batch = call.Dim(key, 0);
+  const int64_t size = call.Dim(key, 3);
+  Expr state = call.Has(3) ? AsType(call[3], DType::kF32)
+                           : Zeros({batch, heads, size, call.Dim(value, 3)},
+                                   DType::kF32, call.device());
+  std::vector<Expr> steps(call.Steps(call.Dim(key, 2)));
+  for (int64_t t = 0; t < std::ssize(steps); ++t) {
+    const auto row = [&](const Expr& x) {
+      return SliceAxis(x, 2, Range(t, t + 1));
+    };
+    if (decays) state = state * MatrixTranspose(row(decay));
+    Expr written = row(value);
+    if (corrects) written = row(rate) * (written - MatMul(row(key), state));
+    state = state + MatrixTranspose(row(key)) * written;
+    const Expr read =
+        MatMul(Reshape(row(query), {batch, heads, -1, size}), state);
+    steps[t] = Reshape(read, {batch, -1});
+  }
+  const double scale = call.Float("scale", 0);
+  const Expr y = Stack(steps, 1) * (scale == 0 ? 1 / std::sqrt(size) : scale);
+  return {AsType(y, call[0].dtype()),
+          AsType(state, call[call.Has(3) ? 3 : 0].dtype())};
+}
+
+Outputs Rotate(Call& call) {
+  const Expr x = SplitHeads(call, call[0], call.Int("num_heads"));
+  const int64_t given = call.Int("rotary_embedding_dim");
+  const int64_t size = given == 0 ? call.Dim(x, 3) : given;
+  const bool is_interleaved = call.Flag("interleaved");
+  const auto table = [&](int input) {
+    const Expr rows = call.Has(3) ? Take(call[input], call[3], 0) : call[input];
+    return Slice(rows, {kAll, kNewAxis, kAll, Range(0, size / 2)});
+  };
+  const Expr cos = table(1);
+  const Expr sin = table(2);
+  const Expr a =
+      SliceAxis(x, 3, is_interleaved ? Range(0, size, 2) : Range(0, size / 2));
+  const Expr b = SliceAxis(
+      x, 3, is_interleaved ? Range(1, size, 2) : Range(size / 2, size));
+  const Expr pairs =
+      Stack({cos * a - sin * b, sin * a + cos * b}, is_interleaved ? 4 : 3);
+  const Expr rotated =
+      Reshape(pairs, {call.Dim(x, 0), call.Dim(x, 1), call.Dim(x, 2), size});
+  const Expr y = Concat({rotated, SliceAxis(x, 3, Range(size, {}))}, 3);
+  return call[0].rank() == 3 ? JoinHeads(call, y) : y;
+}
+
+constexpr Operator kOperators[] = {
+    {"Attention", 23, 3, 7,
+     "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap "
+     "softmax_precision",
+     Attend},
+    {"LinearAttention", 27, 3, 6,
+     "chunk_size kv_num_heads! q_num_heads! scale update_rule", AttendLinearly},
+    {"RotaryEmbedding", 23, 3, 4, "interleaved num_heads rotary_embedding_dim",
+     Rotate},
+};
+
+}  // namespace
+
+Family AttentionOperators() { return kOperators; }
+
+}  // namespace strida::onnx::internal

@@ -1,0 +1,127 @@
+#include "strida/onnx/runtime/operators/common.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "strida/onnx/runtime/call.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+
+Expr Widen(const Expr& x) {
+  const bool is_narrow = x.dtype() == DType::kF16 || x.dtype() == DType::kBF16;
+  return is_narrow ? AsType(x, DType::kF32) : x;
+}
+
+Expr WithTrailingOnes(const Expr& x, int rank) {
+  Dims dims = x.shape().dims();
+  dims.resize(std::max(rank, x.rank()), 1);
+  return Reshape(x, dims);
+}
+
+Expr AlongAxis(const Expr& vector, int axis, int rank) {
+  return WithTrailingOnes(Reshape(vector, vector.shape().num_elements()),
+                          rank - axis);
+}
+
+Expr Flatten(const Expr& x, int axis) {
+  int64_t extents[2] = {1, 1};
+  for (int i = 0; i < x.rank(); ++i) extents[i < axis ? 0 : 1] *= x.shape()[i];
+  return Reshape(x, extents);
+}
+
+Expr SliceAxis(const Expr& x, int axis, const Index& index) {
+  std::vector<Index> indices(axis, kAll);
+  indices.push_back(index);
+  return Slice(x, indices);
+}
+
+Ints AxesFrom(int first, int rank) {
+  Ints axes;
+  for (int axis = first; axis < rank; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Scalar Lowest(DType dtype) {
+  if (const auto info = IInfo(dtype); info.ok()) return info->min;
+  return dtype == DType::kBool ? Scalar(false) : Scalar(-INFINITY);
+}
+
+Scalar Highest(DType dtype) {
+  if (const auto info = IInfo(dtype); info.ok()) return info->max;
+  return dtype == DType::kBool ? Scalar(true) : Scalar(INFINITY);
+}
+
+Expr CastTo(const Expr& x, DType dtype, bool saturate) {
+  constexpr std::pair<DType, double> kLargest[] = {{DType::kF8E4M3FN, 448},
+                                                   {DType::kF8E4M3FNUZ, 240},
+                                                   {DType::kF8E5M2, 57344},
+                                                   {DType::kF8E5M2FNUZ, 57344}};
+  for (const auto& [kind, largest] : kLargest) {
+    if (kind != dtype || !saturate) continue;
+    const Expr wide = x.dtype() == DType::kF64 ? x : AsType(x, DType::kF32);
+    return AsType(Clip(wide, -largest, largest), dtype);
+  }
+  // ONNX keeps the low bits where a float goes to a 4- or 2-bit integer.
+  const bool wraps =
+      IsInteger(dtype) && BitWidth(dtype) < 8 && IsFloat(x.dtype());
+  return AsType(wraps ? AsType(x, DType::kI32) : x, dtype);
+}
+
+Window::Window(Call& call, const Expr& x, Ints fallback_kernel, bool transposed)
+    : auto_pad(static_cast<AutoPad>(call.Choice(
+          "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}))) {
+  const size_t count = std::max(x.rank() - 2, 0);
+  const auto list = [&](std::string_view name, Ints missing, size_t size,
+                        int64_t least) {
+    Ints values = call.Get<Ints>(name, std::move(missing));
+    const auto is_sane = [&](int64_t v) { return v >= least && v < 1 << 30; };
+    if (values.size() == size &&
+        std::all_of(values.begin(), values.end(), is_sane)) {
+      return values;
+    }
+    call.Fail("attribute '", name, "' does not suit an input of shape ",
+              x.shape());
+    return Ints(size, least);
+  };
+  kernel = list("kernel_shape", std::move(fallback_kernel), count, 1);
+  stride = list("strides", Ints(count, 1), count, 1);
+  dilation = list("dilations", Ints(count, 1), count, 1);
+  before = list("pads", Ints(2 * count), 2 * count, 0);
+  after.assign(before.begin() + rank(), before.end());
+  before.resize(count);
+  for (int axis = 0; axis < rank() && !transposed; ++axis) {
+    if (auto_pad == kValid) Pad(axis, 0);
+    if (auto_pad < kSameUpper) continue;
+    const int64_t last = (x.shape()[axis + 2] - 1) % stride[axis];
+    Pad(axis, std::max<int64_t>(Reach(axis) - last - 1, 0));
+  }
+}
+
+void Window::Pad(int axis, int64_t total) {
+  const int64_t half = total >> 1;
+  before[axis] = auto_pad == kSameUpper ? half : total - half;
+  after[axis] = total - before[axis];
+}
+
+Expr Convolve(Call& call, const Expr& x, const Expr& weights,
+              const std::optional<Expr>& bias) {
+  const Shape& shape = weights.shape();
+  const Window window(call, x,
+                      {shape.begin() + std::min(shape.rank(), 2), shape.end()});
+  return Conv(x, weights,
+              {.bias = bias,
+               .stride = window.stride,
+               .padding = window.before,
+               .padding_after = window.after,
+               .dilation = window.dilation,
+               .groups = call.Int("group", 1)});
+}
+
+}  // namespace strida::onnx::internal

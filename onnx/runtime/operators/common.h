@@ -1,0 +1,61 @@
+#ifndef STRIDA_ONNX_RUNTIME_OPERATORS_COMMON_H_
+#define STRIDA_ONNX_RUNTIME_OPERATORS_COMMON_H_
+
+// What several families of operators share.
+
+#include <cstdint>
+#include <optional>
+
+#include "strida/onnx/runtime/call.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+
+// f16 and bf16 as f32, in which a formula of several steps then computes.
+Expr Widen(const Expr& x);
+
+// `x` with axes of extent 1 appended, up to `rank`.
+Expr WithTrailingOnes(const Expr& x, int rank);
+// A vector laid along `axis` of a tensor of `rank`.
+Expr AlongAxis(const Expr& vector, int axis, int rank);
+// `x` as a matrix, whose columns are the axes from `axis`, in [0, rank], on.
+Expr Flatten(const Expr& x, int axis);
+// `x` indexed along one axis, which is in [0, rank).
+Expr SliceAxis(const Expr& x, int axis, const Index& index);
+// first, first + 1, ..., rank - 1.
+Ints AxesFrom(int first, int rank);
+
+// The least or greatest value of a real dtype, which for floats is infinite.
+Scalar Lowest(DType dtype);
+Scalar Highest(DType dtype);
+
+// A cast by ONNX's rules: with `saturate`, a float8 kind takes its largest
+// value where it would overflow.
+Expr CastTo(const Expr& x, DType dtype, bool saturate);
+
+// The window attributes of a convolution or a pooling, one entry for each
+// spatial axis, and each small enough that the geometry cannot overflow.
+struct Window {
+  // `kernel` is used where the node has no kernel_shape. For a transposed
+  // convolution, whose padding follows other rules, auto_pad is only recorded.
+  Window(Call& call, const Expr& x, Ints kernel = {}, bool transposed = false);
+
+  int rank() const { return static_cast<int>(kernel.size()); }
+  // The extent that a dilated kernel covers along a spatial axis.
+  int64_t Reach(int axis) const {
+    return (kernel[axis] - 1) * dilation[axis] + 1;
+  }
+  // Splits `total` as auto_pad says.
+  void Pad(int axis, int64_t total);
+
+  enum AutoPad : uint8_t { kNotSet, kValid, kSameUpper, kSameLower } auto_pad;
+  Ints kernel, stride, dilation, before, after;
+};
+
+// Conv's result for `x` and `weights`, with the call's attributes.
+Expr Convolve(Call& call, const Expr& x, const Expr& weights,
+              const std::optional<Expr>& bias);
+
+}  // namespace strida::onnx::internal
+
+#endif  // STRIDA_ONNX_RUNTIME_OPERATORS_COMMON_H_

@@ -1,0 +1,116 @@
+// Convolutions, and Col2Im, which is one.
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/operators/common.h"
+#include "strida/onnx/runtime/operators/table.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+Outputs Convolution(Call& call) {
+  return Convolve(call, call[0], call[1], call.Optional(2));
+}
+
+Outputs TransposedConvolution(Call& call) {
+  const Expr x = call[0];
+  const Shape shape = call[1].shape();
+  Window window(call, x,
+                {shape.begin() + std::min(shape.rank(), 2), shape.end()},
+                /*transposed=*/true);
+  const int rank = window.rank();
+  Ints extra = call.Get("output_padding", Ints(rank));
+  Ints wanted = call.Get<Ints>("output_shape");
+  if (std::ssize(wanted) == rank + 2)
+    wanted.erase(wanted.begin(), wanted.begin() + 2);
+  const Expr full = ConvTranspose(x, call[1],
+                                  {.stride = window.stride,
+                                   .dilation = window.dilation,
+                                   .groups = call.Int("group", 1)});
+  STRIDA_RETURN_IF_ERROR(full.status());
+  STRIDA_RETURN_IF_ERROR(Shape(extra).Validate(2));
+  STRIDA_RETURN_IF_ERROR(Shape(wanted).Validate(2));
+  if (std::ssize(extra) != rank ||
+      (!wanted.empty() && std::ssize(wanted) != rank)) {
+    return Invalid("output_padding or output_shape does not suit the input");
+  }
+  // The padding may be negative, so it is taken off the whole result.
+  std::vector<PadWidth> widths(rank + 2);
+  for (int i = 0; i < rank; ++i) {
+    const int64_t size = full.shape()[i + 2] + extra[i];
+    if (!wanted.empty()) {
+      window.Pad(i, size - wanted[i]);
+    } else if (window.auto_pad >= Window::kSameUpper) {
+      window.Pad(i, size - x.shape()[i + 2] * window.stride[i]);
+    }
+    widths[i + 2] = {-window.before[i], extra[i] - window.after[i]};
+  }
+  const Expr y = Pad(full, widths);
+  return call.Has(2) ? y + AlongAxis(call[2], 1, y.rank()) : y;
+}
+
+// Adds each column's block into the image: a transposed convolution in which
+// each channel of a block has one weight of 1.
+Outputs ColumnsToImage(Call& call) {
+  const Expr columns = call[0];
+  Ints dims = call.ReadInts(1);
+  dims.insert(dims.begin(), {call.Dim(columns, 0), call.Dim(columns, 1)});
+  const Expr image = Zeros(dims, columns.dtype(), call.device());
+  STRIDA_RETURN_IF_ERROR(image.status());
+  const Window window(call, image, call.ReadInts(2));
+  STRIDA_RETURN_IF_ERROR(call.status());
+  STRIDA_RETURN_IF_ERROR(Shape(window.kernel).Validate());
+  const int64_t block = Shape(window.kernel).num_elements();
+  Ints left_over;
+  for (int i = 0; i < window.rank(); ++i) {
+    const int64_t room =
+        dims[i + 2] + window.before[i] + window.after[i] - window.Reach(i);
+    dims[i + 2] = room / window.stride[i] + 1;
+    left_over.push_back(room % window.stride[i]);
+  }
+  Ints weight_dims = window.kernel;
+  weight_dims.insert(weight_dims.begin(), {dims[1], 1});
+  const int64_t channels = dims[1] / block;
+  const Expr weights =
+      Tile(Eye(block, columns.dtype(), call.device()), {channels, 1});
+  return ConvTranspose(Reshape(columns, dims), Reshape(weights, weight_dims),
+                       {.stride = window.stride,
+                        .padding = window.before,
+                        .padding_after = window.after,
+                        .dilation = window.dilation,
+                        .groups = channels},
+                       left_over);
+}
+
+Outputs CausalConvolution(Call& call) {
+  const Expr x = call[0];
+  const int64_t history = call.Dim(call[1], 2) - 1;
+  const Expr all = call.Has(3) ? Concat({call[3], x}, 2)
+                               : Pad(x, {{0, 0}, {0, 0}, {history, 0}});
+  const Expr y =
+      Conv(all, call[1], {.bias = call.Optional(2), .groups = call.Dim(x, 1)});
+  const bool is_plain =
+      call.Choice("activation", {"none", "silu", "swish"}) == 0;
+  return {is_plain ? y : Silu(y), SliceAxis(all, 2, Range(call.Dim(x, 2), {}))};
+}
+
+constexpr Operator kOperators[] = {
+    {"CausalConvWithState", 27, 2, 4, "activation", CausalConvolution},
+    {"Col2Im", 18, 3, 3, "dilations pads strides", ColumnsToImage},
+    {"Conv", 1, 2, 3, "auto_pad dilations group kernel_shape pads strides",
+     Convolution},
+    {"ConvTranspose", 1, 2, 3,
+     "auto_pad dilations group kernel_shape output_padding output_shape pads "
+     "strides",
+     TransposedConvolution},
+};
+
+}  // namespace
+
+Family ConvolutionOperators() { return kOperators; }
+
+}  // namespace strida::onnx::internal

@@ -1,0 +1,121 @@
+// Constants, ranges, window functions and random numbers.
+
+#include <cstdint>
+#include <numbers>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/operators/common.h"
+#include "strida/onnx/runtime/operators/table.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+Outputs Constant(Call& call) {
+  if (call.Has("value")) return call.Get<Datum>("value");
+  if (call.Has("sparse_value")) return call.Get<Datum>("sparse_value");
+  if (call.Has("value_int"))
+    return call.Constant(Ints{call.Int("value_int")}, {});
+  if (call.Has("value_ints"))
+    return call.Constant(call.Get<Ints>("value_ints"), -1);
+  const auto floats = [&](const Floats& values, const Shape& shape) {
+    return call.Constant(std::vector<float>(values.begin(), values.end()),
+                         shape);
+  };
+  if (call.Has("value_float"))
+    return floats({call.Float("value_float", 0)}, {});
+  if (call.Has("value_floats"))
+    return floats(call.Get<Floats>("value_floats"), -1);
+  return absl::UnimplementedError("only a constant of numbers is supported");
+}
+
+Outputs ConstantOfShape(Call& call) {
+  const Ints shape = call.ReadInts(0);
+  if (!call.Has("value")) return Zeros(shape, DType::kF32, call.device());
+  return BroadcastTo(Reshape(call.ExprOf(call.Get<Datum>("value")), {}), shape);
+}
+
+Outputs EyeLike(Call& call) {
+  const Expr x = call[0];
+  return Eye(call.Dim(x, 0), call.Dim(x, 1), call.Int("k"),
+             call.Type("dtype", x.dtype()), call.device());
+}
+
+Outputs Count(Call& call) {
+  const DType dtype = call[0].dtype();
+  const auto bound = [&](int i) {
+    return IsFloat(dtype) ? Scalar(call.ReadFloat(i)) : Scalar(call.ReadInt(i));
+  };
+  return Arange(bound(0), bound(1), bound(2), dtype, call.device());
+}
+
+// a0 - a1 cos(t) + a2 cos(2t), over one period.
+Expr CosineWindow(Call& call, double a0, double a1, double a2) {
+  const int64_t size = call.ReadInt(0);
+  const double period =
+      static_cast<double>(size) - (call.Flag("periodic", true) ? 0 : 1);
+  const Expr angle = Arange(size, DType::kF32, call.device()) *
+                     (2 * std::numbers::pi / period);
+  return AsType(a0 - a1 * Cos(angle) + a2 * Cos(2 * angle),
+                call.Type("output_datatype", DType::kF32));
+}
+
+Outputs Blackman(Call& call) { return CosineWindow(call, 0.42, 0.5, 0.08); }
+Outputs Hamming(Call& call) {
+  return CosineWindow(call, 25.0 / 46, 21.0 / 46, 0);
+}
+Outputs Hann(Call& call) { return CosineWindow(call, 0.5, 0.5, 0); }
+
+// Draws in the shape of the input, if there is one, or else of the attribute.
+template <Expr (*kDraw)(const Shape&, DType, const Device&, uint64_t)>
+Expr Draw(Call& call) {
+  STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
+  const bool is_like = call.num_inputs() == 1;
+  return kDraw(is_like ? call[0].shape() : Shape(call.Get<Ints>("shape")),
+               call.Type("dtype", is_like ? call[0].dtype() : DType::kF32),
+               call.device(), seed);
+}
+
+Outputs Normal(Call& call) {
+  return Draw<RandomNormal>(call) * call.Float("scale", 1) +
+         call.Float("mean", 0);
+}
+
+Outputs Uniform(Call& call) {
+  const double low = call.Float("low", 0);
+  return Draw<RandomUniform>(call) * (call.Float("high", 1) - low) + low;
+}
+
+Outputs Bernoulli(Call& call) {
+  STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
+  const Expr p = call[0];
+  return AsType(RandomUniform(p.shape(), DType::kF32, call.device(), seed) < p,
+                call.Type("dtype", p.dtype()));
+}
+
+constexpr Operator kOperators[] = {
+    {"Bernoulli", 15, 1, 1, "dtype seed", Bernoulli},
+    {"BlackmanWindow", 17, 1, 1, "output_datatype periodic", Blackman},
+    {"Constant", 1, 0, 0,
+     "sparse_value value value_float value_floats value_int value_ints "
+     "value_string value_strings",
+     Constant},
+    {"ConstantOfShape", 9, 1, 1, "value", ConstantOfShape},
+    {"EyeLike", 9, 1, 1, "dtype k", EyeLike},
+    {"HammingWindow", 17, 1, 1, "output_datatype periodic", Hamming},
+    {"HannWindow", 17, 1, 1, "output_datatype periodic", Hann},
+    {"RandomNormal", 1, 0, 0, "dtype mean scale seed shape!", Normal},
+    {"RandomNormalLike", 1, 1, 1, "dtype mean scale seed", Normal},
+    {"RandomUniform", 1, 0, 0, "dtype high low seed shape!", Uniform},
+    {"RandomUniformLike", 1, 1, 1, "dtype high low seed", Uniform},
+    {"Range", 11, 3, 3, "stash_type", Count},
+};
+
+}  // namespace
+
+Family GeneratorOperators() { return kOperators; }
+
+}  // namespace strida::onnx::internal

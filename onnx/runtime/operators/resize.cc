@@ -1,0 +1,233 @@
+// Resize, one axis after another: the host works out which elements each output
+// reads and their weights, and the device gathers and sums them.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/operators/common.h"
+#include "strida/onnx/runtime/operators/table.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::onnx::internal {
+namespace {
+
+enum Mode : uint8_t { kNearest, kLinear, kCubic };
+enum Mapping : uint8_t {
+  kHalfPixel,
+  kSymmetric,
+  kPytorch,
+  kCorners,
+  kAsymmetric,
+  kTfNearest,
+  kCrop
+};
+
+// The most weights along one axis.
+constexpr double kMaxWeights = 1 << 27;
+
+struct AxisScale {
+  int axis;
+  int64_t from, to;
+  double scale;
+  double roi_start = 0, roi_end = 1;
+};
+
+struct Method {
+  explicit Method(Call& call)
+      : mode(static_cast<Mode>(
+            call.Choice("mode", {"nearest", "linear", "cubic"}))),
+        mapping(static_cast<Mapping>(
+            call.Choice("coordinate_transformation_mode",
+                        {"half_pixel", "half_pixel_symmetric",
+                         "pytorch_half_pixel", "align_corners", "asymmetric",
+                         "tf_half_pixel_for_nn", "tf_crop_and_resize"}))),
+        rounding(call.Choice(
+            "nearest_mode",
+            {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+        cubic_a(call.Float("cubic_coeff_a", -0.75)),
+        antialias(call.Flag("antialias")),
+        exclude_outside(call.Flag("exclude_outside")) {
+    if (call.opset() >= 11) return;
+    mapping = kAsymmetric;
+    rounding = 2;
+  }
+
+  // Where in the input the output's element `i` lies.
+  double Source(const AxisScale& s, double i) const {
+    const auto from = static_cast<double>(s.from);
+    const double exact = s.scale * from;
+    const double centered = (i + 0.5) / s.scale - 0.5;
+    const double along = exact == 1 ? 0.5 : i / (exact - 1);
+    switch (mapping) {
+      case kSymmetric:
+        return centered + from / 2 * (1 - static_cast<double>(s.to) / exact);
+      case kPytorch:
+        return exact == 1 ? 0 : centered;
+      case kCorners:
+        return exact == 1 ? 0 : i * (from - 1) / (exact - 1);
+      case kAsymmetric:
+        return i / s.scale;
+      case kTfNearest:
+        return centered + 0.5;
+      case kCrop:
+        return (s.roi_start + along * (s.roi_end - s.roi_start)) * (from - 1);
+      default:
+        return centered;
+    }
+  }
+
+  double Nearest(double x) const {
+    const double choices[] = {std::ceil(x - 0.5), std::floor(x + 0.5),
+                              std::floor(x), std::ceil(x)};
+    return choices[rounding];
+  }
+
+  double Weight(double distance) const {
+    const double d = std::abs(distance);
+    if (mode != kCubic) return mode == kNearest ? 1 : std::max(1 - d, 0.0);
+    if (d <= 1) return ((cubic_a + 2) * d - (cubic_a + 3)) * d * d + 1;
+    return d < 2 ? (((d - 5) * d + 8) * d - 4) * cubic_a : 0;
+  }
+
+  Mode mode;
+  Mapping mapping;
+  int rounding;
+  double cubic_a;
+  bool antialias, exclude_outside;
+};
+
+Expr ResizeAxis(Call& call, const Method& method, const Expr& x,
+                const AxisScale& s) {
+  // Antialiasing stretches the filter when shrinking.
+  const double squeeze = method.antialias ? std::min(s.scale, 1.0) : 1;
+  const double reach = std::ceil(static_cast<int>(method.mode) / squeeze);
+  const double width = std::max(2 * reach, 1.0);
+  if (width > kMaxWeights || width * static_cast<double>(s.to) > kMaxWeights) {
+    return Invalid("resizing an axis of ", s.from, " to ", s.to,
+                   " needs too many weights");
+  }
+  const auto taps = static_cast<int64_t>(width);
+  const auto last = static_cast<double>(s.from - 1);
+  Ints indices(taps * s.to);
+  Floats weights(taps * s.to);
+  std::vector<bool> inside(s.to);
+  for (int64_t i = 0; i < s.to; ++i) {
+    const double source = method.Source(s, static_cast<double>(i));
+    if (!std::isfinite(source))
+      return Invalid("the region or a scale is not finite");
+    inside[i] = source >= 0 && source <= last;
+    double at = method.mode == kNearest ? method.Nearest(source)
+                                        : std::floor(source) - reach + 1;
+    double total = 0;
+    for (int64_t tap = 0; tap < taps; ++tap, ++at) {
+      const bool counts = !method.exclude_outside || (at >= 0 && at <= last);
+      indices[tap * s.to + i] =
+          static_cast<int64_t>(std::max(std::min(at, last), 0.0));
+      total += weights[tap * s.to + i] =
+          counts ? method.Weight((at - source) * squeeze) : 0;
+    }
+    for (int64_t tap = 0; tap < taps && total != 0; ++tap)
+      weights[tap * s.to + i] /= total;
+  }
+  Expr y = Take(x, call.ExprOf(call.Constant(indices, {taps, s.to})), s.axis);
+  if (method.mode == kNearest) {
+    y = Squeeze(y, s.axis);
+  } else {
+    const Datum table =
+        x.dtype() == DType::kF64
+            ? call.Constant(weights, {taps, s.to})
+            : call.Constant(std::vector<float>(weights.begin(), weights.end()),
+                            {taps, s.to});
+    y = Sum(y * WithTrailingOnes(call.ExprOf(table), y.rank() - s.axis),
+            s.axis);
+  }
+  if (method.mapping != kCrop) return y;
+  return Where(
+      AlongAxis(call.ExprOf(call.Constant(inside, s.to)), s.axis, y.rank()), y,
+      FullLike(y, call.Float("extrapolation_value", 0)));
+}
+
+// Makes the scales one, so that the result fits in or covers the sizes.
+void KeepAspectRatio(std::vector<AxisScale>& scales, bool fits_inside) {
+  double scale = fits_inside ? INFINITY : 0;
+  for (const AxisScale& s : scales) {
+    scale = fits_inside ? std::min(scale, s.scale) : std::max(scale, s.scale);
+  }
+  for (AxisScale& s : scales) {
+    s.scale = scale;
+    s.to = static_cast<int64_t>(
+        std::min(scale * static_cast<double>(s.from) + 0.5, 0x1p62));
+  }
+}
+
+absl::StatusOr<std::vector<AxisScale>> ScalesOf(Call& call, const Expr& x,
+                                                const Method& method) {
+  const bool is_early = call.opset() < 11;
+  const Floats factors = call.Get("scales", call.ReadFloats(is_early ? 1 : 2));
+  const Ints sizes = call.ReadInts(3);
+  const Ints axes = call.Get("axes", AxesFrom(0, x.rank()));
+  const Floats roi = method.mapping == kCrop ? call.ReadFloats(1) : Floats();
+  if ((sizes.empty() ? factors.size() : sizes.size()) != axes.size() ||
+      (method.mapping == kCrop && roi.size() != 2 * axes.size())) {
+    return Invalid("the scales, sizes or region do not suit ", axes.size(),
+                   " axes");
+  }
+  std::vector<AxisScale> scales;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    AxisScale s{call.Axis(axes[i], x.rank()), call.Dim(x, axes[i])};
+    const auto from = static_cast<double>(s.from);
+    s.scale =
+        !sizes.empty()
+            ? (sizes[i] == s.from ? 1 : static_cast<double>(sizes[i]) / from)
+            : factors[i];
+    if (!(s.scale >= 0 && s.scale * from < 0x1p62))
+      return Invalid("a scale is ", s.scale);
+    s.to = sizes.empty() ? static_cast<int64_t>(s.scale * from) : sizes[i];
+    if (s.to < 0) return Invalid("a size is ", s.to);
+    if (!roi.empty()) {
+      s.roi_start = roi[i];
+      s.roi_end = roi[axes.size() + i];
+    }
+    scales.push_back(s);
+  }
+  const int policy = call.Choice("keep_aspect_ratio_policy",
+                                 {"stretch", "not_larger", "not_smaller"});
+  if (policy != 0 && !sizes.empty()) KeepAspectRatio(scales, policy == 1);
+  return scales;
+}
+
+Outputs Resize(Call& call) {
+  const Method method(call);
+  const DType dtype = call[0].dtype();
+  const bool is_exact = method.mode == kNearest || dtype == DType::kF64;
+  Expr y = is_exact ? call[0] : AsType(call[0], DType::kF32);
+  STRIDA_ASSIGN_OR_RETURN(const std::vector<AxisScale> scales,
+                          ScalesOf(call, y, method));
+  STRIDA_RETURN_IF_ERROR(call.status());
+  for (const AxisScale& s : scales) {
+    if (s.scale == 1 && s.roi_start == 0 && s.roi_end == 1) continue;
+    y = ResizeAxis(call, method, y, s);
+  }
+  return AsType(IsInteger(dtype) ? Round(y) : y, dtype);
+}
+
+constexpr Operator kOperators[] = {
+    {"Resize", 10, 2, 4,
+     "antialias axes coordinate_transformation_mode cubic_coeff_a "
+     "exclude_outside "
+     "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
+     Resize},
+    {"Upsample", 7, 1, 2, "mode scales", Resize},
+};
+
+}  // namespace
+
+Family ResizeOperators() { return kOperators; }
+
+}  // namespace strida::onnx::internal

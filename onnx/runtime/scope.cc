@@ -1,0 +1,72 @@
+#include "strida/onnx/runtime/scope.h"
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "strida/onnx/runtime/graph.h"
+#include "strida/serde/text.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/status_macros.h"
+
+namespace strida::onnx::internal {
+
+using ::strida::internal::Invalid;
+using ::strida::internal::Quoted;
+
+absl::StatusOr<int> Scope::Define(std::string_view name) {
+  const auto slot = static_cast<int>(graph_.slots.size());
+  if (!slots_.try_emplace(name, slot).second) {
+    return Invalid("the value ", Quoted(name), " is defined twice");
+  }
+  graph_.slots.emplace_back();
+  return slot;
+}
+
+absl::StatusOr<int> Scope::Find(std::string_view name) {
+  if (const auto it = slots_.find(name); it != slots_.end()) return it->second;
+  if (outer_ == nullptr) return Invalid("nothing defines ", Quoted(name));
+  STRIDA_ASSIGN_OR_RETURN(const int outer_slot, outer_->Find(name));
+  STRIDA_ASSIGN_OR_RETURN(const int slot, Define(name));
+  if (outer_->IsConstant(outer_slot)) {
+    graph_.slots[slot] = outer_->graph_.slots[outer_slot];
+  } else {
+    graph_.captures.push_back({outer_slot, slot});
+  }
+  return slot;
+}
+
+// Inputs are defined first, so they have the lowest slots.
+bool Scope::IsConstant(int slot) const {
+  return static_cast<size_t>(slot) >= graph_.inputs.size() &&
+         !graph_.slots[slot].is_nothing();
+}
+
+Graph Scope::Finish() && {
+  std::vector<bool> is_used(graph_.slots.size());
+  for (const int slot : graph_.outputs) is_used[slot] = true;
+  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+    const auto use = [&](int slot) {
+      if (slot == kNoSlot || is_used[slot]) return;
+      is_used[slot] = true;
+      node->last_uses.push_back(slot);
+    };
+    for (const int slot : node->outputs) use(slot);
+    for (const int slot : node->inputs) use(slot);
+    for (const auto& [name, attribute] : node->attributes) {
+      const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&attribute);
+      if (graph == nullptr) continue;
+      for (const auto& capture : (*graph)->captures) use(capture.outer_slot);
+    }
+  }
+  for (size_t slot = 0; slot < is_used.size(); ++slot) {
+    if (!is_used[slot]) graph_.slots[slot] = {};
+  }
+  return std::move(graph_);
+}
+
+}  // namespace strida::onnx::internal

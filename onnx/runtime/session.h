@@ -1,0 +1,115 @@
+#ifndef STRIDA_ONNX_RUNTIME_SESSION_H_
+#define STRIDA_ONNX_RUNTIME_SESSION_H_
+
+//   STRIDA_ASSIGN_OR_RETURN(auto session, onnx::Session::Load("m.onnx", gpu));
+//   STRIDA_ASSIGN_OR_RETURN(onnx::Values outputs, session.Run({{"x", x}}));
+//   TensorView<> y = outputs["y"].tensor();
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "strida/onnx/model.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/tensor.h"
+
+namespace strida::onnx {
+
+// An input or an output of a run: a tensor, a sequence of tensors, or an
+// optional that holds nothing. Cheap to copy, since it holds views.
+class Value {
+ public:
+  // An optional that holds nothing.
+  Value() = default;
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <std::convertible_to<TensorView<>> T>
+  Value(const T& tensor) : tensor_(tensor) {}
+  Value(std::vector<TensorView<>> sequence) : sequence_(std::move(sequence)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  // Has no value unless this is a tensor.
+  const TensorView<>& tensor() const { return tensor_; }
+  // Nothing unless this is a sequence.
+  const std::optional<std::vector<TensorView<>>>& sequence() const {
+    return sequence_;
+  }
+
+ private:
+  TensorView<> tensor_;
+  std::optional<std::vector<TensorView<>>> sequence_;
+};
+
+// By the graph's own names.
+using Values = std::map<std::string, Value, std::less<>>;
+
+struct SessionOptions {
+  // Computes on the CPU the nodes that the device cannot, such as ones in f64
+  // on a GPU without it. Otherwise such a node is an error.
+  bool allow_cpu_fallback = false;
+};
+
+// What a run did. Runs add to it, so one may be shared by runs in a row.
+struct RunReport {
+  struct Kernel {
+    std::string description;
+    std::vector<std::string> nodes;  // That it works on, as "name (Conv)".
+    int64_t launches = 0;
+    absl::Duration time;
+  };
+
+  std::vector<std::string> cpu_fallback_nodes;
+  // With RunOptions::profile, in the order of their first launch.
+  std::vector<Kernel> kernels;
+};
+
+struct RunOptions {
+  // Checked between nodes, kernels and a loop's iterations. Past it the run
+  // ends with DeadlineExceeded.
+  absl::Time deadline = absl::InfiniteFuture();
+  RunReport* report = nullptr;
+  // Waits for and times each kernel, for `report`, which slows a GPU.
+  bool profile = false;
+};
+
+// An ONNX model that is ready to run on one device. Cheap to copy; any number
+// of threads may run one at once. docs/runtime.md has the operators and limits.
+class Session {
+ public:
+  // Checks the graph and folds its constants. If operators are unsupported, the
+  // error is Unimplemented and lists them all. The session copies what it
+  // needs, so neither the file nor `model` has to outlive the call.
+  static absl::StatusOr<Session> Load(std::string_view path,
+                                      const Device& device,
+                                      const SessionOptions& options = {});
+  static absl::StatusOr<Session> Load(const Model& model, const Device& device,
+                                      const SessionOptions& options = {});
+
+  const Signature& signature() const;
+  const Device& device() const;
+
+  // Computes every output, and waits for the device. The inputs must be on it
+  // and match the signature; one that has a default or is optional may be left
+  // out. The first run at each set of input shapes plans, and is slower.
+  absl::StatusOr<Values> Run(const Values& inputs,
+                             const RunOptions& options = {}) const;
+
+ private:
+  class State;
+
+  explicit Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace strida::onnx
+
+#endif  // STRIDA_ONNX_RUNTIME_SESSION_H_

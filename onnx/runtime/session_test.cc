@@ -1,0 +1,289 @@
+// What ONNX's own node tests leave out: loading, planning, errors and limits.
+
+#include "strida/onnx/runtime/session.h"
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "gmock/gmock.h"
+#include "google/protobuf/text_format.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/onnx/model.h"
+#include "strida/onnx/proto/model.pb.h"
+#include "strida/serde/tensor_file.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/test_util.h"
+#include "strida/tensor/testing/matchers.h"
+
+namespace strida::onnx {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// A node in Protobuf's text format, with its names in lists such as "'a','b'".
+std::string Op(std::string_view type, std::string_view inputs,
+               std::string_view outputs, std::string_view more = "") {
+  return absl::StrCat("node { op_type: '", type, "' input: [", inputs,
+                      "] output: [", outputs, "] ", more, "} ");
+}
+
+std::string Subgraph(std::string_view name, std::string_view graph) {
+  return absl::StrCat("attribute { name: '", name, "' type: GRAPH g {", graph,
+                      "} } ");
+}
+
+// A model with input 'x', f32[n], and output 'y'.
+absl::StatusOr<Session> Load(std::string_view graph, std::string_view more = "",
+                             const Device& device = CpuDevice(),
+                             const SessionOptions& options = {}) {
+  ModelProto proto;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
+      absl::StrCat(
+          "ir_version: 10 opset_import { version: 21 } ", more,
+          " graph { input { name: 'x' type { tensor_type { elem_type: 1"
+          " shape { dim { dim_param: 'n' } } } } } output { name: 'y' } ",
+          graph, "}"),
+      &proto));
+  STRIDA_ASSIGN_OR_RETURN(const Model model,
+                          Model::FromProto(std::move(proto)));
+  return Session::Load(model, device, options);
+}
+
+Expr RunOn(const absl::StatusOr<Session>& session, const TensorView<>& x,
+           const RunOptions& options = {}) {
+  STRIDA_RETURN_IF_ERROR(session.status());
+  STRIDA_ASSIGN_OR_RETURN(Values outputs, session->Run({{"x", x}}, options));
+  return outputs["y"].tensor();
+}
+
+// The CPU, but for its name, with a count of what it prepares, and with no f64.
+class LimitedBackend : public backend::Backend {
+ public:
+  const DeviceInfo& info() const override { return info_; }
+  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
+      int64_t size) override {
+    return cpu_.Allocate(size);
+  }
+  absl::Status Write(backend::Binding to,
+                     absl::Span<const std::byte> data) override {
+    return cpu_.Write(to, data);
+  }
+  absl::Status Read(backend::Binding from,
+                    absl::Span<std::byte> data) override {
+    return cpu_.Read(from, data);
+  }
+  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
+      const backend::Kernel& kernel) override {
+    ++prepared;
+    const auto* map = std::get_if<backend::MapKernel>(&kernel);
+    if (map != nullptr &&
+        map->program.ToString().find("f64") != std::string::npos) {
+      return absl::UnimplementedError("limited has no f64");
+    }
+    return cpu_.Prepare(kernel);
+  }
+  absl::Status Launch(const backend::PreparedKernel& kernel,
+                      absl::Span<const backend::Binding> operands,
+                      absl::Span<const uint64_t> scalars) override {
+    return cpu_.Launch(kernel, operands, scalars);
+  }
+
+  int prepared = 0;
+
+ private:
+  const DeviceInfo info_ = {"limited", "a test double"};
+  backend::Backend& cpu_ = *CpuDevice().backend();
+};
+
+TEST(Session, ClassifiesDigitsAsPyTorchDoesFromManyThreads) {
+  const std::string folder = "examples/digits/";
+  const Session session =
+      Must(Session::Load(folder + "model.onnx", CpuDevice()));
+  const Tensor<> images = Must(LoadTensor(folder + "images.npy", CpuDevice()));
+  const Tensor<> expected =
+      Must(LoadTensor(folder + "pytorch_probabilities.npy", CpuDevice()));
+  std::vector<std::jthread> threads;
+  for (const int first : {0, 3, 6, 9}) {
+    threads.emplace_back([&, first] {
+      // More sizes than the session keeps plans for.
+      for (int i = first; i < first + 24; ++i) {
+        const Range rows(0, i % 12);
+        const Tensor<> pixels =
+            Must(Eval(AsType(images.Slice({rows}), DType::kF32) / 16));
+        const Values outputs = Must(session.Run({{"pixels", pixels}}));
+        EXPECT_THAT(outputs.begin()->second.tensor(),
+                    TensorNear(expected.Slice({rows}), {.absolute = 1e-5}));
+      }
+    });
+  }
+}
+
+TEST(Session, FusesKeepsShapesOnTheHostAndPlansOncePerShape) {
+  auto owned = std::make_unique<LimitedBackend>();
+  const LimitedBackend& backend = *owned;
+  const Device device(std::move(owned));
+  // Out of order, too. y = -x * len(x).
+  const auto session =
+      Load(Op("Mul", "'negated','count'", "'y'") +
+               Op("Neg", "'x'", "'negated'") + Op("Shape", "'x'", "'shape'") +
+               Op("CastLike", "'shape','shape'", "'same'") +
+               Op("Cast", "'same'", "'count'",
+                  "attribute { name: 'to' type: INT i: 1 }"),
+           "", device);
+  RunReport report;
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_THAT(RunOn(session, Must(Counting(3).To(device)),
+                      {.report = &report, .profile = true}),
+                TensorEq<float>({0, -3, -6}));
+  }
+  ASSERT_EQ(report.kernels.size(), 1);
+  EXPECT_EQ(report.kernels[0].launches, 3);
+  EXPECT_THAT(report.kernels[0].nodes,
+              ElementsAre("'negated' (Neg)", "'y' (Mul)"));
+  const int prepared = backend.prepared;
+  EXPECT_TRUE(RunOn(session, Must(Counting(3).To(device))).ok());
+  EXPECT_EQ(backend.prepared, prepared);
+  EXPECT_THAT(RunOn(session, Must(Counting(2).To(device))),
+              TensorEq<float>({0, -2}));
+}
+
+TEST(Session, FallsBackToTheCpuOnlyIfAllowed) {
+  const Device device(std::make_unique<LimitedBackend>());
+  const std::string graph =
+      Op("Cast", "'x'", "'wide'", "attribute { name: 'to' type: INT i: 11 }") +
+      Op("CastLike", "'wide','x'", "'narrow'") + Op("Neg", "'narrow'", "'y'");
+  const Tensor<> x = Must(Counting(2).To(device));
+  EXPECT_THAT(ErrorOf(RunOn(Load(graph, "", device), x)),
+              AllOf(HasSubstr("node 'wide' (Cast): limited has no f64"),
+                    HasSubstr("CPU fallback")));
+  RunReport report;
+  EXPECT_THAT(RunOn(Load(graph, "", device, {.allow_cpu_fallback = true}), x,
+                    {.report = &report}),
+              TensorEq<float>({0, -1}));
+  EXPECT_THAT(report.cpu_fallback_nodes,
+              ElementsAre("'wide' (Cast)", "'narrow' (CastLike)"));
+}
+
+TEST(Session, CallsLocalFunctionsWithTheirAttributes) {
+  const std::string function = absl::StrCat(
+      "functions { name: 'Leak' domain: 'mine' input: 'a' output: 'b'"
+      " attribute_proto { name: 'slope' type: FLOAT f: 0.5 }",
+      Op("LeakyRelu", "'a'", "'b'",
+         "attribute { name: 'alpha' type: FLOAT ref_attr_name: 'slope' }"),
+      "}");
+  const std::string graph =
+      Op("Leak", "'x'", "'half'", "domain: 'mine'") +
+      Op("Leak", "'half'", "'y'",
+         "domain: 'mine' attribute { name: 'slope' type: FLOAT f: 3 }");
+  EXPECT_THAT(RunOn(Load(graph, function), Must(Eval(Counting(2) * 8 - 4))),
+              TensorEq<float>({-6, 4}));
+}
+
+TEST(Session, UsesSparseInitializersAndDefaultsThatInputsOverride) {
+  const Session session =
+      Must(Load(Op("Sum", "'x','sparse','bias'", "'y'") +
+                "input { name: 'bias' } initializer { name: 'bias' data_type: "
+                "1 float_data: 10 }"
+                "sparse_initializer { dims: 3 values { name: 'sparse' dims: 1 "
+                "data_type: 1 float_data: 5 }"
+                " indices { dims: 1 data_type: 7 int64_data: 1 } }"));
+  EXPECT_THAT(RunOn(session, Counting(3)), TensorEq<float>({10, 16, 12}));
+  EXPECT_THAT(
+      Must(session.Run({{"x", Counting(3)}, {"bias", Counting({})}}))["y"]
+          .tensor(),
+      TensorEq<float>({0, 6, 2}));
+}
+
+// Adds x, which the body captures, to itself for as long as `condition` gives
+// true.
+std::string Adding(std::string_view condition) {
+  return "initializer { name: 'go' data_type: 9 int32_data: 1 }"
+         "initializer { name: 'limit' data_type: 1 float_data: 100 }" +
+         Op("Loop", "'','go','x'", "'y'",
+            Subgraph(
+                "body",
+                absl::StrCat("input { name: 'i' } input { name: 'was' } input "
+                             "{ name: 'v' }"
+                             "output { name: 'more' } output { name: 'next' }",
+                             Op("Add", "'v','x'", "'next'"), condition)));
+}
+
+TEST(Session, LoopsOnTheDataUntilADeadline) {
+  const auto bounded = Load(Adding(Op("Less", "'next','limit'", "'more'")));
+  for (const float step : {7.0F, 30.0F}) {
+    EXPECT_THAT(RunOn(bounded, Must(Eval(Counting(1) + step))),
+                TensorEq<float>({step == 7 ? 105.0F : 120.0F}));
+  }
+  const Expr endless =
+      RunOn(Load(Adding(Op("Identity", "'was'", "'more'"))), Counting(1),
+            {.deadline = absl::Now() + absl::Milliseconds(50)});
+  EXPECT_TRUE(absl::IsDeadlineExceeded(endless.status())) << endless.status();
+}
+
+TEST(Session, NamesWhatIsWrongWithAModel) {
+  const std::string recursive =
+      "functions { name: 'F' domain: 'mine' input: 'a' output: 'b'" +
+      Op("F", "'a'", "'b'", "domain: 'mine'") + "}";
+  const std::pair<std::string, const char*> cases[] = {
+      {Op("Det", "'x'", "'a'") +
+           Op("Gelu", "'a'", "'b'", "domain: 'com.other'") +
+           Op("Swish", "'b'", "'y'"),
+       "not supported: Det, Swish in opset 21, com.other.Gelu"},
+      {Op("Add", "'x','b'", "'y'") + Op("Neg", "'y'", "'b'"),
+       "node 'b' (Neg) is on a cycle"},
+      {Op("Neg", "'z'", "'y'", "name: 'n1'"),
+       "node 'n1' (Neg): nothing defines 'z'"},
+      {Op("Neg", "'x'", "'y'") + Op("Abs", "'x'", "'y'"),
+       "'y' is defined twice"},
+      {Op("Neg", "'x','x'", "'y'"), "(Neg): it cannot take 2 inputs"},
+      {Op("Concat", "'x'", "'y'"), "(Concat): attribute 'axis' is missing"},
+      {Op("Neg", "'x'", "'y'", "attribute { name: 'axis' type: INT }"),
+       "no attribute 'axis'"},
+      {Op("Concat", "'x'", "'y'", "attribute { name: 'axis' type: FLOAT }"),
+       "(Concat): attribute 'axis' has the wrong type"},
+      {Op("Gelu", "'x'", "'y'",
+          "attribute { name: 'approximate' type: STRING s: 'fast' }"),
+       "is 'fast', not one of none, tanh"},
+      {Op("Neg", "'x'", "'a','y'"), "it has 1 outputs, not 2"},
+      {Op("F", "'x'", "'y'", "domain: 'mine'"), "nest more than 32 deep"},
+      {Op("Cast", "'x'", "'i'", "attribute { name: 'to' type: INT i: 7 }") +
+           Op("Add", "'i','i'", "'twice'") +
+           Op("Gather", "'x','twice'", "'g'") + Op("Neg", "'g'", "'y'"),
+       "node 'g' (Gather): "}};
+  for (const auto& [graph, cause] : cases) {
+    EXPECT_THAT(ErrorOf(RunOn(Load(graph, recursive), Counting(3))),
+                HasSubstr(cause));
+  }
+}
+
+TEST(Session, ChecksInputs) {
+  const Session session = Must(Load(Op("Neg", "'x'", "'y'")));
+  EXPECT_EQ(ErrorOf(session.Run({})), "input 'x' (f32[n]) is missing");
+  EXPECT_EQ(ErrorOf(session.Run({{"z", Counting(1)}})),
+            "the model has no input 'z'; it needs 'x'");
+  EXPECT_THAT(ErrorOf(RunOn(session, Counting<int>(1))),
+              AllOf(HasSubstr("input 'x'"), HasSubstr("i32")));
+  EXPECT_THAT(ErrorOf(RunOn(session, Counting({1, 1}))),
+              HasSubstr("input 'x'"));
+  const Device other(std::make_unique<LimitedBackend>());
+  EXPECT_THAT(ErrorOf(RunOn(session, Must(Counting(1).To(other)))),
+              HasSubstr("is on limited"));
+}
+
+}  // namespace
+}  // namespace strida::onnx

@@ -1,0 +1,248 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/device/registry.h"
+#include "strida/onnx/model.h"
+#include "strida/onnx/runtime/session.h"
+#include "strida/serde/tensor_file.h"
+#include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/tensor.h"
+#include "strida/tools/cli/command.h"
+#include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/statistics.h"
+#include "strida/tools/cli/text.h"
+#include "strida/tools/cli/usage.h"
+
+namespace strida::cli {
+namespace {
+
+using internal::Invalid;
+
+std::string Milliseconds(absl::Duration time) {
+  return absl::StrFormat("%.3f ms", absl::ToDoubleMilliseconds(time));
+}
+
+// The outputs in the model's order. A sequence's tensors are "name.0" and so
+// on.
+std::vector<NamedTensor> ListOutputs(const onnx::Session& session,
+                                     const onnx::Values& outputs) {
+  std::vector<NamedTensor> list;
+  for (const onnx::ValueInfo& info : session.signature().outputs) {
+    const onnx::Value& value = outputs.at(info.name);
+    if (value.tensor().has_value()) list.push_back({info.name, value.tensor()});
+    int position = 0;
+    for (const TensorView<>& tensor :
+         value.sequence().value_or(std::vector<TensorView<>>())) {
+      list.push_back({absl::StrCat(info.name, ".", position++), tensor});
+    }
+  }
+  return list;
+}
+
+absl::StatusOr<std::string> Summary(const std::vector<NamedTensor>& outputs) {
+  Table table("llrrrr");
+  table.Add({"output", "type", "min", "max", "mean", "NaN"});
+  for (const auto& [name, tensor] : outputs) {
+    STRIDA_ASSIGN_OR_RETURN(const Tensor<> local, tensor.To(CpuDevice()));
+    STRIDA_ASSIGN_OR_RETURN(const Statistics s, Summarize(local, 1));
+    const auto number = [&](double value) {
+      return s.num_finite > 0 ? absl::StrCat(value) : "-";
+    };
+    table.Add({name, absl::StrCat(tensor.dtype(), tensor.shape()),
+               number(s.min), number(s.max), number(s.mean),
+               absl::StrCat(s.num_nan)});
+  }
+  return table.ToString();
+}
+
+std::string Profile(std::vector<onnx::RunReport::Kernel> kernels, int runs) {
+  std::sort(kernels.begin(), kernels.end(),
+            [](const auto& a, const auto& b) { return a.time > b.time; });
+  absl::Duration total;
+  for (const auto& kernel : kernels) total += kernel.time;
+  Table table("rrrll");
+  table.Add({"time", "share", "launches", "kernel", "nodes"});
+  for (const auto& kernel : kernels) {
+    table.Add({Milliseconds(kernel.time / runs),
+               absl::StrFormat("%.1f%%",
+                               100 * absl::FDivDuration(kernel.time, total)),
+               absl::StrCat(kernel.launches / runs), kernel.description,
+               absl::StrJoin(kernel.nodes, ", ")});
+  }
+  return table.ToString();
+}
+
+class RunModel : public Command {
+ public:
+  Usage Describe() override {
+    Usage usage = {
+        "run",
+        "Run an ONNX model",
+        {{"MODEL", &model_, "", "An .onnx file", true},
+         {"--input", &inputs_, "[NAME=]FILE",
+          "One input, or a file of named ones, in any format"},
+         {"--device", &device_, "D", "cpu (the default), vulkan or vulkan:N"},
+         {"--allow-cpu-fallback", &allow_cpu_fallback_, "",
+          "Compute on the CPU the nodes that the device cannot"},
+         {"--output", &output_, "FILE", "Save the outputs, in any format"},
+         {"--output-dir", &output_dir_, "DIR",
+          "Save the outputs as output_0.pb and so on"},
+         {"--repeat", &repeat_, "N",
+          "Time N more runs after the first, which also plans"},
+         {"--profile", &profile_, "",
+          "Print the time of each kernel, and the nodes that it covers"}},
+        R"(Examples:
+  strida run model.onnx --input pixels=images.npy --output probabilities.npy
+  strida run bert.onnx --input batch.safetensors --device vulkan --repeat 20)"};
+    read_.AddTo(usage);
+    return usage;
+  }
+
+  absl::StatusOr<ExitCode> Run() override {
+    int repeat = 0;
+    if (!repeat_.empty() &&
+        (!absl::SimpleAtoi(repeat_, &repeat) || repeat < 1)) {
+      return Invalid("--repeat needs a positive number, not ", Quoted(repeat_));
+    }
+    STRIDA_ASSIGN_OR_RETURN(const Device device, OpenDevice(device_));
+    const absl::Time start = absl::Now();
+    STRIDA_ASSIGN_OR_RETURN(
+        const auto session,
+        onnx::Session::Load(model_, device, {allow_cpu_fallback_}));
+    const absl::Duration load_time = absl::Now() - start;
+    onnx::Values inputs;
+    for (const std::string& argument : inputs_) {
+      STRIDA_RETURN_IF_ERROR(AddInput(argument, session, inputs));
+    }
+
+    onnx::RunReport report;
+    onnx::Values outputs;
+    std::vector<absl::Duration> times;
+    for (int64_t run = 0; run <= repeat; ++run) {
+      const bool profile = profile_ && (run > 0 || repeat == 0);
+      const absl::Time before = absl::Now();
+      STRIDA_ASSIGN_OR_RETURN(
+          outputs,
+          session.Run(inputs, {.report = &report, .profile = profile}));
+      times.push_back(absl::Now() - before);
+    }
+    for (const std::string& node : report.cpu_fallback_nodes) {
+      PrintNote(absl::StrCat("node ", node, " ran on the CPU"));
+    }
+    const std::vector<NamedTensor> list = ListOutputs(session, outputs);
+    STRIDA_RETURN_IF_ERROR(Save(list, session));
+    STRIDA_ASSIGN_OR_RETURN(const std::string summary, Summary(list));
+
+    std::cout << "device: " << device.name() << " ("
+              << Printable(device.info().description) << ")\n"
+              << "load: " << Milliseconds(load_time)
+              << ", first run: " << Milliseconds(times[0]);
+    if (repeat > 0) {
+      std::sort(times.begin() + 1, times.end());
+      std::cout << ", median of " << repeat
+                << " more: " << Milliseconds(times[1 + repeat / 2]);
+    }
+    std::cout << "\n\n" << summary;
+    if (profile_)
+      std::cout << "\n" << Profile(report.kernels, std::max(repeat, 1));
+    return kSuccess;
+  }
+
+ private:
+  // A path may hold '=' too, so NAME must be one of the model's inputs.
+  absl::Status AddInput(std::string_view argument, const onnx::Session& session,
+                        onnx::Values& inputs) const {
+    std::string name;
+    std::vector<std::string> needed;
+    for (const onnx::ValueInfo& input : session.signature().inputs) {
+      if (argument.starts_with(input.name + "=")) name = input.name;
+      if (!input.has_default) needed.push_back(input.name);
+    }
+    const auto file =
+        read_.Open(argument.substr(name.empty() ? 0 : name.size() + 1));
+    if (absl::IsNotFound(file.status()) && name.empty() &&
+        argument.find('=') != std::string_view::npos) {
+      return Invalid(Quoted(argument),
+                     " is not a file and names no input; the model needs ",
+                     absl::StrJoin(needed, ", "));
+    }
+    STRIDA_RETURN_IF_ERROR(file.status());
+    const std::vector<Entry>& entries = file->tensors.entries();
+    const auto add = [&](const std::string& to, const std::string& from) {
+      STRIDA_ASSIGN_OR_RETURN(const Tensor<> tensor,
+                              file->tensors.Load(from, session.device()));
+      return inputs.try_emplace(to, tensor).second
+                 ? absl::OkStatus()
+                 : Invalid("input ", Quoted(to), " is given twice");
+    };
+    if (name.empty() && entries.size() == 1 && needed.size() == 1 &&
+        entries[0].name.empty()) {
+      name = needed[0];
+    }
+    if (!name.empty())
+      return add(name, entries.size() == 1 ? entries[0].name : name);
+    for (const Entry& entry : entries) {
+      STRIDA_RETURN_IF_ERROR(add(file->NameOf(entry), entry.name));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Save(const std::vector<NamedTensor>& outputs,
+                    const onnx::Session& session) const {
+    const WriteOptions options{.formats = AllFormats()};
+    if (!output_.empty()) {
+      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, outputs, options));
+    }
+    if (output_dir_.empty()) return absl::OkStatus();
+    const std::vector<onnx::ValueInfo>& declared = session.signature().outputs;
+    for (size_t i = 0; i < declared.size(); ++i) {
+      if (i < outputs.size() && outputs[i].name == declared[i].name) continue;
+      return Invalid("output ", Quoted(declared[i].name),
+                     " is not a tensor: save it with --output");
+    }
+    std::error_code error;
+    std::filesystem::create_directories(output_dir_, error);
+    if (error) return Invalid(Printable(output_dir_), ": ", error.message());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      STRIDA_RETURN_IF_ERROR(
+          SaveTensors(absl::StrCat(output_dir_, "/output_", i, ".pb"),
+                      {outputs[i]}, options));
+    }
+    return absl::OkStatus();
+  }
+
+  std::string model_;
+  std::vector<std::string> inputs_;
+  std::string device_ = "cpu";
+  bool allow_cpu_fallback_ = false;
+  std::string output_;
+  std::string output_dir_;
+  std::string repeat_;
+  bool profile_ = false;
+  ReadFlags read_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> RunCommand() { return std::make_unique<RunModel>(); }
+
+}  // namespace strida::cli
