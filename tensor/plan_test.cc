@@ -38,8 +38,7 @@ TEST(Planner, FusesWhatItCan) {
   EXPECT_EQ(Kernels({shared, shared + 1, shared * 2}), 1);
   EXPECT_EQ(Kernels({Complex(a, a) * Complex(a, shared)}), 1);
   // A result is computed straight into its place.
-  EXPECT_EQ(Kernels({Reshape(Transpose(a + 1), {8, 2, 1})}),
-            1);
+  EXPECT_EQ(Kernels({Reshape(Transpose(a + 1), {8, 2, 1})}), 1);
   EXPECT_EQ(Kernels({Concat({a + 1, MatMul(a, a)}, 1)}), 2);
   EXPECT_EQ(Kernels({Slice(a, {Range(0, 0)}) + 1}), 0);
 }
