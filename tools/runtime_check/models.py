@@ -1,0 +1,205 @@
+"""Runs real models with `strida run` and with onnxruntime, and compares them.
+
+  models.py STRIDA FOLDER [--device D] [--only NAME] [--time]
+
+The models come from Hugging Face, and their exports are kept in FOLDER. Every
+output must agree within atol = rtol = 1e-4. With --time it also gives each
+side's median time, peak memory and time to a first answer from a cold start.
+Besides the peers' environment it needs the packages transformers and timm.
+"""
+
+import argparse
+import os
+import pathlib
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+Feed = dict[str, np.ndarray]
+RUNS = 15
+
+# What onnxruntime's side of a timing runs, in a process of its own.
+PEER = """
+import os, statistics, sys, time
+import numpy, onnxruntime
+start = time.perf_counter()
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = len(os.sched_getaffinity(0))
+session = onnxruntime.InferenceSession(sys.argv[1], options)
+times = [time.perf_counter() - start]
+feed = dict(numpy.load(sys.argv[2]))
+for _ in range(int(sys.argv[3]) + 1):
+    start = time.perf_counter()
+    session.run(None, feed)
+    times.append(time.perf_counter() - start)
+for t in times[0], times[1], statistics.median(times[2:]):
+    print(t * 1e3, "ms")
+"""
+
+
+def minilm(file: str) -> Callable[[pathlib.Path], None]:
+    def fetch(path: pathlib.Path) -> None:
+        from huggingface_hub import hf_hub_download
+
+        path.symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))
+
+    return fetch
+
+
+def export(model: Any, example: Any, axes: dict[int, str], path: pathlib.Path) -> None:
+    import torch
+
+    torch.onnx.export(
+        model.eval(),
+        (example,),
+        path,
+        input_names=["input"],
+        output_names=["logits"],
+        dynamic_axes={"input": axes, "logits": axes},
+        opset_version=17,
+        dynamo=False,
+    )
+
+
+def resnet(path: pathlib.Path) -> None:
+    import timm
+    import torch
+
+    model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True)
+    export(model, torch.zeros(1, 3, 224, 224), {0: "batch"}, path)
+
+
+def gpt(path: pathlib.Path) -> None:
+    import torch
+    import transformers
+
+    class Logits(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = transformers.AutoModelForCausalLM.from_pretrained(
+                "distilbert/distilgpt2", attn_implementation="eager"
+            )
+
+        def forward(self, ids: torch.Tensor) -> Any:
+            return self.model(ids, use_cache=False).logits
+
+    export(
+        Logits(), torch.ones(2, 8, dtype=torch.int64), {0: "batch", 1: "sequence"}, path
+    )
+
+
+def sentences(batch: int, length: int) -> Feed:
+    ids = np.random.default_rng(0).integers(1000, 20000, (batch, length))
+    mask = np.ones_like(ids)
+    mask[1:, length // 2 :] = 0
+    return {
+        "input_ids": ids,
+        "attention_mask": mask,
+        "token_type_ids": np.zeros_like(ids),
+    }
+
+
+def images(batch: int) -> Feed:
+    return {
+        "input": np.random.default_rng(0).standard_normal(
+            (batch, 3, 224, 224), np.float32
+        )
+    }
+
+
+def tokens(batch: int, length: int) -> Feed:
+    return {"input": sentences(batch, length)["input_ids"]}
+
+
+# The first feed of each is the one that is timed.
+MODELS: dict[str, tuple[Callable[[pathlib.Path], None], list[Feed]]] = {
+    "minilm": (
+        minilm("model.onnx"),
+        [sentences(1, 128), sentences(1, 7), sentences(3, 33)],
+    ),
+    "resnet18": (resnet, [images(1), images(3)]),
+    "distilgpt2": (gpt, [tokens(1, 64), tokens(1, 1), tokens(2, 19)]),
+}
+
+
+def measure(command: list[Any]) -> str:
+    """Runs a command that prints its load, first and median times in ms."""
+    time.sleep(0.5)
+    # A child's peak starts from its parent's size, so a small process starts it.
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    text = subprocess.check_output(
+        [sys.executable, "-c", launcher, *command], text=True
+    )
+    load, first, median = map(float, re.findall(r"([\d.]+) ms", text)[:3])
+    peak = int(text.split()[-1]) / 1024
+    return f"median {median:7.1f} ms, first answer {load + first:6.0f} ms, peak {peak:5.0f} MiB"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("strida")
+    parser.add_argument("folder", type=pathlib.Path)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--only", choices=MODELS)
+    parser.add_argument("--time", action="store_true")
+    args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    print(
+        f"onnxruntime {onnxruntime.__version__}, {len(os.sched_getaffinity(0))} threads"
+    )
+
+    worst = 0.0
+    for name in [args.only] if args.only else MODELS:
+        make, feeds = MODELS[name]
+        path = args.folder / f"{name}.onnx"
+        if not path.exists():
+            make(path)
+        session = onnxruntime.InferenceSession(path)
+        for feed in feeds:
+            with tempfile.TemporaryDirectory() as scratch:
+                inputs, outputs = f"{scratch}/in.npz", f"{scratch}/out.npz"
+                np.savez(inputs, allow_pickle=False, **feed)
+                ours = [
+                    args.strida,
+                    "run",
+                    path,
+                    "--input",
+                    inputs,
+                    "--device",
+                    args.device,
+                ]
+                subprocess.run(
+                    [*ours, "--output", outputs], check=True, stdout=subprocess.DEVNULL
+                )
+                (actual,) = np.load(outputs).values()
+                (expected,) = session.run(None, feed)
+                share = float(
+                    np.max(np.abs(actual - expected) / (1e-4 + 1e-4 * np.abs(expected)))
+                )
+                worst = float(np.maximum(worst, share))
+                shape = list(next(iter(feed.values())).shape)
+                print(
+                    f"{name} {shape} on {args.device}: {share:.2f} of the tolerance",
+                    flush=True,
+                )
+                if args.time and feed is feeds[0]:
+                    print("  strida     ", measure([*ours, "--repeat", str(RUNS)]))
+                    print(
+                        "  onnxruntime",
+                        measure([sys.executable, "-c", PEER, path, inputs, str(RUNS)]),
+                    )
+    return 0 if worst <= 1 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
