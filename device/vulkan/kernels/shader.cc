@@ -290,7 +290,7 @@ std::string Shader::Switches() const {
 absl::Status Shader::Finish(Recipe& recipe, int64_t groups, double work) && {
   if (uses_f64_ && !capabilities_.float64) {
     return absl::UnimplementedError(
-        "this device cannot compute in f64: it lacks shaderFloat64");
+        "this device cannot compute in f64 or c128: it lacks shaderFloat64");
   }
   CheckCount(groups);
   if (!status_.ok()) return status_;

@@ -56,8 +56,9 @@ absl::StatusOr<std::string> CompileShader(std::string_view source) {
   };
   if (shaderc_result_get_compilation_status(result) !=
       shaderc_compilation_status_success) {
+    const std::string_view errors = shaderc_result_get_error_message(result);
     return absl::InternalError(absl::StrCat(
-        "cannot compile a shader: ", shaderc_result_get_error_message(result)));
+        "cannot compile a shader: ", errors.substr(0, errors.find('\n'))));
   }
   return std::string(shaderc_result_get_bytes(result),
                      shaderc_result_get_length(result));

@@ -1,6 +1,7 @@
 #ifndef STRIDA_DEVICE_VULKAN_RUNTIME_HAZARDS_H_
 #define STRIDA_DEVICE_VULKAN_RUNTIME_HAZARDS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -29,7 +30,7 @@ class Hazards {
     });
     if (conflicts) Clear();
     for (const Touch& touch : touches) {
-      (touch.writes ? written_ : read_).push_back(RangeOf(touch));
+      Insert(touch.writes ? written_ : read_, touch);
     }
     return conflicts;
   }
@@ -53,11 +54,29 @@ class Hazards {
 
   static bool Overlaps(const std::vector<Range>& ranges, const Touch& touch) {
     const Range range = RangeOf(touch);
-    return absl::c_any_of(ranges, [&](const Range& other) {
-      return other.begin < range.end && range.begin < other.end;
-    });
+    const auto next = absl::c_partition_point(
+        ranges, [&](const Range& other) { return other.end <= range.begin; });
+    return next != ranges.end() && next->begin < range.end;
   }
 
+  static void Insert(std::vector<Range>& ranges, const Touch& touch) {
+    Range range = RangeOf(touch);
+    const auto first = absl::c_partition_point(
+        ranges, [&](const Range& other) { return other.end < range.begin; });
+    auto last = first;
+    for (; last != ranges.end() && last->begin <= range.end; ++last) {
+      range = {std::min(range.begin, last->begin),
+               std::max(range.end, last->end)};
+    }
+    if (first == last) {
+      ranges.insert(first, range);
+    } else {
+      *first = range;
+      ranges.erase(first + 1, last);
+    }
+  }
+
+  // Each is in order, with gaps between its ranges.
   std::vector<Range> read_;
   std::vector<Range> written_;
 };

@@ -202,7 +202,9 @@ absl::Status Stream::Reserve(double work, int64_t arena_bytes,
   }
   ++recording_->commands;
   recording_->work += work;
-  for (const Touch& touch : touches) touch.block->last_use = submitted_ + 1;
+  for (const Touch& touch : touches) {
+    touch.block->last_use.store(submitted_ + 1, std::memory_order_relaxed);
+  }
   if (!continues && hazards_.Add(touches)) {
     Barrier(kOurStages, kOurStages);
     ++counters_.barriers;
