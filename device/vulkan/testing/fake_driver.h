@@ -1,0 +1,53 @@
+#ifndef STRIDA_DEVICE_VULKAN_TESTING_FAKE_DRIVER_H_
+#define STRIDA_DEVICE_VULKAN_TESTING_FAKE_DRIVER_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "strida/device/vulkan/options.h"
+#include "strida/tensor/backend/device.h"
+#include "vulkan/vulkan_core.h"
+
+namespace strida::vulkan {
+
+// Stands between the backend and the real driver, to watch its calls and to
+// misbehave as real devices have. One may exist at a time, and it must outlive
+// the devices that it opens.
+class FakeDriver {
+ public:
+  FakeDriver();
+  FakeDriver(const FakeDriver&) = delete;
+  FakeDriver& operator=(const FakeDriver&) = delete;
+  ~FakeDriver();
+
+  // With validation on.
+  absl::StatusOr<Device> Open(const Options& options = {});
+
+  // Faults, which may be changed while no other thread is in the backend.
+  VkResult create_instance = VK_SUCCESS;
+  VkResult submit = VK_SUCCESS;
+  VkResult wait = VK_SUCCESS;
+  int64_t memory_limit = INT64_MAX;  // On the bytes of all allocations.
+  int pipelines_to_reject = 0;
+  bool shuffles_wrongly = false;
+  // As MoltenVK: seen only if portability drivers are asked for, and opened
+  // only with the portability subset.
+  bool is_portability_driver = false;
+  uint32_t api_version = 0;  // If not 0, what the device claims.
+  // If not empty, what the driver compiles every pipeline to.
+  std::string compiled_form;
+
+  // What it has seen.
+  int64_t allocations = 0;
+  int64_t bytes_allocated = 0;
+  int64_t idle_waits = 0;
+  int64_t shaders_with_shuffles = 0;
+  uint32_t most_groups = 0;  // In one dispatch.
+  uint32_t most_push_bytes = 0;
+  std::string given_compiled_form;  // The last, by a pipeline cache.
+};
+
+}  // namespace strida::vulkan
+
+#endif  // STRIDA_DEVICE_VULKAN_TESTING_FAKE_DRIVER_H_

@@ -1,0 +1,108 @@
+#include "strida/device/vulkan/interop.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/status/status_matchers.h"
+#include "absl/types/span.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strida/device/vulkan/testing/host_program.h"
+#include "strida/device/vulkan/testing/support.h"
+#include "strida/device/vulkan/vulkan_device.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/eval.h"
+#include "strida/tensor/memory.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/testing/matchers.h"
+#include "vulkan/vulkan_core.h"
+
+namespace strida::vulkan {
+namespace {
+
+using ::absl::StatusCode;
+using ::absl_testing::IsOk;
+using ::absl_testing::StatusIs;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+TEST(Interop, ComputesInTheProgramsOwnBuffer) {
+  HostProgram program(256, Validated());
+  const Device gpu = Must(Adopt(program.external()));
+  std::fill_n(program.mapped(), 64, -1.0F);
+  program.Record([&](VkCommandBuffer commands) {
+    STRIDA_VULKAN_CALL(program.context(), CmdFillBuffer, commands,
+                       program.buffer(), 16, 20, std::bit_cast<uint32_t>(2.0F));
+  });
+  program.Submit();
+
+  bool is_released = false;
+  {
+    const TensorMut<> x =
+        Must(WrapBuffer(Must(ImportBuffer(gpu, {program.buffer(), 16, 20},
+                                          [&] { is_released = true; })),
+                        Layout::Contiguous(5), DType::kF32));
+    EXPECT_THAT(x.ToVector<float>(),
+                absl_testing::IsOkAndHolds(ElementsAre(2, 2, 2, 2, 2)));
+    ASSERT_THAT(Assign(x, x * Ramp(5, gpu)), IsOk());
+    EXPECT_FALSE(is_released);
+  }
+  EXPECT_TRUE(is_released);
+  EXPECT_THAT(absl::MakeSpan(program.mapped() + 3, 7),
+              ElementsAre(-1, 0, 2, 4, 6, 8, -1));
+}
+
+TEST(Interop, TheProgramReadsATensorsBuffer) {
+  HostProgram program(12, Validated());
+  const Device gpu = Must(Adopt(program.external()));
+  const auto buffer = Must(gpu.Allocate(12));
+  ASSERT_THAT(Assign(WrapBuffer(buffer, Layout::Contiguous(3), DType::kF32),
+                     Ramp(3, gpu) + 10),
+              IsOk());
+  ASSERT_THAT(gpu.Flush(), IsOk());
+  const BufferRange range = Must(ExportBuffer(*buffer));
+  program.Record([&](VkCommandBuffer commands) {
+    const VkBufferCopy region = {static_cast<VkDeviceSize>(range.offset), 0,
+                                 12};
+    program.context().vk.CmdCopyBuffer(commands, range.buffer, program.buffer(),
+                                       1, &region);
+  });
+  program.Submit();
+  program.WaitIdle();
+  EXPECT_THAT(absl::MakeSpan(program.mapped(), 3), ElementsAre(10, 11, 12));
+}
+
+TEST(Interop, OnlyFeaturesThatWereEnabledAreUsed) {
+  HostProgram program(16, Validated());
+  EXPECT_THAT(Eval(Ones(2, DType::kF64, Must(Adopt(program.external()))) * 3),
+              StatusIs(StatusCode::kUnimplemented, HasSubstr("shaderFloat64")));
+}
+
+TEST(Interop, BadArgumentsAreNamed) {
+  HostProgram program(256, Validated());
+  const auto is_invalid = [](const char* text) {
+    return StatusIs(StatusCode::kInvalidArgument, HasSubstr(text));
+  };
+  EXPECT_THAT(Adopt({}), is_invalid("are needed"));
+  ExternalDevice external = program.external();
+  external.queue_family = 99;
+  EXPECT_THAT(Adopt(external), is_invalid("queue family 99"));
+
+  const Device gpu = Must(Adopt(program.external()));
+  int releases = 0;
+  const auto import = [&](const BufferRange& range) {
+    return ImportBuffer(gpu, range, [&] { ++releases; }).status();
+  };
+  EXPECT_THAT(import({}), is_invalid("null"));
+  EXPECT_THAT(import({program.buffer(), 4, 16}), is_invalid("multiple of 16"));
+  EXPECT_THAT(import({program.buffer(), 16, 1 << 20}),
+              is_invalid("do not lie"));
+  EXPECT_EQ(releases, 3);
+}
+
+}  // namespace
+
+}  // namespace strida::vulkan

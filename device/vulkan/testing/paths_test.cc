@@ -1,0 +1,167 @@
+// The paths that only some shapes and devices take, which the conformance suite
+// cannot ask for. Each test checks that its path was taken.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/status_matchers.h"
+#include "absl/strings/match.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/device/vulkan/testing/fake_driver.h"
+#include "strida/device/vulkan/testing/support.h"
+#include "strida/device/vulkan/vulkan_device.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/eval.h"
+#include "strida/tensor/memory.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/testing/matchers.h"
+
+namespace strida::vulkan {
+namespace {
+
+using ::absl_testing::StatusIs;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::UnorderedElementsAre;
+
+using Function = absl::FunctionRef<Expr(const Expr&, const Expr&)>;
+
+// Checks `function` of small whole numbers, on which it is exact, against the
+// CPU. Returns the shaders that ran.
+std::vector<std::string> Compare(const Device& gpu, DType dtype, const Shape& a,
+                                 const Shape& b, Function function) {
+  const auto random = [&](const Shape& shape, int seed) {
+    return Must(Eval(AsType(
+        RandomIntegers(-2, 3, shape, DType::kI32, CpuDevice(), seed), dtype)));
+  };
+  const Tensor<> x = random(a, 1), y = random(b, 2);
+  Tensor<> result;
+  std::vector<std::string> shaders;
+  for (const KernelTime& time : Must(Profile(gpu, [&] {
+         result = Must(Eval(function(x.To(gpu), y.To(gpu))));
+         return absl::OkStatus();
+       }))) {
+    shaders.push_back(time.name);
+  }
+  EXPECT_THAT(result.To(CpuDevice()), TensorEq(function(x, y)));
+  return shaders;
+}
+
+Expr Product(const Expr& a, const Expr& b) { return Relu(MatMul(a, b) + 1); }
+Expr Turned(const Expr& a, const Expr& b) {
+  return MatMul(Transpose(a), Transpose(b));
+}
+
+TEST(Paths, EveryTileOfTheProduct) {
+  for (const bool minimum_limits : {false, true}) {
+    const Device gpu = OpenValidated({.minimum_limits = minimum_limits});
+    const int64_t before = CountersOf(gpu).pipelines;
+    for (const int side : {36, 260, 516}) {
+      EXPECT_THAT(Compare(gpu, DType::kF32, {side, 20}, {20, side}, Product),
+                  ElementsAre("product_tiles"));
+    }
+    EXPECT_EQ(CountersOf(gpu).pipelines - before, minimum_limits ? 3 : 2);
+  }
+}
+
+TEST(Paths, DeepProductsAreSplitAndThinOnesReduced) {
+  const Device gpu = OpenValidated();
+  EXPECT_THAT(Compare(gpu, DType::kF32, {12, 5000}, {5000, 20}, Product),
+              UnorderedElementsAre("product_tiles", "reduce"));
+  EXPECT_THAT(Compare(gpu, DType::kF32, {100, 300}, {300, 1}, Product),
+              ElementsAre("reduce"));
+}
+
+TEST(Paths, HalfProductsUseCooperativeMatrices) {
+  const Device gpu = OpenValidated();
+  if (!absl::StartsWith(gpu.info().description, "llvmpipe")) {
+    GTEST_SKIP() << "only lavapipe is known to have them";
+  }
+  EXPECT_THAT(Compare(gpu, DType::kF16, {2, 37, 50}, {50, 45}, Product),
+              ElementsAre("product_cooperative"));
+  EXPECT_THAT(Compare(gpu, DType::kF16, {24, 780}, {772, 24}, Turned),
+              ElementsAre("product_cooperative"));
+}
+
+TEST(Paths, TransposedOperandsGoThroughTiles) {
+  const Device gpu = OpenValidated({.minimum_limits = true});
+  EXPECT_THAT(
+      Compare(gpu, DType::kI16, {3, 45, 70}, {70, 45},
+              [](const Expr& a, const Expr& b) { return a + Transpose(b); }),
+      ElementsAre("map_tiles"));
+}
+
+TEST(Paths, LongStretchesOfOneIndexAreFoldedInPasses) {
+  const Device gpu = OpenValidated();
+  Compare(gpu, DType::kI32, {5, 2}, {200000, 2},
+          [](const Expr& target, const Expr& updates) {
+            const Expr index = Max(updates, 1, /*keepdims=*/true);
+            return PutAlongAxis(target, index, updates, 0, ScatterMode::kAdd);
+          });
+}
+
+TEST(Paths, ParametersPastThePushConstantsSpill) {
+  FakeDriver driver;
+  const Device gpu = Must(driver.Open({.minimum_limits = true}));
+  const Shape shape = {2, 3, 2, 3, 2, 3, 2, 3, 2, 3};
+  Compare(gpu, DType::kF32, shape, {3, 2, 3, 2, 3, 2, 3, 2, 3, 2},
+          [](const Expr& a, const Expr& b) { return a - Transpose(b); });
+  EXPECT_LE(driver.most_push_bytes, 128);
+}
+
+TEST(Paths, FarElementsTakeWideAddresses) {
+  const Device gpu = OpenValidated({.minimum_limits = true});
+  // Their span is past the 128 MiB that every device can index.
+  Tensor<> big = Must(Empty(17 << 20, DType::kI64, gpu));
+  const TensorMut<> far =
+      Must(big.Mut().Slice({Range({}, {}, -(17 << 20) + 1)}));
+  ASSERT_EQ(Assign(far, Arange(7, 9, 1, DType::kI64, gpu)), absl::OkStatus());
+  EXPECT_EQ(Must(big.At<int64_t>({-1})), 7);
+  EXPECT_THAT(far * 2, TensorEq<int64_t>({14, 16}));
+}
+
+TEST(Paths, SpansPast32BitsAreSplitOrRefused) {
+  const Device gpu = OpenValidated();
+  constexpr int64_t kStep = int64_t{1} << 33;
+  const auto buffer = Must(gpu.Allocate(3 * 8));
+  const auto positions = Must(gpu.backend()->Prepare(
+      backend::MapKernel{{3},
+                         {{{backend::Op::kPosition, DType::kI64}}, {0}},
+                         {{DType::kI64, {kStep}}},
+                         {{DType::kI64, {1}}}}));
+  ASSERT_EQ(
+      gpu.backend()->Launch(*positions, {{nullptr, 1}, {buffer.get(), 0}}, {}),
+      absl::OkStatus());
+  EXPECT_THAT(WrapBuffer(buffer, Layout::Contiguous(3), DType::kI64),
+              TensorEq<int64_t>({1, kStep + 1, 2 * kStep + 1}));
+  EXPECT_THAT(
+      Eval(Sum(Arange(kStep, DType::kI64, gpu))),
+      StatusIs(absl::StatusCode::kUnimplemented, HasSubstr("work on slices")));
+}
+
+TEST(Paths, AttentionStoresNoScores) {
+  const Device gpu = OpenValidated();
+  // Equal keys weigh the values equally.
+  constexpr int64_t kKeys = 70001;
+  const Tensor<float> query = Ramp({4, 1}, gpu);
+  const Tensor<> key = Must(Eval(Zeros({kKeys, 1}, DType::kF32, gpu)));
+  const Tensor<> value = Must(Eval(Remainder(Ramp({kKeys, 1}, gpu), 2)));
+  const int64_t before = CountersOf(gpu).dispatches;
+  EXPECT_THAT(ScaledDotProductAttention(query, key, value),
+              TensorNear(Full({4, 1}, 35000.0 / kKeys, DType::kF32, gpu),
+                         {.absolute = 1e-6}));
+  EXPECT_LE(CountersOf(gpu).dispatches - before, 2) << "one, and the Full";
+}
+
+}  // namespace
+
+}  // namespace strida::vulkan
