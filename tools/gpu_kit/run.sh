@@ -1,0 +1,7 @@
+#!/bin/sh
+# Measures and tests this machine's best Vulkan device. --help lists the options.
+set -eu
+kit=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+# The program runs on the kit's libraries, and the Python that it starts does not.
+exec /lib64/ld-linux-x86-64.so.2 --inhibit-rpath '' --library-path "$kit/lib" \
+  "$kit/gpu_kit" --torch_script="$kit/torch_times.py" "$@"
