@@ -18,7 +18,8 @@ struct Capabilities {
   // The same without the fast paths, for when a driver rejects one.
   Capabilities Plain() const {
     Capabilities plain = *this;
-    plain.quads = plain.subgroups = plain.unrolls = plain.turns_tiles = false;
+    plain.quads = plain.subgroups = plain.turns_tiles = false;
+    plain.unrolls = plain.has_many_registers = false;
     plain.fragment_size = 0;
     return plain;
   }
@@ -40,8 +41,9 @@ struct Capabilities {
   int64_t near_bytes = 128 << 20;
 
   bool quads = true;  // Whether to move four elements at once.
-  // Whether large unrolled shaders pay. On a CPU they take seconds to compile.
+  // Whether to unroll long loops, which on a CPU takes seconds to compile.
   bool unrolls = true;
+  bool has_many_registers = true;  // For dozens of values in each thread.
   bool turns_tiles = true;  // Whether shared memory speeds up a transposition.
   int64_t busy_threads = 1 << 13;  // How many threads fill the device.
   // The fewest elements that a thread takes before others are called to help.

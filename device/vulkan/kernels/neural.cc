@@ -47,9 +47,9 @@ absl::Status FinishRows(Draft& draft, Shader shader, DType dtype, int64_t rows,
   shader.Parameter("columns", columns);
   const int64_t team = TeamSize(capabilities, rows, columns, /*adjacent=*/true);
   const int64_t items = CeilDivide(columns, team);
-  shader.Define("ITEMS", items <= 8                            ? 8
-                         : items <= 32 && capabilities.unrolls ? 32
-                                                               : 0);
+  shader.Define("ITEMS", items <= 8                                       ? 8
+                         : items <= 32 && capabilities.has_many_registers ? 32
+                                                                          : 0);
   const int64_t groups =
       DeclareTeams(shader, capabilities, rows, team, /*adjacent=*/true);
   const double work = (dtype == DType::kF64 ? 64 : 6) * kMemoryWork;

@@ -68,7 +68,7 @@ Tile ChooseTile(const Geometry& geometry, DType dtype,
   if (const int side = capabilities.fragment_size;
       dtype == DType::kF16 && side != 0) {
     for (const int size : {8 * side, 4 * side}) {
-      if (size == 8 * side && !capabilities.unrolls) continue;
+      if (size == 8 * side && !capabilities.has_many_registers) continue;
       tiles.push_back({size, size, 2 * side,
                        4 * capabilities.fragment_subgroup_size, 0,
                        4 * size * (2 * side + 8) + 16 * side * side});
@@ -76,7 +76,8 @@ Tile ChooseTile(const Geometry& geometry, DType dtype,
   } else {
     const int64_t size = SizeOf(Widened(dtype));
     for (const int block : {8, 4, 2}) {
-      if (block == 8 && (size == 8 || !capabilities.unrolls)) continue;
+      if (block == 8 && (size == 8 || !capabilities.has_many_registers))
+        continue;
       const int rows = block * capabilities.group_size / 16;
       const int columns = block * 16;
       const int depth = block == 8 || size == 8 ? 8 : 16;

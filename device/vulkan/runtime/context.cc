@@ -67,7 +67,8 @@ absl::Status Configure(Context& context, const Features& enabled,
       hardware.properties11.maxMemoryAllocationSize, int64_t{1} << 60));
   if (minimum_limits) {
     // Without the float controls, NaN would mean whatever the driver likes.
-    context.capabilities = {.f32_modes = context.capabilities.f32_modes};
+    context.capabilities = {.f32_modes = context.capabilities.f32_modes,
+                            .unrolls = context.capabilities.unrolls};
     context.max_allocation = int64_t{1} << 30;
   }
   context.memory_types = MemoryTypes::Choose(

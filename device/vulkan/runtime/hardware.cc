@@ -192,6 +192,7 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
           .max_groups = limits.maxComputeWorkGroupCount[0],
           .near_bytes = INT32_MAX,
           .unrolls = is_gpu,
+          .has_many_registers = is_gpu,
           .turns_tiles = is_gpu,
           .busy_threads = kind.busy_threads,
           .min_run = kind.min_run,
