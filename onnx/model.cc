@@ -35,7 +35,6 @@ namespace strida::onnx {
 namespace {
 
 using ::strida::internal::Annotate;
-using ::strida::internal::Invalid;
 using ::strida::internal::Printable;
 using ::strida::internal::Quoted;
 

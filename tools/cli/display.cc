@@ -100,7 +100,7 @@ absl::StatusOr<std::string> DisplayNumbers(const TensorView<>& tensor,
 absl::StatusOr<TensorView<>> Sliced(const TensorView<>& tensor,
                                     const std::vector<Index>& slice,
                                     std::string& title) {
-  const absl::StatusOr<TensorView<>> part = tensor.Slice(slice);
+  absl::StatusOr<TensorView<>> part = tensor.Slice(slice);
   if (!part.ok()) return internal::Annotate("--slice", part.status());
   if (!slice.empty()) absl::StrAppend(&title, ", sliced to ", part->shape());
   return part;

@@ -69,8 +69,8 @@ class Strida : public testing::Test {
         absl::StrCat("cd '", folder_.string(), "' && '",
                      fs::absolute("tools/strida").string(), "' ", arguments,
                      " >stdout 2>stderr; echo $? >code");
-    EXPECT_EQ(std::system(line.c_str()),
-              0);  // NOLINT(bugprone-command-processor)
+    // NOLINTNEXTLINE(bugprone-command-processor): the test is of a shell's use.
+    EXPECT_EQ(std::system(line.c_str()), 0);
     const std::string out = ReadFile(Path("stdout"));
     const std::string errors = ReadFile(Path("stderr"));
     EXPECT_EQ(ReadFile(Path("code")), absl::StrCat(code, "\n"))

@@ -33,7 +33,10 @@ std::string HumanBytes(int64_t bytes) {
   if (bytes < 1000) return absl::StrCat(bytes, " B");
   const char* prefix = "kMGTPE";
   double size = static_cast<double>(bytes) / 1000;
-  for (; size >= 999.95; size /= 1000) ++prefix;
+  while (size >= 999.95) {
+    size /= 1000;
+    ++prefix;
+  }
   return absl::StrFormat("%.1f %cB", size, *prefix);
 }
 

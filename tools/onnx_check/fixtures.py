@@ -132,7 +132,9 @@ def write_all(folder: Path) -> None:
         size_threshold=0,
         convert_attribute=True,
     )
-    sequence = numpy_helper.from_list([np.float32([1, 2]), np.float32([3])], "items")
+    sequence = numpy_helper.from_list(
+        [np.array([1, 2], np.float32), np.array([3], np.float32)], "items"
+    )
     (folder / "sequence.pb").write_bytes(sequence.SerializeToString())
     pairs = everywhere().graph.sparse_initializer[1]
     (folder / "sparse.pb").write_bytes(pairs.SerializeToString())
