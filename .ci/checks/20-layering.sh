@@ -18,3 +18,4 @@ libraries() { echo "attr(testonly, 0, kind(cc_library, $1/...))"; }
 forbid "$(libraries //tensor)" '^//(device|serde|onnx)[/:]'
 forbid //device/cpu 'protobuf|vulkan|^//third_party:'
 forbid "$(libraries //serde)" '^//(device|onnx)[/:]|protobuf'
+forbid "$(libraries //onnx)" '^//device[/:]'
