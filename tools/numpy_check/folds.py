@@ -109,7 +109,8 @@ def vecdot(d: Draw) -> tuple[Any, ...]:
 
 
 def _vecdot(a: Any, b: Any, axis: int) -> Any:
-    return np.vecdot(a, b, axes=[axis, axis])
+    function: Reference = np.vecdot  # Its type stub lacks `axis`.
+    return function(a, b, axis=axis)
 
 
 def tensordot(d: Draw) -> tuple[Any, ...]:
