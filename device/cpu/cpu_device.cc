@@ -33,6 +33,8 @@ namespace internal::cpu {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+// Shorter rows do better with vectors across them, as reductions run.
+constexpr int64_t kMinRowWidth = 8;
 // Wider heads no longer fit in the cache, and do better as plain products.
 constexpr int64_t kMaxAttentionWidth = 512;
 
@@ -52,9 +54,16 @@ class CpuBackend final : public backend::Backend {
   bool Offers(backend::Composite composite, DType dtype,
               int64_t width) const override {
     if (!IsFloat(dtype) || IsStorageOnly(dtype)) return false;
-    return composite == backend::Composite::kAttention
-               ? width <= kMaxAttentionWidth
-               : composite < backend::Composite::kAttention;
+    switch (composite) {
+      case backend::Composite::kSoftmax:
+      case backend::Composite::kNormalize:
+        return width >= kMinRowWidth;
+      case backend::Composite::kConvolution:
+        return true;
+      case backend::Composite::kAttention:
+        return width <= kMaxAttentionWidth;
+    }
+    return false;
   }
 
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(

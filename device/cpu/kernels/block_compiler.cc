@@ -57,11 +57,13 @@ std::optional<SecondOp> AsSecond(Op op, int side) {
 
 class BlockProgram::Compiler {
  public:
-  Compiler(const backend::Program& source, absl::Span<const Input> inputs,
+  Compiler(const backend::Program& source, absl::Span<const Operand> operands,
            const Routines& routines)
-      : source_(source), inputs_(inputs), routines_(routines) {
-    program_.num_operands_ =
-        static_cast<int>(inputs.size() + source.results.size());
+      : source_(source),
+        operands_(operands),
+        inputs_(operands.first(operands.size() - source.results.size())),
+        routines_(routines) {
+    program_.num_operands_ = static_cast<int>(operands.size());
   }
 
   absl::StatusOr<BlockProgram> Compile() && {
@@ -110,7 +112,8 @@ class BlockProgram::Compiler {
   }
 
   int Read(size_t index) {
-    const auto [dtype, uniform] = inputs_[index];
+    const DType dtype = inputs_[index].dtype;
+    const bool uniform = inputs_[index].uniform;
     int value =
         Add({.dtype = dtype,
              .variation = uniform ? Variation::kUniform : Variation::kVarying,
@@ -177,15 +180,23 @@ class BlockProgram::Compiler {
           results.size() == 1 && result + 1 == values_.size() &&
           values_[result].loop != nullptr &&
           values_[result].variation == Variation::kVarying;
-      if (!writes_itself) result = Copy(result);
+      const bool streamed = operands_[slot].streamed;
+      if (!writes_itself || streamed) result = Copy(result);
+      if (streamed) {
+        values_[result].loop = routines_.stream[values_[result].dtype];
+        program_.streams_ = true;
+      }
       values_[result].slot = slot;
       AddArray(slot++, values_[result].dtype, /*is_output=*/true);
     }
   }
 
   void AddArray(int slot, DType dtype, bool is_output) {
-    program_.arrays_.push_back(
-        {slot, static_cast<int>(SizeOf(dtype)), is_output, 0});
+    const auto size = static_cast<int>(SizeOf(dtype));
+    program_.arrays_.push_back({slot, size, is_output, 0});
+    if (const int64_t ahead = operands_[slot].fetch_ahead; ahead != 0) {
+      program_.fetches_.push_back({slot, size, ahead});
+    }
   }
 
   // Two ops in one loop save a store and a load.
@@ -263,10 +274,14 @@ class BlockProgram::Compiler {
     for (const Register& r : registers_) {
       if (r.holds_block) element_bytes += r.size;
     }
-    program_.block_ = program_.block_steps_.size() == 1
-                          ? INT64_MAX
+    const int64_t steps = std::ssize(program_.block_steps_);
+    // A lone loop streams by itself, and has no values to keep in L1.
+    if (steps == 1) program_.fetches_.clear();
+    program_.block_ = steps == 1
+                          ? INT64_MAX / 2
                           : std::clamp(kBlockBytes / element_bytes & -kMinBlock,
                                        kMinBlock, kMaxBlock);
+    program_.fetch_share_ = (program_.block_ / steps / kGranule + 1) * kGranule;
     for (const Register& r : registers_) {
       program_.register_offsets_.push_back(
           layout.Add(r.size * (r.holds_block ? program_.block_ : kGranule)));
@@ -275,7 +290,8 @@ class BlockProgram::Compiler {
   }
 
   const backend::Program& source_;
-  absl::Span<const Input> inputs_;
+  absl::Span<const Operand> operands_;
+  absl::Span<const Operand> inputs_;
   const Routines& routines_;
   std::vector<Value> values_;
   std::vector<Register> registers_;
@@ -283,9 +299,9 @@ class BlockProgram::Compiler {
 };
 
 absl::StatusOr<BlockProgram> BlockProgram::Compile(
-    const backend::Program& program, absl::Span<const Input> inputs,
+    const backend::Program& program, absl::Span<const Operand> operands,
     const Routines& routines) {
-  return Compiler(program, inputs, routines).Compile();
+  return Compiler(program, operands, routines).Compile();
 }
 
 }  // namespace strida::internal::cpu

@@ -17,16 +17,18 @@ namespace strida::internal::cpu {
 // are cut into blocks so short that the values between loops stay in L1.
 class BlockProgram {
  public:
-  struct Input {
+  struct Operand {
     DType dtype;
-    bool uniform;  // One element stands for the whole array.
+    bool uniform = false;     // One element stands for the whole array.
+    bool streamed = false;    // An output that is written past the cache.
+    int64_t fetch_ahead = 0;  // How many bytes on to prefetch, if any.
   };
 
-  // Op::kPosition reads its input as Op::kInput does, and Op::kProduct reads
-  // the last input.
-  static absl::StatusOr<BlockProgram> Compile(const backend::Program& program,
-                                              absl::Span<const Input> inputs,
-                                              const Routines& routines);
+  // `operands` are the inputs and then the outputs. Op::kPosition reads its
+  // input as Op::kInput does, and Op::kProduct reads the last input.
+  static absl::StatusOr<BlockProgram> Compile(
+      const backend::Program& program, absl::Span<const Operand> operands,
+      const Routines& routines);
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
   double nanoseconds_per_element() const { return nanoseconds_; }
@@ -37,11 +39,16 @@ class BlockProgram {
     Runner(const BlockProgram& program, absl::Span<const uint64_t> scalars,
            std::byte* scratch);
 
+    Runner(const Runner&) = delete;
+    Runner& operator=(const Runner&) = delete;
+    ~Runner();
+
     // Set before each Run, which changes it: the inputs, then the outputs.
     std::byte*& operand(int index) { return slots_[index]; }
     void Run(int64_t count);
 
    private:
+    void RunFetching(int64_t count);
     void RunRemainder(int64_t count);
 
     const BlockProgram& program_;
@@ -73,6 +80,12 @@ class BlockProgram {
     int64_t spare;  // A granule of scratch for the array's remainder.
   };
 
+  struct Fetch {
+    int slot;
+    int size;
+    int64_t ahead;
+  };
+
   static void Execute(absl::Span<const Step> steps, std::byte* const* slots,
                       int64_t count);
 
@@ -81,9 +94,12 @@ class BlockProgram {
   std::vector<Step> uniform_steps_;   // Once for each Run.
   std::vector<Step> block_steps_;
   std::vector<Array> arrays_;
+  std::vector<Fetch> fetches_;
+  bool streams_ = false;
   std::vector<int64_t> register_offsets_;
   int num_operands_ = 0;
   int64_t block_ = 0;
+  int64_t fetch_share_ = 0;  // In elements.
   int64_t scratch_bytes_ = 0;
   double nanoseconds_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/types/span.h"
+#include "hwy/cache_control.h"
 #include "strida/device/cpu/kernels/block_program.h"
 #include "strida/device/cpu/simd/routines.h"
 
@@ -37,11 +38,36 @@ BlockProgram::Runner::Runner(const BlockProgram& program,
   Execute(program.constant_steps_, slots_, kGranule);
 }
 
+BlockProgram::Runner::~Runner() {
+  if (program_.streams_) hwy::FlushStream();
+}
+
+// Only a block's first and last steps touch memory, which would idle during the
+// others. So each step is preceded by its share of a later block's prefetches.
+inline void BlockProgram::Runner::RunFetching(int64_t count) {
+  int64_t done = 0;
+  for (const Step& step : program_.block_steps_) {
+    const int64_t next = std::min(count, done + program_.fetch_share_);
+    for (const Fetch& fetch : program_.fetches_) {
+      const std::byte* ahead = slots_[fetch.slot] + fetch.ahead;
+      for (int64_t i = done * fetch.size; i < next * fetch.size; i += 64) {
+        hwy::Prefetch(ahead + i);
+      }
+    }
+    done = next;
+    Execute({&step, 1}, slots_, count);
+  }
+}
+
 void BlockProgram::Runner::Run(int64_t count) {
   Execute(program_.uniform_steps_, slots_, kGranule);
   while (count >= kGranule) {
     const int64_t block = std::min(count, program_.block_) & -kGranule;
-    Execute(program_.block_steps_, slots_, block);
+    if (program_.fetches_.empty()) {
+      Execute(program_.block_steps_, slots_, block);
+    } else {
+      RunFetching(block);
+    }
     for (const Array& array : program_.arrays_) {
       slots_[array.slot] += block * array.size;
     }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "strida/device/cpu/kernels/depthwise.h"
 #include "strida/device/cpu/kernels/grid.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packer.h"
@@ -212,6 +213,7 @@ class Convolution final : public Product {
 }  // namespace
 
 KernelOr Prepare(const ConvolutionKernel& kernel, Context& context) {
+  if (IsDepthwise(kernel)) return PrepareDepthwise(kernel, context);
   auto convolution = std::make_unique<Convolution>(kernel, context);
   STRIDA_RETURN_IF_ERROR(convolution->Plan(kernel));
   return convolution;

@@ -1,5 +1,6 @@
 #include "strida/device/cpu/kernels/grid.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -7,8 +8,37 @@
 #include "absl/types/span.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/os/caches.h"
+#include "strida/tensor/core/shape.h"
 
 namespace strida::internal::cpu {
+
+void ChooseTraffic(const Dims& shape, size_t num_outputs,
+                   absl::Span<Stream> streams) {
+  constexpr double kAtHandBytes = 1 << 20;
+  static const auto kCacheBytes = static_cast<double>(LastLevelCacheSize());
+  double total = 0;
+  bool transposes = false;
+  for (Stream& stream : streams) {
+    if (stream.is_position) continue;
+    auto bytes = static_cast<double>(stream.unit());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (stream.strides[axis] != 0) bytes *= static_cast<double>(shape[axis]);
+    }
+    if (bytes > kAtHandBytes) stream.traffic = Traffic::kFetched;
+    total += bytes;
+    transposes |= bytes > kAtHandBytes && stream.strides.back() > 1 &&
+                  std::ranges::count(stream.strides, 1) != 0;
+  }
+  // Writing past the cache saves reading the lines first, but is slower than
+  // writing to the cache. The short runs of a transposition gain from it
+  // sooner.
+  if (kCacheBytes == 0 || total < (transposes ? 0.9 : 1.25) * kCacheBytes)
+    return;
+  for (Stream& output : streams.last(num_outputs)) {
+    output.traffic = Traffic::kStreamed;
+  }
+}
 
 std::vector<Stream> StreamsOf(const backend::Program& program,
                               absl::Span<const backend::Operand> inputs) {

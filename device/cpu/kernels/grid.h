@@ -23,7 +23,6 @@ inline Address AddressOf(const void* pointer) {
 }
 template <typename T = std::byte>
 T* At(Address address) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<T*>(static_cast<uintptr_t>(address));
 }
 inline Addresses AddressesOf(absl::Span<const backend::Binding> bindings) {
@@ -34,6 +33,13 @@ inline Addresses AddressesOf(absl::Span<const backend::Binding> bindings) {
   }
   return addresses;
 }
+
+// How an operand's memory is best reached.
+enum class Traffic : uint8_t {
+  kCached,
+  kFetched,   // Too large to be at hand: ask for it ahead of time.
+  kStreamed,  // An output that will not stay in any cache.
+};
 
 // An operand as a kernel's loops see it.
 struct Stream {
@@ -47,10 +53,15 @@ struct Stream {
   DType dtype;
   Dims strides;
   bool is_position = false;
+  Traffic traffic = Traffic::kCached;
 };
 inline Stream StreamOf(const backend::Operand& operand) {
   return {operand.dtype, operand.strides};
 }
+
+// Sets each stream's traffic. The last `num_outputs` are written.
+void ChooseTraffic(const Dims& shape, size_t num_outputs,
+                   absl::Span<Stream> streams);
 // The inputs of `program`.
 std::vector<Stream> StreamsOf(const backend::Program& program,
                               absl::Span<const backend::Operand> inputs);

@@ -102,6 +102,7 @@ KernelOr Prepare(const backend::MapKernel& kernel, Context& context) {
   for (const backend::Operand& output : kernel.outputs) {
     streams.push_back(StreamOf(output));
   }
+  ChooseTraffic(kernel.shape, kernel.outputs.size(), absl::MakeSpan(streams));
   const TileProgram::Tile tile = ChooseTile(kernel.shape, streams);
   STRIDA_ASSIGN_OR_RETURN(
       TileProgram program,

@@ -31,7 +31,11 @@ namespace {
 using backend::ReduceKernel;
 using backend::Reduction;
 
+// A leaf that is computed first must fit in L1. One that is folded where it
+// lies is larger, to be read as several long streams.
 constexpr int64_t kLeafElements = 4096;
+constexpr int64_t kDirectLeafElements = 64 << 10;
+constexpr int64_t kMaxWidth = 1024;
 
 // The axis from `first` to `last` that is cheapest to run vectors along: short
 // strides, and long enough to pay for starting a row.
@@ -61,7 +65,12 @@ struct Leaf {
     folds_rows = reduced_cost <= kept_cost;
     width = kept < 0 ? 1 : kernel.shape[kept];
     depth = kernel.shape[reduced];
-    if (folds_rows) {
+    is_direct = IsCopy(kernel.program) && kernel.inputs.size() == 1 &&
+                kernel.inputs[0].strides[column_axis()] == 1;
+    if (folds_rows && is_direct) {
+      depth = std::min(depth, kDirectLeafElements);
+      width = std::min({width, kDirectLeafElements / depth, kMaxWidth});
+    } else if (folds_rows) {
       // Rows that lie interleaved are taken together.
       const bool interleaved =
           kept >= 0 &&
@@ -76,9 +85,11 @@ struct Leaf {
                      : kLeafElements);
       width = std::min(width, kLeafElements / depth);
     } else {
-      width = std::min<int64_t>(width, 1024);
-      depth =
-          std::min(depth, std::clamp<int64_t>(kLeafElements / width, 8, 32));
+      width = std::min(width, kMaxWidth);
+      // Indices are slow to merge, so their leaves are deeper.
+      const int64_t least = kernel.reduction >= Reduction::kArgMinimum ? 32 : 8;
+      depth = std::min(depth,
+                       std::clamp<int64_t>(kLeafElements / width, least, 32));
     }
   }
 
@@ -90,6 +101,7 @@ struct Leaf {
   int kept_axis;  // -1 if there is none.
   int reduced_axis;
   bool folds_rows;
+  bool is_direct;
   int64_t width;  // Along the kept axis.
   int64_t depth;
 };
@@ -107,6 +119,7 @@ class Reduce final : public CpuKernel {
 
   absl::Status Plan(const ReduceKernel& kernel) {
     std::vector<Stream> streams = StreamsOf(kernel.program, kernel.inputs);
+    ChooseTraffic(kernel.shape, 0, absl::MakeSpan(streams));
     STRIDA_RETURN_IF_ERROR(PlanLeaves(kernel, streams));
     const int rank = static_cast<int>(kernel.shape.size());
     const int num_kept = rank - kernel.num_reduced;
@@ -161,8 +174,7 @@ class Reduce final : public CpuKernel {
  private:
   absl::Status PlanLeaves(const ReduceKernel& kernel,
                           absl::Span<const Stream> inputs) {
-    if (IsCopy(kernel.program) && inputs.size() == 1 &&
-        inputs[0].stride(leaf_.column_axis()) == 1) {
+    if (leaf_.is_direct) {
       pitch_ = inputs[0].stride(leaf_.row_axis());
       return absl::OkStatus();
     }

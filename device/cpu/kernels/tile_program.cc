@@ -19,6 +19,7 @@
 namespace strida::internal::cpu {
 namespace {
 
+constexpr int64_t kFetchAheadBytes = 4096;
 constexpr int64_t kPanelElements = 1024;
 // A transposed operand's panel stays in L2, and is long enough each way for
 // memory to be read and written in runs of several cache lines.
@@ -49,9 +50,12 @@ absl::StatusOr<TileProgram> TileProgram::Compile(
     const backend::Program& program, absl::Span<const Stream> streams,
     const Tile& tile, const Routines& routines) {
   TileProgram result;
-  result.joins_rows_ = tile.columns < kShortRow && tile.rows > 1;
+  // A row that ends within a granule costs more to run by itself.
+  const int64_t short_row =
+      tile.columns % kGranule == 0 ? kShortRow : 2 * kShortRow;
+  result.joins_rows_ = tile.columns < short_row && tile.rows > 1;
   const size_t num_inputs = streams.size() - program.results.size();
-  std::vector<BlockProgram::Input> inputs;
+
   int64_t transposed_size = 0;
   for (const Stream& stream : streams) {
     Operand operand{
@@ -72,11 +76,29 @@ absl::StatusOr<TileProgram> TileProgram::Compile(
         std::abs(operand.row_stride) < std::abs(operand.column_stride)) {
       transposed_size = std::max(transposed_size, operand.size);
     }
-    if (!operand.is_output) inputs.push_back({stream.dtype, operand.uniform});
+
     result.operands_.push_back(operand);
   }
+  std::vector<BlockProgram::Operand> arrays;
+  for (const Operand& operand : result.operands_) {
+    const Stream& stream = streams[arrays.size()];
+    arrays.push_back({stream.dtype, operand.uniform});
+    const bool is_dense =
+        operand.column_stride == 1 &&
+        (!result.joins_rows_ || operand.row_stride == tile.columns);
+    if (!is_dense || stream.traffic == Traffic::kCached) continue;
+    arrays.back().streamed =
+        stream.traffic == Traffic::kStreamed &&
+        (tile.rows == 1 || result.joins_rows_ ||
+         (tile.columns % kGranule == 0 &&
+          operand.row_stride * operand.size % kCacheLine == 0));
+    if (arrays.back().streamed) continue;
+    arrays.back().fetch_ahead = transposed_size != 0 && !result.joins_rows_
+                                    ? operand.row_stride * operand.size
+                                    : kFetchAheadBytes;
+  }
   STRIDA_ASSIGN_OR_RETURN(result.blocks_,
-                          BlockProgram::Compile(program, inputs, routines));
+                          BlockProgram::Compile(program, arrays, routines));
   result.nanoseconds_ =
       result.blocks_.nanoseconds_per_element() + (result.has_panels_ ? 0.2 : 0);
 

@@ -162,6 +162,19 @@ void Splat(void* out, const void* element, const void* /*b*/, const void* /*c*/,
   }
 }
 
+template <typename U>
+void Stream(void* out, const void* in, const void* b, const void* c,
+            int64_t count, int uniform) {
+  if (uniform != 0 || reinterpret_cast<uintptr_t>(out) % 64 != 0) {
+    return VectorLoop<U, 1, Identity>(out, in, b, c, count, uniform);
+  }
+  HWY_UNROLL(4)
+  for (int64_t i = 0; i < count; i += kLanes<U>) {
+    hn::Stream(hn::LoadU(Tag<U>(), static_cast<const U*>(in) + i), Tag<U>(),
+               static_cast<U*>(out) + i);
+  }
+}
+
 // Where the sign does not matter, signed and unsigned types share a loop.
 
 template <typename U>
@@ -169,6 +182,7 @@ void InstallMoves(DType dtype, Routines& routines) {
   routines.loops[Op::kBitcast][dtype] = VectorLoop<U, 1, Identity>;
   routines.loops[Op::kSelect][dtype] = Select<U>;
   routines.splat[dtype] = Splat<U>;
+  routines.stream[dtype] = Stream<U>;
 }
 
 template <typename T, typename Bits>

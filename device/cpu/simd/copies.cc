@@ -45,29 +45,45 @@ HWY_NOINLINE void CopyElements(Target<U> to, Source<U> from, int64_t rows,
   }
 }
 
-// Each row from `kStride`: 1, -1 or 0. Rows hold at least one vector of D, and
-// their last vector overlaps the one before.
+// Each row from `kStride`: 1, 2, -1 or 0. Rows hold at least one vector of D,
+// and their last vector overlaps the one before.
 template <int kStride, typename D, typename U>
 void CopyRows(D d, Target<U> to, Source<U> from, int64_t rows,
               int64_t columns) {
   constexpr int64_t kStep = hn::MaxLanes(D());
-  for (int64_t row = 0; row < rows; ++row) {
+  const auto copy = [&](int64_t row, int64_t i) HWY_ATTR {
     const U* in = from.data + row * from.row_stride;
-    U* out = to.data + row * to.row_stride;
-    const auto copy = [&](int64_t i) HWY_ATTR {
-      if constexpr (kStride == 1) {
-        hn::StoreU(hn::LoadU(d, in + i), d, out + i);
-      } else if constexpr (kStride == -1) {
-        hn::StoreU(hn::Reverse(d, hn::LoadU(d, in - i - (kStep - 1))), d,
-                   out + i);
+    U* out = to.data + row * to.row_stride + i;
+    if constexpr (kStride == 1) {
+      hn::StoreU(hn::LoadU(d, in + i), d, out);
+    } else if constexpr (kStride == 2) {
+      // The second half is loaded one back, so as not to pass the last element.
+      const auto low = hn::LoadU(d, in + 2 * i);
+      const auto high = hn::LoadU(d, in + 2 * i + kStep - 1);
+      if constexpr (kStep == 1) {
+        hn::StoreU(low, d, out);
       } else {
-        U bits;
-        std::memcpy(&bits, in, sizeof(U));
-        hn::StoreU(hn::Set(d, bits), d, out + i);
+        hn::StoreU(ConcatEven(d, Reverse2(d, high), low), d, out);
       }
-    };
-    for (int64_t i = 0; i < columns - kStep; i += kStep) copy(i);
-    copy(columns - kStep);
+    } else if constexpr (kStride == -1) {
+      hn::StoreU(hn::Reverse(d, hn::LoadU(d, in - i - (kStep - 1))), d, out);
+    } else {
+      U bits;
+      std::memcpy(&bits, in, sizeof(U));
+      hn::StoreU(hn::Set(d, bits), d, out);
+    }
+  };
+  if (columns <= 2 * kStep) {
+    for (int64_t row = 0; row < rows; ++row) {
+      copy(row, 0);
+      copy(row, columns - kStep);
+    }
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    HWY_UNROLL(2)
+    for (int64_t i = 0; i < columns - kStep; i += kStep) copy(row, i);
+    copy(row, columns - kStep);
   }
 }
 
@@ -221,6 +237,8 @@ void Copy(const Strided<void*>& target, const Strided<const void*>& source,
     CopyRows<-1>(to, from, rows, columns);
   } else if (from.row_stride == 1 && rows > 1) {
     Transpose(to, from, rows, columns);
+  } else if (from.column_stride == 2) {
+    CopyRows<2>(to, from, rows, columns);
   } else {
     CopyElements(to, from, rows, columns);
   }

@@ -36,40 +36,99 @@ constexpr T Identity() {
 }
 
 template <typename T, typename F>
-HWY_INLINE T FoldRow(const T* row, int64_t count) {
+HWY_INLINE Vector<T> FoldFour(const T* at) {
   const Tag<T> d;
   constexpr int64_t kN = kLanes<T>;
-  const Vector<T> identity = hn::Set(d, Identity<T, F>());
-  Vector<T> total = identity;
+  return F::Apply(
+      F::Apply(hn::LoadU(d, at), hn::LoadU(d, at + kN)),
+      F::Apply(hn::LoadU(d, at + 2 * kN), hn::LoadU(d, at + 3 * kN)));
+}
+
+// Folds a row, and `total` with it.
+template <typename T, typename F>
+HWY_INLINE T FoldRow(const T* row, int64_t count, Vector<T> total) {
+  const Tag<T> d;
+  constexpr int64_t kN = kLanes<T>;
   int64_t i = 0;
-  if (count >= 8 * kN) {
-    Vector<T> parts[4] = {identity, identity, identity, identity};
-    for (; i + 8 * kN <= count; i += 8 * kN) {
-      HWY_UNROLL(4)
-      for (int j = 0; j < 4; ++j) {
-        const T* at = row + i + 2 * kN * j;
-        parts[j] = F::Apply(parts[j],
-                            F::Apply(hn::LoadU(d, at), hn::LoadU(d, at + kN)));
-      }
-    }
-    total =
-        F::Apply(F::Apply(parts[0], parts[1]), F::Apply(parts[2], parts[3]));
-  }
+  for (; i + 4 * kN <= count; i += 4 * kN)
+    total = F::Apply(total, FoldFour<T, F>(row + i));
+  HWY_UNROLL(1)
   for (; i + kN <= count; i += kN) {
     total = F::Apply(total, hn::LoadU(d, row + i));
   }
   if (i < count) {
-    total = F::Apply(total, hn::LoadNOr(identity, d, row + i, count - i));
+    total = F::Apply(total, hn::LoadNOr(hn::Set(d, Identity<T, F>()), d,
+                                        row + i, count - i));
   }
   return FoldLanes<F>(total);
 }
 
+// Memory delivers several distant streams faster than it does one.
+constexpr int64_t kStreams = 4;
+
+// Folds kStreams rows of `count` elements, `gap` apart, side by side.
+template <typename T, typename F>
+void FoldStreams(const T* first, int64_t gap, int64_t count, T* results) {
+  const Tag<T> d;
+  constexpr int64_t kN = kLanes<T>;
+  // Subtotals keep the chains of additions short.
+  constexpr int64_t kRun = 128 * kN;
+  const int64_t whole = count & -(4 * kN);
+  Vector<T> totals[kStreams];
+  for (Vector<T>& total : totals) total = hn::Set(d, Identity<T, F>());
+  for (int64_t i = 0; i < whole;) {
+    Vector<T> parts[kStreams];
+    for (Vector<T>& part : parts) part = hn::Set(d, Identity<T, F>());
+    for (const int64_t end = HWY_MIN(whole, i + kRun); i < end; i += 4 * kN) {
+      HWY_UNROLL(4)
+      for (int j = 0; j < kStreams; ++j) {
+        parts[j] = F::Apply(parts[j], FoldFour<T, F>(first + j * gap + i));
+      }
+    }
+    for (int j = 0; j < kStreams; ++j)
+      totals[j] = F::Apply(totals[j], parts[j]);
+  }
+  for (int j = 0; j < kStreams; ++j) {
+    results[j] =
+        FoldRow<T, F>(first + j * gap + whole, count - whole, totals[j]);
+  }
+}
+
+// Calls `found(row, result)` for each row.
+template <typename T, typename F, typename Found>
+HWY_INLINE void FoldRows(const Rows& in, Found found) {
+  const auto [data, pitch, rows, columns] = in;
+  const T* first = static_cast<const T*>(data);
+  T results[kStreams];
+  const int64_t groups = columns < 16 * kLanes<T> ? 0 : rows / kStreams;
+  for (int64_t row = 0; row < groups; ++row) {
+    FoldStreams<T, F>(first + row * pitch, groups * pitch, columns, results);
+    for (int j = 0; j < kStreams; ++j) found(row + j * groups, results[j]);
+  }
+  for (int64_t row = groups * kStreams; row < rows; ++row) {
+    const T* at = first + row * pitch;
+    Vector<T> total = hn::Set(Tag<T>(), Identity<T, F>());
+    const int64_t part =
+        columns < 256 * kLanes<T> ? 0 : columns / kStreams & -kGranule;
+    if (part != 0) {
+      FoldStreams<T, F>(at, part, part, results);
+      for (const T result : results) {
+        total = F::Apply(
+            total,
+            hn::IfThenElse(hn::FirstN(Tag<T>(), 1), hn::Set(Tag<T>(), result),
+                           hn::Set(Tag<T>(), Identity<T, F>())));
+      }
+    }
+    found(row, FoldRow<T, F>(at + kStreams * part, columns - kStreams * part,
+                             total));
+  }
+}
+
 template <typename T, typename F>
 void EachRow(const Rows& in, Partials out) {
-  for (int64_t row = 0; row < in.rows; ++row) {
-    static_cast<T*>(out.values)[row] = FoldRow<T, F>(
-        static_cast<const T*>(in.data) + row * in.pitch, in.columns);
-  }
+  FoldRows<T, F>(in, [&](int64_t row, T result) {
+    static_cast<T*>(out.values)[row] = result;
+  });
 }
 
 // Folds kVectors vectors' worth of columns, from `column` on while they last.
@@ -127,14 +186,13 @@ HWY_INLINE auto Matches(V v, V extreme) {
   }
 }
 
-// Finds the extreme and then, while the row is still in L1, its place.
+// Finds the extreme and then, while the row is still in the cache, its place.
 template <typename T, typename F>
 void ArgEachRow(const Rows& in, Partials out) {
   const Tag<T> d;
   constexpr int64_t kN = kLanes<T>;
-  for (int64_t row = 0; row < in.rows; ++row) {
+  FoldRows<T, F>(in, [&](int64_t row, T extreme) HWY_ATTR {
     const T* data = static_cast<const T*>(in.data) + row * in.pitch;
-    const T extreme = FoldRow<T, F>(data, in.columns);
     const Vector<T> wanted = hn::Set(d, extreme);
     const auto matches = [&](int64_t i) HWY_ATTR {
       return Matches(hn::LoadU(d, data + i), wanted);
@@ -150,7 +208,7 @@ void ArgEachRow(const Rows& in, Partials out) {
     const auto last = hn::LoadN(d, data + i, in.columns - i);
     static_cast<T*>(out.values)[row] = extreme;
     out.indices[row] = i + hn::FindKnownFirstTrue(d, Matches(last, wanted));
-  }
+  });
 }
 
 template <typename T, typename F>

@@ -1,9 +1,11 @@
 // The register tiles of a matrix product.
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
+#include "absl/types/span.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/core/dtype.h"
 
@@ -34,14 +36,17 @@ void Tile(const GemmBlock& block, const T* a, const T* b, T* c, int64_t c_pitch,
   HWY_UNROLL(8)
   for (int i = 0; i < kRows; ++i) {
     rows[i] = a + i * block.a_pitch;
+    // Keeps the pointer in a register, and its arithmetic out of the loop.
+    asm("" : "+r"(rows[i]));
     hwy::Prefetch(c + i * c_pitch + kVectors * kN - 1);
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::Zero(d);
   }
   const int64_t depth = block.k;
   const int64_t b_pitch = block.b_pitch;
-  constexpr int kUnroll = kRows >= 4 && hwy::IsFloat<T>() ? 4 : 1;
-  const auto step = [&](int64_t p) HWY_ATTR __attribute__((always_inline)) {
+  // Unrolled, the compiler gathers the loads of several steps and spills sums.
+  HWY_UNROLL(1)
+  for (int64_t p = 0; p < depth; ++p) {
     Vector<T> right[kVectors];
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) right[j] = hn::LoadU(d, b + j * kN);
@@ -54,18 +59,7 @@ void Tile(const GemmBlock& block, const T* a, const T* b, T* c, int64_t c_pitch,
         sums[i][j] = hn::MulAdd(left, right[j], sums[i][j]);
       }
     }
-  };
-  int64_t p = 0;
-  if constexpr (kUnroll > 1) {
-    for (; p + kUnroll <= depth; p += kUnroll) {
-      step(p);
-      step(p + 1);
-      step(p + 2);
-      step(p + 3);
-    }
   }
-  HWY_UNROLL(1)
-  for (; p < depth; ++p) step(p);
   if (accumulate) {
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
@@ -253,8 +247,32 @@ void Pack(const Rows& b, void* panels, int64_t panel_stride) {
 }
 
 template <typename T>
+void Stencil(const void* in, absl::Span<const int64_t> taps,
+             const void* weights, void* out, int64_t count) {
+  const Tag<T> d;
+  constexpr int kVectors = HWY_MIN(8, kGranule / kLanes<T>);
+  for (int64_t i = 0; i < count; i += kVectors * kLanes<T>) {
+    Vector<T> sums[kVectors];
+    for (Vector<T>& sum : sums) sum = hn::Zero(d);
+    HWY_UNROLL(1)
+    for (size_t t = 0; t < taps.size(); ++t) {
+      const T* run = static_cast<const T*>(in) + taps[t] + i;
+      const Vector<T> weight = hn::Set(d, static_cast<const T*>(weights)[t]);
+      HWY_UNROLL(8)
+      for (int j = 0; j < kVectors; ++j) {
+        sums[j] =
+            hn::MulAdd(weight, hn::LoadU(d, run + j * kLanes<T>), sums[j]);
+      }
+    }
+    for (int j = 0; j < kVectors; ++j) {
+      hn::StoreU(sums[j], d, static_cast<T*>(out) + i + j * kLanes<T>);
+    }
+  }
+}
+
+template <typename T>
 constexpr GemmRoutines kGemm = {kPanelWidth<T>, MultiplyBlock<T>, Dot<T>,
-                                Pack<T>};
+                                Pack<T>, Stencil<T>};
 
 }  // namespace
 

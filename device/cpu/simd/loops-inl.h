@@ -50,14 +50,25 @@ void VectorLoop(void* out, const void* first, const void* second,
   Argument<T> c(third, uniform & 4);
   T* to = static_cast<T*>(out);
   for (const T* end = to + count; to != end; to += kGranule) {
-    HWY_UNROLL(4)
-    for (int64_t i = 0; i < kGranule; i += kLanes<T>) {
-      if constexpr (kArity == 1) {
-        hn::StoreU(F::Apply(a.Load(i)), Tag<T>(), to + i);
-      } else if constexpr (kArity == 2) {
-        hn::StoreU(F::Apply(a.Load(i), b.Load(i)), Tag<T>(), to + i);
-      } else {
-        hn::StoreU(F::Apply(a.Load(i), b.Load(i), c.Load(i)), Tag<T>(), to + i);
+    // All of a group's loads come before its stores, which may alias them, so
+    // that the compiler is free to interleave its vectors.
+    constexpr int kGroup = HWY_MIN(4, kGranule / kLanes<T>);
+    for (int64_t first = 0; first < kGranule; first += kGroup * kLanes<T>) {
+      Vector<T> results[kGroup];
+      HWY_UNROLL(4)
+      for (int j = 0; j < kGroup; ++j) {
+        const int64_t i = first + j * kLanes<T>;
+        if constexpr (kArity == 1) {
+          results[j] = F::Apply(a.Load(i));
+        } else if constexpr (kArity == 2) {
+          results[j] = F::Apply(a.Load(i), b.Load(i));
+        } else {
+          results[j] = F::Apply(a.Load(i), b.Load(i), c.Load(i));
+        }
+      }
+      HWY_UNROLL(4)
+      for (int j = 0; j < kGroup; ++j) {
+        hn::StoreU(results[j], Tag<T>(), to + first + j * kLanes<T>);
       }
     }
     a.Advance();

@@ -107,6 +107,9 @@ struct GemmRoutines {
   void (*dot)(const GemmBlock& block);
   // Cuts `b` into dense panels `panel_stride` apart, padded with zeros.
   void (*pack)(const Rows& b, void* panels, int64_t panel_stride);
+  // out[i] = sum of weights[t] * in[taps[t] + i], for whole granules.
+  void (*stencil)(const void* in, absl::Span<const int64_t> taps,
+                  const void* weights, void* out, int64_t count);
 };
 
 // For f32 and f64. Each output may be the input.
@@ -147,6 +150,9 @@ struct Routines {
                     EnumArray<SecondOp, SecondOp::kMaximum, Loop>>>
       chains;
   ByDType<Loop> splat;  // Fills one granule with the element at `a`.
+  // Copies past the cache if `out` starts a cache line. Call hwy::FlushStream
+  // before another thread reads the result.
+  ByDType<Loop> stream;
   ByDType<CopyTile> copy;
   ByReduction<ByDType<Folds>> folds;
   ByDType<GemmRoutines> gemm;

@@ -1,0 +1,67 @@
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/plan.h"
+
+namespace {
+std::atomic<int64_t> allocations = 0;
+}  // namespace
+
+void* operator new(size_t size) {
+  ++allocations;
+  return std::malloc(size);
+}
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return operator new(size);
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept {
+  std::free(memory);
+}
+
+namespace strida {
+namespace {
+
+TEST(CpuDevice, AWarmPlanAllocatesNothing) {
+  const Device cpu = CpuDevice();
+  const Shape shape = {4, 8, 48, 48};
+  const Expr x = Placeholder(shape, DType::kF32, cpu);
+  const auto weights = [&](const Shape& size) {
+    return Eval(Ones(size, DType::kF32, cpu));
+  };
+  const std::vector<Expr> results = {
+      Softmax(Relu(MatMul(x, weights({48, 100})) + 1)),
+      LayerNorm(Conv(x, weights({8, 8, 3, 3}))),
+      Conv(x, weights({8, 1, 3, 3}), {.groups = 8}),
+      ScaledDotProductAttention(x, x, x),
+      Sum(Exp(x)),
+      TakeAlongAxis(x, ArgSort(x), -1),
+      Sort(Reshape(x, -1)),
+      CumulativeSum(x + MatrixTranspose(x), 1)};
+  const auto plan = Compile({x}, results);
+  ASSERT_TRUE(plan.ok()) << plan.status();
+  const std::vector<TensorView<>> inputs = {weights(shape)->View()};
+  auto tensors = plan->Run(inputs).value();
+  std::vector<TensorMut<>> outputs;
+  outputs.reserve(tensors.size());
+  for (Tensor<>& tensor : tensors) outputs.push_back(tensor.Mut());
+  absl::Status status = plan->Run(inputs, outputs);
+
+  const int64_t before = allocations;
+  for (int i = 0; i < 5; ++i) status.Update(plan->Run(inputs, outputs));
+  const int64_t after = allocations;
+  EXPECT_TRUE(status.ok()) << status;
+  EXPECT_GT(before, 0);
+  EXPECT_EQ(after, before);
+}
+
+}  // namespace
+}  // namespace strida

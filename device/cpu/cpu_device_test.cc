@@ -1,0 +1,139 @@
+// The options, and what threads may and may not change.
+
+#include "strida/device/cpu/cpu_device.h"
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/status_matchers.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "strida/device/cpu/thread_pool.h"
+#include "strida/tensor/ops.h"
+#include "strida/tensor/testing/matchers.h"
+
+namespace strida {
+namespace {
+
+using ::absl_testing::StatusIs;
+using ::testing::EndsWith;
+using ::testing::HasSubstr;
+
+// Every kind of kernel, each large enough to be shared between threads.
+std::vector<Tensor<>> ComputeEverything(const Device& device) {
+  const auto random = [&](const Shape& shape) {
+    return Eval(RandomUniform(shape, DType::kF32, device, shape[0]) - 0.5)
+        .value();
+  };
+  const Tensor<> x = random({301, 701});
+  const Tensor<> y = random({701, 150});
+  const Tensor<> image = random({1, 8, 40, 40});
+  const Tensor<> heads = random({4, 70, 16});
+  const Expr flat = Reshape(x, -1);
+  const Expr order = ArgSort(flat);
+  auto results = EvalAll({
+      Tanh(x) * x + 1,
+      Transpose(x),
+      Sum(x),
+      Sum(x * x),
+      Sum(x, 0),
+      Sum(x, 1),
+      ArgMax(Round(x)),
+      MatMul(x, y),
+      Relu(MatMul(Transpose(y), Transpose(x))),
+      MatMul(x, random(701)),
+      MatMul(random(301), x),
+      Sort(flat),
+      Sort(Round(flat)),
+      order,
+      Take(flat, order),
+      CumulativeSum(x, 0),
+      Softmax(x),
+      LayerNorm(x),
+      Conv(image, random({16, 8, 3, 3}), {.padding = 1}),
+      Conv(image, random({8, 1, 3, 3}), {.groups = 8}),
+      ScaledDotProductAttention(heads, heads, heads, {.causal = true}),
+  });
+  EXPECT_TRUE(results.ok()) << results.status();
+  std::vector<Tensor<>> copies;
+  for (const Tensor<>& result : results.value()) {
+    copies.push_back(result.To(CpuDevice()).value());
+  }
+  return copies;
+}
+
+void ExpectTheBitsOfOneThread(const Device& device) {
+  static const std::vector<Tensor<>> kExpected =
+      ComputeEverything(OpenCpuDevice({.num_threads = 1}).value());
+  const std::vector<Tensor<>> actual = ComputeEverything(device);
+  for (size_t i = 0; i < actual.size(); ++i) {
+    EXPECT_THAT(actual[i], TensorBitsEq(kExpected[i])) << "result " << i;
+  }
+}
+
+TEST(CpuDevice, ResultsDoNotDependOnTheNumberOfThreads) {
+  for (const int threads : {2, 3, 16}) {
+    const Device device = OpenCpuDevice({.num_threads = threads}).value();
+    EXPECT_THAT(device.info().description,
+                EndsWith(std::to_string(threads) + " threads"));
+    ExpectTheBitsOfOneThread(device);
+  }
+}
+
+TEST(CpuDevice, ManyThreadsMayEvaluateAtOnce) {
+  const Device device = OpenCpuDevice({.num_threads = 3}).value();
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] { ExpectTheBitsOfOneThread(device); });
+  }
+}
+
+// Runs the tasks backwards on the caller, as any pool may.
+class BackwardsPool final : public ThreadPool {
+ public:
+  int num_threads() const override { return 5; }
+  void ParallelFor(int count, absl::FunctionRef<void(int)> task) override {
+    ++jobs;
+    while (count > 0) task(--count);
+  }
+  std::atomic<int> jobs = 0;
+};
+
+TEST(CpuDevice, UsesTheProgramsPoolButNotForSmallWork) {
+  const auto pool = std::make_shared<BackwardsPool>();
+  const Device device = OpenCpuDevice({.thread_pool = pool}).value();
+  EXPECT_THAT(Sum(Ones({30, 30}, DType::kF32, device)),
+              TensorEq<float>({900}, {}));
+  EXPECT_EQ(pool->jobs, 0);
+  ExpectTheBitsOfOneThread(device);
+  EXPECT_GT(pool->jobs, 10);
+}
+
+TEST(CpuDevice, RefusesBadOptions) {
+  const auto refuses = [](const CpuOptions& options, const char* cause) {
+    EXPECT_THAT(OpenCpuDevice(options),
+                StatusIs(absl::StatusCode::kInvalidArgument, HasSubstr(cause)));
+  };
+  refuses({.num_threads = -1}, "num_threads is -1");
+  refuses({.num_threads = 1025}, "num_threads is 1025");
+  refuses({.num_threads = 2, .thread_pool = std::make_shared<BackwardsPool>()},
+          "not both");
+  refuses({.buffer_cache_bytes = -1}, "buffer_cache_bytes");
+  refuses({.simd_target = "MMX"}, CpuSimdTargets().front().c_str());
+}
+
+TEST(CpuDevice, ReportsMemoryThatItCannotGet) {
+  for (const int64_t size : {int64_t{1} << 60, INT64_MAX}) {
+    EXPECT_THAT(CpuDevice().Allocate(size),
+                StatusIs(absl::StatusCode::kResourceExhausted));
+  }
+}
+
+}  // namespace
+}  // namespace strida

@@ -1,0 +1,77 @@
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/runtime/worker_pool.h"
+
+namespace strida::internal::cpu {
+namespace {
+
+TEST(WorkerPool, RunsEachTaskOnceForConcurrentAndNestedCallers) {
+  const auto pool = NewWorkerPool(4);
+  const auto call = [&] {
+    for (int count = 0; count < 200; ++count) {
+      std::vector<int> runs(count);
+      pool->ParallelFor(count, [&](int i) {
+        pool->ParallelFor(2, [&](int j) {
+          if (j == 1) ++runs[i];
+        });
+      });
+      ASSERT_EQ(runs, std::vector<int>(count, 1));
+    }
+  };
+  const std::jthread other(call);
+  call();
+}
+
+TEST(WorkerPool, SleepsWhenIdleAndWakesForWork) {
+  const auto pool = NewWorkerPool(3);
+  for (int round = 0; round < 2; ++round) {
+    // These end only once every thread holds one.
+    std::atomic<int> arrived = 0;
+    pool->ParallelFor(3, [&](int /*task*/) {
+      for (++arrived; arrived < 3;) std::this_thread::yield();
+    });
+    const std::clock_t start = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    EXPECT_LT(std::clock() - start, CLOCKS_PER_SEC / 50);
+  }
+}
+
+// Fresh pages are zero, so a mark that is still there shows a reused block.
+TEST(Memory, ReusesFreedBlocksUpToItsLimit) {
+  constexpr int64_t kSize = 4 << 20;
+  Memory memory(2 * kSize);
+  std::vector<Memory::Block> blocks(3);
+  uint8_t mark = 0;
+  for (Memory::Block& block : blocks) {
+    block = memory.Take(kSize);
+    *block.data = std::byte{++mark};
+  }
+  for (const Memory::Block block : blocks) memory.Give(block);
+  for (Memory::Block& block : blocks) block = memory.Take(kSize - 1000);
+  EXPECT_EQ(*blocks[0].data, std::byte{3});
+  EXPECT_EQ(*blocks[1].data, std::byte{2});
+  EXPECT_EQ(*blocks[2].data, std::byte{0});
+  for (const Memory::Block block : blocks) memory.Give(block);
+}
+
+TEST(Scratch, NestsAndOutgrowsTheThreadsStack) {
+  Memory memory(0);
+  const Scratch outer(100, memory);
+  const Scratch large(8 << 20, memory);
+  const Scratch inner(100, memory);
+  EXPECT_EQ(inner.data(), outer.data() + 2 * kCacheLine);
+  ASSERT_NE(large.data(), nullptr);
+  large.data()[(8 << 20) - 1] = std::byte{1};
+}
+
+}  // namespace
+}  // namespace strida::internal::cpu
