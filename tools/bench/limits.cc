@@ -1,0 +1,199 @@
+// What the machine allows each workload, under the workload's name: the rate of
+// fused multiply-adds from registers for a product, and otherwise that of a
+// bare loop that reads and writes as many bytes.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <iostream>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "benchmark/benchmark.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/device/cpu/runtime/worker_pool.h"
+#include "strida/device/cpu/thread_pool.h"
+#include "strida/tensor/core/os/pages.h"
+#include "strida/tensor/core/os/threads.h"
+#include "strida/tensor/ops.h"
+#include "strida/tools/bench/workloads.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tools/bench/limits.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+// These must follow foreach_target.h.
+#include "hwy/cache_control.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strida::bench::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Returns how many floating-point operations it did.
+template <typename T>
+int64_t MultiplyAdds() {
+  constexpr int kChains = HWY_REGISTERS * 3 / 4;
+  constexpr int64_t kSteps = 1 << 14;
+  const hn::ScalableTag<T> d;
+  T half = 0.5;
+  benchmark::DoNotOptimize(half);
+  const auto factor = hn::Set(d, half);
+  hn::Vec<decltype(d)> sums[kChains];
+  for (int i = 0; i < kChains; ++i)
+    sums[i] = hn::Set(d, half * static_cast<T>(i));
+  for (int64_t step = 0; step < kSteps; ++step) {
+    HWY_UNROLL(24)
+    for (auto& sum : sums) sum = hn::MulAdd(sum, factor, factor);
+  }
+  for (const auto& sum : sums) half += hn::ReduceSum(d, sum);
+  benchmark::DoNotOptimize(half);
+  return 2 * kSteps * kChains * static_cast<int64_t>(hn::Lanes(d));
+}
+
+int64_t Compute(bool doubles) {
+  return doubles ? MultiplyAdds<double>() : MultiplyAdds<float>();
+}
+
+// Combines kInputs arrays, `gap` apart, into `out`, or into nothing.
+template <int kInputs, bool kWrites, bool kBypassesCache>
+void Combine(const uint32_t* in, int64_t gap, uint32_t* out, int64_t count) {
+  const hn::ScalableTag<uint32_t> d;
+  auto all = hn::Zero(d);
+  HWY_UNROLL(4)
+  for (int64_t i = 0; i < count; i += static_cast<int64_t>(hn::Lanes(d))) {
+    auto sum = hn::Set(d, 1);
+    for (int j = 0; j < kInputs; ++j)
+      sum = hn::Add(sum, hn::Load(d, in + j * gap + i));
+    if (!kWrites) {
+      all = hn::Add(all, sum);
+    } else if (kBypassesCache) {
+      hn::Stream(sum, d, out + i);
+    } else {
+      hn::Store(sum, d, out + i);
+    }
+  }
+  hwy::FlushStream();
+  uint32_t total = hn::ReduceSum(d, all);
+  benchmark::DoNotOptimize(total);
+}
+
+template <bool kBypass>
+constexpr auto kWriters =
+    std::array{Combine<1, true, kBypass>, Combine<2, true, kBypass>,
+               Combine<3, true, kBypass>, Combine<4, true, kBypass>};
+
+void Move(const uint32_t* in, int inputs, int64_t gap, uint32_t* out,
+          int64_t count, bool bypass) {
+  const auto& writers = bypass ? kWriters<true> : kWriters<false>;
+  (out == nullptr ? Combine<4, false, false> : writers[inputs - 1])(in, gap,
+                                                                    out, count);
+}
+
+}  // namespace
+}  // namespace strida::bench::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace strida::bench {
+namespace {
+
+HWY_EXPORT(Compute);
+HWY_EXPORT(Move);
+
+constexpr int kTasksPerThread = 8;
+
+benchmark::Counter Rate(int64_t amount) {
+  return {static_cast<double>(amount),
+          benchmark::Counter::kIsIterationInvariantRate};
+}
+
+void TimeCompute(ThreadPool& pool, bool doubles, benchmark::State& state) {
+  const int tasks = kTasksPerThread * pool.num_threads();
+  const auto compute = [&](int /*task*/) {
+    return HWY_DYNAMIC_DISPATCH(Compute)(doubles);
+  };
+  state.counters["flops"] = Rate(compute(0) * tasks);
+  for ([[maybe_unused]] auto iteration : state)
+    pool.ParallelFor(tasks, compute);
+}
+
+void TimeMove(ThreadPool& pool, int64_t read, int64_t written, bool bypass,
+              benchmark::State& state) {
+  const bool writes = 4 * written >= read;
+  const int inputs =
+      writes ? static_cast<int>(std::max<int64_t>(1, read / written)) : 4;
+  const int tasks = kTasksPerThread * pool.num_threads();
+  const int64_t count = read / inputs / tasks / 4 & -64;
+  const int64_t gap = count * tasks;
+  const int64_t bytes = 4 * gap * (inputs + (writes ? 1 : 0));
+  std::byte* pages = internal::AllocatePages(bytes);
+  if (pages == nullptr) return state.SkipWithError("out of memory");
+  std::memset(pages, 1, bytes);
+  auto* words = reinterpret_cast<uint32_t*>(pages);
+  state.counters["bytes"] = Rate(bytes);
+  for ([[maybe_unused]] auto iteration : state) {
+    pool.ParallelFor(tasks, [&](int task) {
+      uint32_t* in = words + task * count;
+      HWY_DYNAMIC_DISPATCH(Move)(
+          in, inputs, gap, writes ? in + inputs * gap : nullptr, count, bypass);
+    });
+  }
+  internal::FreePages(pages, bytes);
+}
+
+absl::Status Register(const Workload& workload, ThreadPool& pool) {
+  std::vector<Tensor<>> inputs;
+  int64_t read = 0;
+  for (const Shape& shape : workload.shapes) {
+    STRIDA_ASSIGN_OR_RETURN(inputs.emplace_back(),
+                            Empty(shape, workload.dtype, CpuDevice()));
+    read += shape.num_elements() * SizeOf(workload.dtype);
+  }
+  const Expr result = workload.build(inputs);
+  STRIDA_RETURN_IF_ERROR(result.status());
+  const int64_t elements = result.shape().num_elements();
+  const int64_t written = elements * SizeOf(result.dtype());
+  if (workload.depth != nullptr && workload.depth(inputs) * elements > read) {
+    const bool doubles = workload.dtype == DType::kF64;
+    benchmark::RegisterBenchmark(workload.name + "/fma",
+                                 [&pool, doubles](benchmark::State& state) {
+                                   TimeCompute(pool, doubles, state);
+                                 })
+        ->UseRealTime();
+  } else if (read > 8 << 20) {  // Below that, bandwidth is not the limit.
+    for (const bool bypass : {false, true}) {
+      benchmark::RegisterBenchmark(
+          workload.name + (bypass ? "/streamed" : "/cached"),
+          [=, &pool](benchmark::State& state) {
+            TimeMove(pool, read, written, bypass, state);
+          })
+          ->UseRealTime();
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace strida::bench
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  const auto pool = strida::internal::cpu::NewWorkerPool(
+      strida::internal::AvailableProcessors());
+  for (const auto& workload : strida::bench::Workloads()) {
+    if (const absl::Status status = strida::bench::Register(workload, *pool);
+        !status.ok()) {
+      std::cerr << status.message() << "\n";
+      return 1;
+    }
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}
+#endif
