@@ -111,13 +111,14 @@ class ItemWalker {
       if (is_param) fields.param = entry;
     });
     if (!decoder_.ok()) return std::nullopt;
-    if (fields.bytes || (fields.value && fields.shape))
+    if (fields.bytes || fields.value || (fields.shape && InParameter())) {
       return AddTensor(fields);
+    }
     if (fields.id && fields.param) {
       Entry& entry = tensors_.contents().entries[*fields.param];
       entry.name = path_;
       entry.attributes.id = *std::move(fields.id);
-    } else if (fields.id || fields.value || fields.shape || fields.dtype) {
+    } else if (fields.id || fields.shape || fields.dtype) {
       NoteSkipped("part of a tensor or a parameter");
     }
     return std::nullopt;
@@ -149,13 +150,17 @@ class ItemWalker {
     return set(fields.value, LocateElements(decoder_, fields.value_dtype));
   }
 
+  bool InParameter() const {
+    return path_ == "param" || path_.ends_with(".param");
+  }
+
   bool HasDTypePayload() const {
     const std::string variant = PeekKeys(encoding_, decoder_.rest()).outer;
     return variant == "Bool" || variant == "QFloat";
   }
 
   // If a sequence of numbers is next: the kind of its first, or kFloat if it is
-  // empty.
+  // empty. In a parameter, nulls and strings are bad numbers, to be refused.
   std::optional<Kind> FirstNumber() const {
     if (decoder_.Peek() != Kind::kSequence) return std::nullopt;
     Kind first = Kind::kFloat;
@@ -165,7 +170,9 @@ class ItemWalker {
         probe.Fail("enough");
       });
     });
-    return IsScalar(first) ? std::optional(first) : std::nullopt;
+    if (IsScalar(first)) return first;
+    const bool nests = first == Kind::kMap || first == Kind::kSequence;
+    return InParameter() && !nests ? std::optional(Kind::kFloat) : std::nullopt;
   }
 
   // DataSerialize has the record's float type, its integer type or bool, and

@@ -1,5 +1,6 @@
 #include "strida/serde/repr/formats.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -134,9 +135,10 @@ absl::StatusOr<EntryEncoder> PrepareTensorData(const Entry& entry,
 
 struct Representation {
   std::string_view name;
-  // The first field as Rust writes them, and after a tool has sorted them.
+  // The field that Rust writes first, and those that may be once a tool has
+  // reordered them. All have a shape, which is left to the one with least else.
   std::string_view first_field;
-  std::string_view first_sorted_field;
+  std::string_view other_fields[3];
   absl::Status (*list)(const Encoding&, std::string_view, const ReadOptions&,
                        StoredTensors&);
   absl::StatusOr<EntryEncoder> (*prepare)(const Entry&, const WriteOptions&);
@@ -144,11 +146,18 @@ struct Representation {
 };
 
 constexpr Representation kRepresentations[] = {
-    {"tensor-repr", "requires_grad", "data", ListTensorRepr, PrepareTensorRepr,
+    {"tensor-repr",
+     "requires_grad",
+     {"data", "device", "kind"},
+     ListTensorRepr,
+     PrepareTensorRepr,
      true},
-    {"data-serialize", "value", "shape", ListDataSerialize,
+    {"data-serialize",
+     "value",
+     {"shape"},
+     ListDataSerialize,
      PrepareDataSerialize},
-    {"tensor-data", "bytes", "bytes", ListTensorData, PrepareTensorData},
+    {"tensor-data", "bytes", {"dtype"}, ListTensorData, PrepareTensorData},
 };
 
 Format MakeFormat(const Representation& repr, const Encoding& encoding) {
@@ -161,7 +170,9 @@ Format MakeFormat(const Representation& repr, const Encoding& encoding) {
     format.sniff = [&](const Input& input) {
       const std::string key = internal::PeekKeys(encoding, input.bytes()).outer;
       if (key == repr.first_field) return Match::kYes;
-      return key == repr.first_sorted_field ? Match::kMaybe : Match::kNo;
+      const bool is_field =
+          !key.empty() && std::ranges::count(repr.other_fields, key) > 0;
+      return is_field ? Match::kMaybe : Match::kNo;
     };
   }
   format.open = [&](const Input& input,

@@ -22,6 +22,7 @@
 #include "strida/serde/repr/formats.h"
 #include "strida/serde/repr/tensor_data.h"
 #include "strida/serde/repr/tensor_repr.h"
+#include "strida/serde/testing/errors.h"
 #include "strida/serde/writer.h"
 #include "strida/tensor/memory.h"
 #include "strida/tensor/testing/matchers.h"
@@ -30,11 +31,8 @@ namespace strida {
 namespace {
 
 using absl_testing::IsOkAndHolds;
-using absl_testing::StatusIs;
-using testing::_;
+using test::FailsWith;
 using testing::HasSubstr;
-
-auto FailsWith(const std::string& text) { return StatusIs(_, HasSubstr(text)); }
 
 // [[1, 4], [2, 5], [3, 6]], not in row-major order.
 TensorView<float> Strided() {
@@ -210,7 +208,7 @@ TEST(RepresentationFormatsTest, RoundTripOrRefuseEveryDType) {
 
 TEST(RepresentationFormatsTest, AreToldByTheirFieldsAndChecked) {
   EXPECT_THAT(
-      Open(R"({"bytes":[0,1,0,0,0,0,0,0],"shape":[2],"dtype":{"Bool":"U32"}})")
+      Open(R"({"dtype":{"Bool":"U32"},"shape":[2],"bytes":[0,1,0,0,0,0,0,0]})")
           ->Load("", CpuDevice()),
       TensorEq<bool>({true, false}, {2}));
   EXPECT_THAT(Open(R"({"value":[1],"shape":[1]})").status(),
