@@ -70,7 +70,7 @@ absl::StatusOr<std::string> Write(const std::vector<Entry>& entries,
     return *FromBytes(data, entries[i].shape, entries[i].dtype, CpuDevice());
   };
   std::string bytes;
-  const absl::Status status = WriteTensors(
+  absl::Status status = WriteTensors(
       Output::ToString(&bytes, name), {entries}, {dense},
       {.formats = DefaultFormats(), .burn_version = std::move(version)});
   if (!status.ok()) return status;

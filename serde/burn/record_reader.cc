@@ -239,8 +239,7 @@ absl::StatusOr<DType> RecordElement(const Metadata& metadata,
   if (found == metadata.end()) return Invalid("the record has no metadata");
   // A Rust type, such as "half::binary16::f16".
   const std::string_view type = found->second;
-  const absl::StatusOr<DType> dtype =
-      ParseDType(type.substr(type.rfind(':') + 1));
+  absl::StatusOr<DType> dtype = ParseDType(type.substr(type.rfind(':') + 1));
   if (dtype.ok() && serde::IsPrimitive(*dtype)) return dtype;
   return Invalid("the record's ", field, " type ", Quoted(type), " is unknown");
 }

@@ -134,7 +134,8 @@ const char* ParseFloat(const char* const from, const char* end, T& value,
   }
   bool is_exact = count <= kExactDigits;
   if (at != end && (*at | 0x20) == 'e') {
-    const bool is_down = ++at != end && *at == '-';
+    ++at;
+    const bool is_down = at != end && *at == '-';
     if (is_down || (at != end && *at == '+')) ++at;
     const char* const start = at;
     uint64_t written = 0;

@@ -70,15 +70,15 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline char* PrintFloat(
   if (magnitude == 0) return std::copy_n("0.0", 3, to);
 
   const Decimal decimal = ShortestDecimal<T>(magnitude, powers);
-  // Only subnormal numbers are more than two digits short.
+  // Unless it is subnormal, an f32 is at most two digits short and an f64 one.
   int missing = int{decimal.digits < kSmallPowersOfTen[kDigits - 1]} +
-                int{decimal.digits < kSmallPowersOfTen[kDigits - 2]};
+                int{kIsF32 && decimal.digits < kSmallPowersOfTen[kDigits - 2]};
   uint64_t padded = decimal.digits * kSmallPowersOfTen[missing];
   for (; padded < kSmallPowersOfTen[kDigits - 1]; padded *= 10) ++missing;
   const int exponent = decimal.exponent + kDigits - 1 - missing;
   const uint64_t head = kIsF32 ? padded : padded / 100'000'000;
-  const uint32_t first = static_cast<uint32_t>(head) / 100'000'000;
-  const uint64_t middle = EightDigits(head - first * uint64_t{100'000'000});
+  const uint64_t first = padded / kSmallPowersOfTen[kDigits - 1];
+  const uint64_t middle = EightDigits(head - first * 100'000'000);
   const uint64_t last = kIsF32 ? 0 : EightDigits(padded % 100'000'000);
   const int count = last != 0 ? 17 - std::countl_zero(last) / 8
                               : 9 - std::countl_zero(middle) / 8;
