@@ -37,6 +37,8 @@ char* StoreNumber(char* to, T value) {
   return to + sizeof(T);
 }
 
+inline uint64_t ReverseBytes(uint64_t bits) { return __builtin_bswap64(bits); }
+
 inline std::string_view CharsOf(absl::Span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

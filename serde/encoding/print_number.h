@@ -22,12 +22,11 @@ inline constexpr uint64_t kEightZeros = 0x3030303030303030;
 
 // The digits of `value` < 10^8, one to a byte, the first in the lowest.
 inline uint64_t EightDigits(uint64_t value) {
-  const uint64_t high = static_cast<uint32_t>(value) / 10000;
-  const uint64_t fours = high | (value - high * 10000) << 32;
-  const uint64_t hundreds = (fours * 10486 >> 20) & 0x7f0000007f;
-  const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-  const uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
-  return tens | (twos - tens * 10) << 8;
+  // Each step splits every lane in two, by moving its quotient to the top half.
+  value += (value * 109951163 >> 40) * ((uint64_t{1} << 32) - 10000);
+  value += (value * 10486 >> 20 & 0x7f0000007f) * ((1 << 16) - 100);
+  value += (value * 103 >> 10 & 0x000f000f000f000f) * ((1 << 8) - 10);
+  return ReverseBytes(value);
 }
 
 inline char* PrintUnsigned(char* to, uint64_t value) {

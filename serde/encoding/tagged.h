@@ -41,8 +41,6 @@ struct Head {
   static constexpr char kEndMarker = '\xff';
 };
 
-inline uint64_t ReverseBytes(uint64_t bits) { return __builtin_bswap64(bits); }
-
 // A first byte and then the low `size` bytes of `bits`, big-endian.
 inline char* PutBigEndian(char* to, int first, uint64_t bits, int size) {
   *to = static_cast<char>(first);
