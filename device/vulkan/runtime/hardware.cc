@@ -18,6 +18,9 @@
 #include "strida/device/vulkan/runtime/instance.h"
 #include "vulkan/vulkan_core.h"
 
+// Vulkan fills in structures that start as zeros, which not every enum has.
+// NOLINTBEGIN(bugprone-invalid-enum-default-initialization)
+
 namespace strida::vulkan::internal {
 namespace {
 
@@ -223,3 +226,5 @@ absl::StatusOr<std::vector<Hardware>> ListHardware(const Instance& instance) {
 }
 
 }  // namespace strida::vulkan::internal
+
+// NOLINTEND(bugprone-invalid-enum-default-initialization)

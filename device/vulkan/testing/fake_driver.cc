@@ -49,6 +49,9 @@ void GetPhysicalDeviceProperties(VkPhysicalDevice device,
                                  VkPhysicalDeviceProperties* properties) {
   real<GetPhysicalDeviceProperties>(device, properties);
   if (fake->api_version != 0) properties->apiVersion = fake->api_version;
+  if (fake->is_discrete) {
+    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  }
 }
 
 VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice device,

@@ -35,6 +35,7 @@ class FakeDriver {
   // only with the portability subset.
   bool is_portability_driver = false;
   uint32_t api_version = 0;  // If not 0, what the device claims.
+  bool is_discrete = false;  // Whether it claims to be a discrete card.
   // If not empty, what the driver compiles every pipeline to.
   std::string compiled_form;
 

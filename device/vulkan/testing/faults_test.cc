@@ -158,7 +158,7 @@ TEST(KnownBugs, FaultyShufflesAreFoundAndAvoided) {
     const Device gpu = Must(driver.Open());
     driver.shaders_with_shuffles = 0;
     EXPECT_THAT(Sum(Ramp(4000, gpu), 0, /*keepdims=*/true),
-                TensorEq<float>({4000 * 3999 / 2}));
+                TensorEq<float>({2000 * 3999}));
     EXPECT_EQ(driver.shaders_with_shuffles == 0, is_faulty);
   }
 }

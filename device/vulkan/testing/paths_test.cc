@@ -92,6 +92,17 @@ TEST(Paths, HalfProductsUseCooperativeMatrices) {
               ElementsAre("product_cooperative"));
 }
 
+TEST(Paths, TheTuningOfADiscreteCard) {
+  FakeDriver driver;
+  driver.is_discrete = true;
+  const Device gpu = Must(driver.Open());
+  // Enough tiles for the largest to be chosen.
+  Compare(gpu, DType::kF32, {12, 1420}, {1412, 12}, Turned);
+  Compare(gpu, DType::kF32, {3, 70000}, 70000,
+          [](const Expr& a, const Expr& b) { return Sum(a * b, 1); });
+  EXPECT_GT(CountersOf(gpu).bytes_staged, 0);
+}
+
 TEST(Paths, TransposedOperandsGoThroughTiles) {
   const Device gpu = OpenValidated({.minimum_limits = true});
   EXPECT_THAT(
