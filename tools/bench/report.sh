@@ -9,4 +9,7 @@ cd "$STRIDA_ROOT"
 
 ./bazelw build //tools/bench:{workloads,limits,eigen_peer,plan_latency}
 prefix=$(environment python)
+# With conda-forge's PyTorch, torch.compile's code finds SLEEF only if it is
+# preloaded. Without it that code is scalar, which would flatter us.
+export LD_PRELOAD=$prefix/lib/libsleef.so
 exec "$prefix/bin/python" -B tools/bench/report.py bazel-bin/tools/bench "$@"

@@ -20,11 +20,12 @@ namespace {
 // Long enough to bridge the gap between one kernel and the next.
 constexpr std::chrono::microseconds kSpinTime{100};
 
-// Whether `done` came true within kSpinTime.
+// Whether `done` came true within kSpinTime. With `yields`, a thread that has
+// work for this processor, as the caller may, does not wait for the spin.
 template <typename Condition>
-bool SpinUntil(Condition done) {
+bool SpinUntil(Condition done, bool yields) {
   const auto spin = [&] {
-    for (int i = 0; i < 64; ++i) {
+    for (int i = 0; i < 256; ++i) {
       if (done()) return true;
       hwy::Pause();
     }
@@ -33,6 +34,7 @@ bool SpinUntil(Condition done) {
   if (spin()) return true;
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   while (std::chrono::steady_clock::now() < deadline) {
+    if (yields) std::this_thread::yield();
     if (spin()) return true;
   }
   return false;
@@ -69,7 +71,7 @@ class WorkerPool final : public ThreadPool {
     // A worker that has not joined by now is not waited for.
     state_ -= kOpen;
     const auto all_left = [&] { return state_ % kOpen == 0; };
-    if (!SpinUntil(all_left)) {
+    if (!SpinUntil(all_left, /*yields=*/false)) {
       while (!all_left()) std::this_thread::yield();
     }
     busy_.store(false, std::memory_order_release);
@@ -117,7 +119,7 @@ class WorkerPool final : public ThreadPool {
     uint64_t seen = 0;
     const auto has_news = [&] { return state_ / kNextJob != seen; };
     while (true) {
-      if (!SpinUntil(has_news)) {
+      if (!SpinUntil(has_news, /*yields=*/true)) {
         std::unique_lock lock(mutex_);
         ++sleepers_;
         wake_.wait(lock, has_news);

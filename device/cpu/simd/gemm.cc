@@ -50,6 +50,7 @@ void Tile(const GemmBlock& block, const T* a, const T* b, T* c, int64_t c_pitch,
     Vector<T> right[kVectors];
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) right[j] = hn::LoadU(d, b + j * kN);
+    hwy::Prefetch(b + 8 * kPanelWidth<T>);
     b += b_pitch;
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
