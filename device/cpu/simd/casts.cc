@@ -25,7 +25,7 @@ struct Cast {
     if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
       constexpr To kMin = std::numeric_limits<To>::min();
       constexpr To kMax = std::numeric_limits<To>::max();
-      constexpr From kBeyond = static_cast<From>(kMax / 2 + 1) * 2;
+      constexpr From kBeyond = static_cast<From>((kMax >> 1) + 1) * 2;
       From safe = x < static_cast<From>(kMin) ? static_cast<From>(kMin) : x;
       safe = safe < kBeyond ? safe : 0;  // Also NaN.
       return x >= kBeyond ? kMax : static_cast<To>(safe);
