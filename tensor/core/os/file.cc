@@ -1,5 +1,6 @@
 #include "strida/tensor/core/os/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -124,6 +125,14 @@ ReplacementFile::~ReplacementFile() {
   if (is_linked_) unlink(temporary_path_.c_str());
 }
 
+void ReplacementFile::JoinTo(const ReplacementFile& whole) {
+  struct stat info = {};
+  replaces_ = whole.replaces_;
+  if (replaces_ && fstat(whole.descriptor_, &info) == 0) {
+    fchmod(descriptor_, info.st_mode & 0777);
+  }
+}
+
 absl::Status ReplacementFile::Write(uint64_t offset,
                                     std::string_view bytes) const {
   while (!bytes.empty()) {
@@ -167,6 +176,29 @@ absl::StatusOr<std::string> RealPath(const std::string& path) {
     return LastError("cannot open");
   }
   return std::string(resolved);
+}
+
+bool Exists(const std::string& path) {
+  struct stat info = {};
+  return lstat(path.c_str(), &info) == 0;
+}
+
+absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
+  DIR* stream = opendir(folder.c_str());
+  if (stream == nullptr) return LastError("cannot list");
+  std::vector<std::string> names;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream.
+  while (const dirent* entry = readdir(stream)) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  closedir(stream);
+  return names;
+}
+
+absl::Status RemoveFile(const std::string& path) {
+  if (unlink(path.c_str()) != 0) return LastError("cannot remove");
+  return absl::OkStatus();
 }
 
 }  // namespace strida::os

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -50,6 +51,10 @@ class ReplacementFile {
   ReplacementFile& operator=(const ReplacementFile&) = delete;
   ~ReplacementFile();
 
+  // Makes this new file a part of `whole`: if that replaces a file, this takes
+  // its permissions, and reaches the disk on Commit() as it does.
+  void JoinTo(const ReplacementFile& whole);
+
   absl::Status Write(uint64_t offset, std::string_view bytes) const;
   // Where what has been written can be opened, until Commit().
   std::string PendingPath() const;
@@ -67,6 +72,13 @@ class ReplacementFile {
 
 // The absolute form of an existing `path`, with no links.
 absl::StatusOr<std::string> RealPath(const std::string& path);
+
+// Whether anything has this name, even a link that leads nowhere.
+bool Exists(const std::string& path);
+// The names in `folder`, in any order, without "." and "..".
+absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder);
+// Removes a file, or a link and not what it leads to.
+absl::Status RemoveFile(const std::string& path);
 
 }  // namespace strida::os
 
