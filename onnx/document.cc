@@ -126,6 +126,7 @@ absl::StatusOr<OpenedFile> OpenWeights(
     std::shared_ptr<const Document> document) {
   OpenedFile opened;
   opened.contents.metadata = document->metadata;
+  opened.contents.has_program = !document->inventory.nodes.empty();
   for (const Weight& weight : document->inventory.weights) {
     STRIDA_ASSIGN_OR_RETURN(Entry entry, EntryOf(weight));
     opened.contents.entries.push_back(std::move(entry));

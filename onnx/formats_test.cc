@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -13,11 +14,13 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/model.h"
+#include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/test_util.h"
 #include "strida/serde/input.h"
 #include "strida/serde/output.h"
 #include "strida/serde/reader.h"
 #include "strida/serde/writer.h"
+#include "strida/tensor/memory.h"
 #include "strida/tensor/sparse/sparse_ops.h"
 #include "strida/tensor/testing/matchers.h"
 
@@ -61,6 +64,27 @@ TEST(Formats, TellTheMessagesApartByContent) {
   // Like a model, this has a number as field 1 and bytes as field 7.
   const TensorFile integers = Must(Open("\x08\x01\x10\x07\x3a\x01\x05", "x"));
   EXPECT_THAT(integers.Load("", CpuDevice()), TensorEq<int64_t>({5}));
+}
+
+TEST(Formats, MakeOnlySparseMatricesOutputs) {
+  const auto sparse = [](size_t index) {
+    const int64_t rank = static_cast<int64_t>(index) + 1;
+    return SparseTensor::Coo(
+        Shape(Dims(rank, 2)),
+        Must(AsArray(std::vector<int64_t>(rank), {rank, 1}, CpuDevice())),
+        Must(AsArray(std::vector{5.F}, -1, CpuDevice())));
+  };
+  FileContents contents;
+  for (const char* name : {"vector", "matrix", "cube"}) {
+    contents.entries.push_back(
+        EntryFor(name, Must(sparse(contents.entries.size()))));
+  }
+  ModelProto model;
+  ASSERT_TRUE(model.ParseFromString(
+      Must(Write(contents, {.sparse = sparse}, "x.onnx"))));
+  EXPECT_EQ(model.graph().sparse_initializer_size(), 3);
+  ASSERT_EQ(model.graph().output_size(), 1);
+  EXPECT_EQ(model.graph().output(0).name(), "matrix");
 }
 
 TEST(Formats, KeepTensorsThroughARewrite) {

@@ -65,6 +65,19 @@ absl::Status AddInitializer(const Entry& entry, ModelProto& model) {
   return absl::OkStatus();
 }
 
+// onnxruntime gives a sparse output only as a matrix, and fails the whole run
+// over any other. It does not even load a graph with no output.
+void DropUnrunnableOutputs(GraphProto& graph) {
+  const auto is_unrunnable = [](const ValueInfoProto& output) {
+    return output.type().has_sparse_tensor_type() &&
+           output.type().sparse_tensor_type().shape().dim_size() != 2;
+  };
+  auto& outputs = *graph.mutable_output();
+  if (std::all_of(outputs.begin(), outputs.end(), is_unrunnable)) return;
+  outputs.erase(std::remove_if(outputs.begin(), outputs.end(), is_unrunnable),
+                outputs.end());
+}
+
 absl::Status Write(const FileContents& contents, const TensorSource& source,
                    const WriteOptions& /*options*/, Output& output) {
   // The oldest versions that suffice, for the most readers.
@@ -81,6 +94,7 @@ absl::Status Write(const FileContents& contents, const TensorSource& source,
   for (const Entry& entry : contents.entries) {
     STRIDA_RETURN_IF_ERROR(AddInitializer(entry, model));
   }
+  DropUnrunnableOutputs(*model.mutable_graph());
   // The inventory has the dense initializers first.
   size_t next_dense = 0;
   size_t next_sparse = model.graph().initializer_size();

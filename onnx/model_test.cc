@@ -284,5 +284,23 @@ TEST_F(ModelTest, AFailedSaveLeavesTheOldFile) {
   EXPECT_EQ(ReadFile(Path("old.onnx")), "old");
 }
 
+TEST_F(ModelTest, NeverChangesAnotherModelsData) {
+  const Model original = Must(Model::Open(kEverywhere));
+  const SaveOptions external = {Placement::kExternal, 0};
+  ABSL_ASSERT_OK(original.Save(Path("m.onnx"), external));
+  fs::copy(Path("m.onnx"), Path("copy.onnx"));
+  Model changed = Must(Model::Open(Path("copy.onnx")));
+  ABSL_ASSERT_OK(changed.Replace("dense", Floats({6, 5, 4, 3, 2, 1}, {2, 3})));
+  for (int i = 0; i < 2; ++i) {
+    ABSL_ASSERT_OK(changed.Save(Path("m.onnx"), external));
+    ExpectSameWeights(Must(Model::Open(Path("m.onnx"))), changed);
+    ExpectSameWeights(Must(Model::Open(Path("copy.onnx"))), original);
+  }
+  EXPECT_FALSE(fs::exists(Path("m.onnx.1.data")));
+  EXPECT_TRUE(fs::exists(Path("m.onnx.2.data")));
+  ABSL_ASSERT_OK(changed.Save(Path("m.onnx"), {Placement::kInline}));
+  EXPECT_FALSE(fs::exists(Path("m.onnx.2.data")));
+}
+
 }  // namespace
 }  // namespace strida::onnx

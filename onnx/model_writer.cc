@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,7 @@
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/message.h"
 #include "strida/onnx/data_files.h"
+#include "strida/onnx/document.h"
 #include "strida/onnx/inventory.h"
 #include "strida/onnx/messages.h"
 #include "strida/onnx/payload.h"
@@ -29,6 +31,7 @@
 #include "strida/onnx/wire.h"
 #include "strida/serde/contents.h"
 #include "strida/serde/format.h"
+#include "strida/serde/input.h"
 #include "strida/serde/output.h"
 #include "strida/serde/paths.h"
 #include "strida/tensor/core/annotate.h"
@@ -75,6 +78,30 @@ absl::StatusOr<Frame> FrameInitializer(TensorProto& tensor,
   return frame;
 }
 
+std::string DataLocation(const SaveOptions& options, const Output& output) {
+  if (!options.location.empty()) return options.location;
+  return absl::StrCat(strida::internal::BaseName(output.path()), ".data");
+}
+
+std::vector<std::string> ListDataFiles(const Input& input) {
+  ModelProto model;
+  if (!SurveyFields(input.bytes()).HasBytes(ModelProto::kGraphFieldNumber) ||
+      !ParseInput(input, model).ok()) {
+    return {};
+  }
+  const Inventory inventory = TakeInventory(model);
+  std::set<std::string> locations;
+  for (const auto* tensors : {&inventory.tensors, &inventory.sparse_parts}) {
+    for (const TensorProto* tensor : *tensors) {
+      if (!IsExternal(*tensor)) continue;
+      for (const StringStringEntryProto& entry : tensor->external_data()) {
+        if (entry.key() == "location") locations.insert(entry.value());
+      }
+    }
+  }
+  return {locations.begin(), locations.end()};
+}
+
 }  // namespace
 
 ModelWriter::ModelWriter(ModelProto& model, const DataFiles& files)
@@ -105,6 +132,9 @@ absl::Status ModelWriter::Replace(size_t weight, const Entry& entry,
 }
 
 absl::Status ModelWriter::Write(const SaveOptions& options, Output& output) && {
+  output.RemoveOldSiblings(
+      strida::internal::WithoutExtension(DataLocation(options, output)),
+      ListDataFiles);
   for (TensorProto* tensor : tensors_) {
     if (!IsExternal(*tensor)) continue;
     STRIDA_ASSIGN_OR_RETURN(pending_[tensor],
@@ -145,9 +175,7 @@ absl::Status ModelWriter::MoveOut(const SaveOptions& options, bool all_large,
       !model_name.empty()) {
     return strida::internal::Invalid("the data file needs a name of its own");
   }
-  DataWriter data(output, options.location.empty()
-                              ? absl::StrCat(model_name, ".data")
-                              : options.location);
+  DataWriter data(output, DataLocation(options, output));
   for (size_t i = 0; i < tensors_.size(); ++i) {
     TensorProto& tensor = *tensors_[i];
     // Python's onnx does not load the external parts of sparse tensors.

@@ -23,7 +23,8 @@ struct SaveOptions {
   // The bytes from which a tensor is large.
   int64_t min_external_bytes = 1024;
   // The data file, relative to the model's folder. If empty, the model's file
-  // name and ".data".
+  // name and ".data". If that file exists, the new one gets a number:
+  // "a.1.data".
   std::string location;
   // For progress: called before the bytes of an external or replaced tensor are
   // fetched.

@@ -51,6 +51,9 @@ struct Entry {
   // For opaque entries: the file's own name for the type, and any advice.
   std::string opaque_type;
   std::string opaque_advice;
+  // For sparse entries that load as COO: the file's own layout if it is
+  // another, such as "CSC". Never written.
+  std::string original_layout;
 
   // "f32[2,3]", "sparse f32[2,3]", "string[4]" or "<M8[ns][4]".
   std::string TypeString() const;
@@ -74,6 +77,9 @@ struct FileContents {
   std::vector<Entry> entries;
   Metadata metadata;
   std::vector<SkippedValue> skipped;  // Never written.
+  // Whether the file also has code that uses the tensors, as an ONNX graph or
+  // TorchScript does. Never written.
+  bool has_program = false;
 };
 
 }  // namespace strida

@@ -17,8 +17,9 @@ using internal::Invalid;
 
 struct Input::Source {
   std::string path;
-  std::unique_ptr<os::ReadableFile> file;  // Null for a string.
+  std::unique_ptr<os::ReadableFile> file;  // Null for a string, or if closed.
   std::string string;
+  std::shared_ptr<const void> closed;  // The owner of a closed input's bytes.
 };
 
 absl::StatusOr<Input> Input::FromFile(std::string_view path) {
@@ -81,6 +82,13 @@ absl::StatusOr<Input> Input::OpenSibling(std::string_view relative_path) const {
   STRIDA_ASSIGN_OR_RETURN(const std::string path,
                           internal::SiblingPath(source_->path, relative_path));
   return FromFile(path);
+}
+
+Input Input::Closed() const {
+  Input input = *this;
+  input.source_ = std::make_shared<Source>(
+      Source{.path = std::string(path()), .closed = owner()});
+  return input;
 }
 
 }  // namespace strida

@@ -42,6 +42,10 @@ class Input {
   // into the one where this file really is, as in Hugging Face's cache.
   absl::StatusOr<Input> OpenSibling(std::string_view relative_path) const;
 
+  // The same bytes without an open file, of which a process may have only so
+  // many. Read() then copies from bytes(), and there are no siblings.
+  Input Closed() const;
+
  private:
   struct Source;
 

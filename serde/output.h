@@ -43,9 +43,17 @@ class Output {
   // Changes bytes that have been written.
   absl::Status Overwrite(uint64_t offset, std::string_view bytes);
 
-  // Starts another file in this one's folder, such as a shard. It belongs to
-  // this output, and is committed with it, just before it.
-  absl::StatusOr<Output*> AddSibling(std::string_view relative_path);
+  // Starts another file in this one's folder, such as a shard, and ends the one
+  // before. It belongs to this output, and stays only if that is committed.
+  // It never replaces a file, which something else may need: if "a.data" is
+  // taken, `relative_path` becomes "a.1.data" or the next that is free.
+  absl::StatusOr<Output*> AddSibling(std::string& relative_path);
+
+  // The relative paths that a file refers to; none if it is of another format.
+  using ListSiblings = std::vector<std::string> (*)(const Input&);
+  // Has Commit() end by removing the siblings of the file that it replaced, if
+  // their paths start with `prefix` and no file in the folder refers to them.
+  void RemoveOldSiblings(std::string_view prefix, ListSiblings list);
 
   // What has been written so far. An output that is read back and never
   // committed serves as scratch space on disk.
@@ -57,6 +65,7 @@ class Output {
  private:
   Output();
   absl::Status Flush();
+  absl::Status CommitSibling();
 
   std::string path_;
   std::unique_ptr<os::ReplacementFile> file_;
@@ -64,6 +73,10 @@ class Output {
   uint64_t flushed_ = 0;
   std::string buffer_;
   std::vector<std::unique_ptr<Output>> siblings_;
+  // A sibling that is in place while the file that refers to it is not.
+  bool is_provisional_ = false;
+  std::vector<std::string> old_siblings_;  // Paths.
+  ListSiblings list_siblings_ = nullptr;
 };
 
 }  // namespace strida

@@ -9,11 +9,6 @@
 namespace strida::internal {
 namespace {
 
-// Up to and with the last slash.
-std::string_view Folder(std::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
-
 // Where `path` leads. If it does not exist, its folder still may.
 std::string Resolve(std::string_view path) {
   if (auto real = os::RealPath(std::string(path)); real.ok()) return *real;
@@ -38,6 +33,25 @@ bool LeavesFolder(std::string_view relative_path) {
 
 std::string_view BaseName(std::string_view path) {
   return path.substr(Folder(path).size());
+}
+
+std::string_view Folder(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+std::string_view WithoutExtension(std::string_view path) {
+  const size_t dot = BaseName(path).rfind('.');
+  if (dot == 0 || dot == std::string_view::npos) return path;
+  return path.substr(0, Folder(path).size() + dot);
+}
+
+bool IsSamePlace(std::string_view a, std::string_view b) {
+  const auto real = os::RealPath(std::string(a));
+  return real.ok() && real == os::RealPath(std::string(b));
+}
+
+bool LeadsToAnotherFolder(std::string_view path) {
+  return !IsSamePlace(absl::StrCat(Folder(path), "."), Folder(Resolve(path)));
 }
 
 absl::StatusOr<std::string> SiblingPath(std::string_view anchor,

@@ -11,6 +11,16 @@ namespace strida::internal {
 // What follows the last slash.
 std::string_view BaseName(std::string_view path);
 
+// Up to and with the last slash.
+std::string_view Folder(std::string_view path);
+// Without the extension of its last part: "a/b.c.d" gives "a/b.c".
+std::string_view WithoutExtension(std::string_view path);
+
+// Whether both paths exist and lead to one place.
+bool IsSamePlace(std::string_view a, std::string_view b);
+// Whether `path` is a link to a file in another folder.
+bool LeadsToAnotherFolder(std::string_view path);
+
 // The path of `relative_path` in the folder of the file `anchor`; neither has
 // to exist. An error if it leaves that folder, unless through links that end in
 // the folder where `anchor` really is.

@@ -1,13 +1,19 @@
 #include "strida/serde/strided_data.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
+#include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::internal {
 namespace {
+
+// An expanded tensor repeats its storage, so a tiny file can describe any size.
+constexpr int64_t kMaxExpansion = 1024;
+constexpr int64_t kAlwaysExpandedBytes = int64_t{64} << 20;
 
 // Strides are in bytes.
 struct Axis {
@@ -74,6 +80,24 @@ absl::Status ReadStrided(const Input& data, const Layout& layout,
                                         : Copy<16>;
   copy(data.bytes().data() + (layout.offset * element_size), out.data(), axes);
   return absl::OkStatus();
+}
+
+absl::Status CheckExpansion(int64_t stored, int64_t total) {
+  if (total <= kAlwaysExpandedBytes || total / kMaxExpansion <= stored) {
+    return absl::OkStatus();
+  }
+  return Invalid("it expands ", stored, " bytes to ", total,
+                 ", over the limit of ", kMaxExpansion, " times");
+}
+
+absl::Status CheckExpansion(const Layout& layout, int64_t element_size) {
+  const int64_t count = layout.shape.num_elements();
+  if (count == 0) return absl::OkStatus();
+  int64_t span = 1;
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    span += (layout.shape[axis] - 1) * std::abs(layout.strides[axis]);
+  }
+  return CheckExpansion(span * element_size, count * element_size);
 }
 
 }  // namespace strida::internal

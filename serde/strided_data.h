@@ -16,6 +16,11 @@ namespace strida::internal {
 absl::Status ReadStrided(const Input& data, const Layout& layout,
                          int64_t element_size, absl::Span<std::byte> out);
 
+// Refuses to make `total` bytes out of far fewer `stored` ones.
+absl::Status CheckExpansion(int64_t stored, int64_t total);
+// The same for a copy of the elements at `layout`, which may overlap.
+absl::Status CheckExpansion(const Layout& layout, int64_t element_size);
+
 }  // namespace strida::internal
 
 #endif  // STRIDA_SERDE_STRIDED_DATA_H_

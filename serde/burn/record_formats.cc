@@ -1,3 +1,4 @@
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,9 +23,31 @@ bool IsGzip(const Input& input) {
   return input.bytes().starts_with("\x1f\x8b");
 }
 
+// Tells by the first bytes, since any other gzip file may be huge.
+absl::Status CheckHoldsRecord(const Input& gzip) {
+  std::string start(1024, '\0');
+  internal::Inflater inflater(gzip, internal::Inflater::Framing::kGzip);
+  STRIDA_ASSIGN_OR_RETURN(
+      const size_t size,
+      inflater.Read(
+          {reinterpret_cast<std::byte*>(start.data()), start.size()}));
+  start.resize(size);
+  if (internal::IsBinRecord(start)) return absl::OkStatus();
+  for (const serde::Encoding* encoding :
+       {&serde::kJson, &serde::kMsgpackNamed}) {
+    const std::string key = internal::PeekKeys(*encoding, start).outer;
+    if (key == "metadata" || key == "item" || key == "_b")
+      return absl::OkStatus();
+  }
+  return Invalid(
+      "the gzip file does not hold a burn record; if it holds another tensor "
+      "file, decompress it first");
+}
+
 absl::StatusOr<Input> Decompress(const Input& input,
                                  const ReadOptions& options) {
   if (!IsGzip(input)) return input;
+  STRIDA_RETURN_IF_ERROR(CheckHoldsRecord(input));
   STRIDA_ASSIGN_OR_RETURN(
       std::string bytes,
       internal::Gunzip(input, options.max_decompressed_bytes));

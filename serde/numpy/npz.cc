@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "strida/serde/numpy/npy_array.h"
 #include "strida/serde/numpy/npy_header.h"
@@ -62,7 +63,8 @@ class NpzReader final : public TensorReader {
                                    const Device& device) const override {
     const auto& [member, array] = items_[index];
     if (member.is_deflated) return TensorReader::Map(index, device);
-    return array.Map(member.stored, device);
+    STRIDA_ASSIGN_OR_RETURN(const Input npy, CheckedContent(member));
+    return array.Map(npy, device);
   }
 
   absl::StatusOr<std::vector<std::string>> LoadStrings(
@@ -133,9 +135,28 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
                     std::make_unique<NpzReader>(std::move(items))};
 }
 
+// NumPy takes the key "a.npy" for the member of the array "a".
+absl::Status CheckNames(const FileContents& contents) {
+  absl::flat_hash_set<std::string_view> stems;
+  for (const Entry& entry : contents.entries) {
+    const std::string_view name = entry.name;
+    if (name.ends_with(kSuffix))
+      stems.insert(name.substr(0, name.size() - kSuffix.size()));
+  }
+  for (const Entry& entry : contents.entries) {
+    if (!stems.contains(entry.name)) continue;
+    return internal::Invalid(
+        "NumPy cannot tell ", internal::Quoted(entry.name), " from ",
+        internal::Quoted(absl::StrCat(entry.name, kSuffix)),
+        " in an .npz: rename one");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Write(const FileContents& contents, const TensorSource& source,
                    const WriteOptions& options, Output& output) {
   STRIDA_RETURN_IF_ERROR(internal::CheckNpyTypes("npz", contents));
+  STRIDA_RETURN_IF_ERROR(CheckNames(contents));
   internal::ZipWriter zip(output);
   for (size_t i = 0; i < contents.entries.size(); ++i) {
     STRIDA_RETURN_IF_ERROR(internal::WithNpyArray(

@@ -98,6 +98,16 @@ TEST(NpzTest, ChecksTheCrc) {
   bytes[bytes.find("PK\1\2") - 1] ^= 1;
   EXPECT_THAT(Dump(OpenBytes(bytes)),
               FailsWith("tensor 'x': the data is damaged"));
+  EXPECT_THAT(OpenBytes(bytes)->Map("x", CpuDevice()),
+              FailsWith("the data is damaged"));
+}
+
+TEST(NpzTest, RefusesNamesThatNumPyConfuses) {
+  const Tensor<> x = AsArray(std::vector{1.F}, -1, CpuDevice()).value();
+  const std::string path = MakeFolder() + "x.npz";
+  EXPECT_THAT(SaveTensors(path, {{"a.npy", x}, {"a", x}}),
+              FailsWith("cannot tell 'a' from 'a.npy'"));
+  ABSL_EXPECT_OK(SaveTensors(path, {{"a.npy", x}, {"b", x}}));
 }
 
 TEST(NpzTest, LimitsDecompression) {

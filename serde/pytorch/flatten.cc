@@ -130,7 +130,6 @@ class Flattener {
 
   absl::Status Visit(const PickleNode& node, const std::string& name) {
     STRIDA_RETURN_IF_ERROR(Spend(name.size()));
-    if (IsTorchTensor(node)) return AddTensor(node, name);
     if (std::ranges::find(path_, &node) != path_.end()) {
       skipped_.push_back({name, "reference to a value that holds it"});
       return absl::OkStatus();
@@ -145,8 +144,8 @@ class Flattener {
       return Invalid("values are nested more than ", kMaxDepth, " deep");
     }
     path_.push_back(&node);
-    absl::Status status = VisitItems(node, name);
-    if (status.ok() && node.IsObject()) status = VisitObject(node, name);
+    absl::Status status =
+        IsTorchTensor(node) ? AddTensor(node, name) : VisitHolder(node, name);
     path_.pop_back();
     return status;
   }
@@ -167,7 +166,7 @@ class Flattener {
     }
     tensor->entry.name = name;
     tensors_.push_back(*std::move(tensor));
-    return absl::OkStatus();
+    return VisitState(TorchTensorAttributes(node), name);
   }
 
   static std::string Join(const std::string& name, std::string_view part) {
@@ -196,15 +195,19 @@ class Flattener {
     return absl::OkStatus();
   }
 
-  absl::Status VisitObject(const PickleNode& node, const std::string& name) {
+  absl::Status VisitHolder(const PickleNode& node, const std::string& name) {
+    STRIDA_RETURN_IF_ERROR(VisitItems(node, name));
+    if (!node.IsObject()) return absl::OkStatus();
     if (holds_[node.args->index]) {
       STRIDA_RETURN_IF_ERROR(VisitArguments(node, name));
     }
-    if (node.state == nullptr || !holds_[node.state->index]) {
-      return absl::OkStatus();
-    }
-    if (!node.state->has_keys) return Visit(*node.state, name);
-    const std::vector<const PickleNode*>& items = node.state->items;
+    return VisitState(node.state, name);
+  }
+
+  absl::Status VisitState(const PickleNode* state, const std::string& name) {
+    if (state == nullptr || !holds_[state->index]) return absl::OkStatus();
+    if (!state->has_keys) return Visit(*state, name);
+    const std::vector<const PickleNode*>& items = state->items;
     for (size_t i = 0; i < items.size(); i += 2) {
       const std::string key = KeyName(*items[i], i / 2);
       const PickleNode& value = *items[i + 1];

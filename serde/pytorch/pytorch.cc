@@ -45,6 +45,7 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
   FileContents contents;
   std::vector<TorchTensor> tensors;
   for (const internal::TorchObject& object : objects) {
+    contents.has_program |= object.is_script;
     STRIDA_RETURN_IF_ERROR(
         internal::FlattenTorchObject(object, tensors, contents.skipped));
   }

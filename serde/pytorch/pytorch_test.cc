@@ -139,5 +139,35 @@ TEST(PyTorchTest, WritesUnsortedCsrAsCoo) {
               IsOkAndHolds(ElementsAre(1, 2, 3)));
 }
 
+TEST(PyTorchTest, LoadsATensorsAttributes) {
+  const std::string state = "}\x8c\3bar" + TensorPickle(1) + "s";
+  const std::string parameter =
+      "ctorch._utils\n_rebuild_parameter_with_state\n(" + TensorPickle() +
+      "\x88}" + state + "tR";
+  std::string call = absl::StrReplaceAll(
+      TensorPickle(), {{"_tensor\n", "_tensor\nctorch\nTensor\n"}});
+  call.pop_back();
+  const std::string tensor =
+      "ctorch._tensor\n_rebuild_from_type_v2\n(" + call + state + "tR";
+  for (const std::string& pickle : {parameter, tensor}) {
+    EXPECT_THAT(Dump(OpenPickle("}\x8c\1q" + pickle + "s")),
+                IsOkAndHolds(
+                    ElementsAre("q\ti16[2]\t61626364", "q.bar\ti16[1]\t6162")));
+  }
+}
+
+TEST(PyTorchTest, NamesTheSparseLayoutsThatLoadAsCoo) {
+  const auto file = OpenTensorFile(FixturePath("sparse.pt"));
+  const std::string cases[][2] = {{"coo", ""},
+                                  {"csr", ""},
+                                  {"csc", "CSC"},
+                                  {"bsr", "BSR"},
+                                  {"hybrid", "hybrid COO"},
+                                  {"batched_bsc", "batched BSC"}};
+  for (const auto& [name, layout] : cases) {
+    EXPECT_EQ(file->Find(name)->original_layout, layout);
+  }
+}
+
 }  // namespace
 }  // namespace strida::test

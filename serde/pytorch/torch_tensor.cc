@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
 #include "strida/serde/pytorch/torch_types.h"
@@ -22,6 +24,7 @@ struct Call {
   std::string_view function;  // In torch._utils; otherwise empty.
   Args args;
   std::optional<bool> requires_grad;  // A parameter's.
+  const PickleNode* attributes = nullptr;
 };
 
 // Looks through what wraps a tensor: a parameter, a subclass, attributes.
@@ -34,12 +37,14 @@ Call Unwrap(const PickleNode& node) {
     const std::string_view name = callable->first->text;
     if (!callable->text.starts_with("torch.")) break;
     if (name.starts_with("_rebuild_from_type") && args.size() >= 3) {
+      if (args.size() > 3) call.attributes = args[3];
       callable = args[0];
       call.args = args[2]->items;
     } else if ((name.starts_with("_rebuild_parameter") ||
                 name == "Parameter") &&
                args.size() >= 2 && args[0]->IsObject()) {
       call.requires_grad = args[1]->integer != 0;
+      if (args.size() > 3) call.attributes = args[3];
       callable = args[0]->first;
       call.args = args[0]->args->items;
     } else {
@@ -193,6 +198,15 @@ absl::StatusOr<TorchTensor> ParseSparse(Args args, const TorchObject& object) {
     if (tensor.views[0].shape().num_elements() - 1 != entry.shape[0]) {
       return Invalid("its row offsets do not fit its size ", entry.shape);
     }
+  } else if (layout != "coo" || values_rank > 1) {
+    const bool is_batched =
+        layout != "coo" && tensor.views[0].shape().rank() > 1;
+    const int plain_rank =
+        1 + (tensor.has_blocks ? 2 : 0) +
+        (is_batched ? tensor.views[0].shape().rank() - 1 : 0);
+    entry.original_layout = absl::StrCat(
+        is_batched ? "batched " : "", values_rank > plain_rank ? "hybrid " : "",
+        absl::AsciiStrToUpper(layout));
   }
   // The indices must be countable in bytes.
   STRIDA_RETURN_IF_ERROR(tensor.views.back().shape().Validate(1024));
@@ -206,6 +220,11 @@ bool IsTorchTensor(const PickleNode& node) {
   const std::string_view function = Unwrap(node).function;
   return IsDense(function) || function == "_rebuild_sparse_tensor" ||
          function == "_rebuild_qtensor";
+}
+
+const PickleNode* TorchTensorAttributes(const PickleNode& node) {
+  const PickleNode* attributes = Unwrap(node).attributes;
+  return attributes != nullptr ? attributes : node.state;
 }
 
 absl::StatusOr<TorchTensor> ParseTorchTensor(const PickleNode& node,

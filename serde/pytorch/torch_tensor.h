@@ -46,6 +46,8 @@ struct TorchTensor {
 
 // Whether `node` stands for a tensor that has data.
 bool IsTorchTensor(const PickleNode& node);
+// The Python attributes that were set on such a tensor, or null.
+const PickleNode* TorchTensorAttributes(const PickleNode& node);
 absl::StatusOr<TorchTensor> ParseTorchTensor(const PickleNode& node,
                                              const TorchObject& object);
 

@@ -4,16 +4,11 @@
 #include "strida/serde/pytorch/torch_tensor.h"
 #include "strida/serde/raw_data.h"
 #include "strida/serde/strided_data.h"
-#include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/memory.h"
 
 namespace strida::internal {
 namespace {
-
-// An expanded tensor repeats its storage, so a tiny file can describe any size.
-constexpr int64_t kMaxExpansion = 1024;
-constexpr int64_t kAlwaysExpandedBytes = int64_t{64} << 20;
 
 // Negates the floats of `size` bytes that start at `first`, `step` apart.
 void FlipSigns(absl::Span<std::byte> bytes, size_t first, size_t size,
@@ -36,11 +31,9 @@ Shape TorchView::shape() const {
 absl::StatusOr<Tensor<>> TorchView::Load(const Device& device) const {
   const int64_t size = SizeOf(dtype);
   const int64_t total = layout.shape.num_elements() * size;
-  if (total > kAlwaysExpandedBytes && std::cmp_greater(total, storage.size) &&
-      std::cmp_greater(total / kMaxExpansion, storage.stored.size())) {
-    return Invalid("it expands ", storage.size, " bytes to ", total,
-                   ", over the limit of ", kMaxExpansion,
-                   " times; Map does not copy it");
+  if (std::cmp_greater(total, storage.size)) {
+    STRIDA_RETURN_IF_ERROR(
+        CheckExpansion(static_cast<int64_t>(storage.stored.size()), total));
   }
   STRIDA_ASSIGN_OR_RETURN(const Input data, ZipContent(storage));
   return FillBytes(shape(), dtype, device, [&](absl::Span<std::byte> out) {

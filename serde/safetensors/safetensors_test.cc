@@ -1,6 +1,12 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
@@ -11,6 +17,7 @@
 #include "strida/serde/tensor_file.h"
 #include "strida/serde/testing/errors.h"
 #include "strida/serde/testing/fixtures.h"
+#include "strida/tensor/memory.h"
 
 namespace strida::test {
 namespace {
@@ -130,6 +137,78 @@ TEST(ShardsTest, StaysInsideItsFolder) {
       open("other"),
       FailsWith("shard 'other': the index puts 'a' here, but it is missing"));
   EXPECT_THAT(open(kIndex), FailsWith("shard 'model.safetensors.index.json'"));
+}
+
+class RewriteShardsTest : public testing::Test {
+ protected:
+  // Writes `count` shards of one byte, `value`. Past `fail_at` there is no
+  // data.
+  absl::Status Save(const std::string& index, size_t count, uint8_t value,
+                    size_t fail_at = SIZE_MAX) const {
+    FileContents contents;
+    for (size_t i = 0; i < count; ++i) {
+      contents.entries.push_back({.name = absl::StrCat("t", i), .shape = {1}});
+    }
+    const auto data = [&](size_t i) -> absl::StatusOr<TensorView<>> {
+      if (i == fail_at) return absl::DataLossError("no data");
+      return AsArray(std::vector{value}, -1, CpuDevice())->View();
+    };
+    return WriteTensorFile(folder_ + index, contents, {.dense = data},
+                           {.max_shard_bytes = 1});
+  }
+  int Value(const std::string& index, std::string_view name = "t0") const {
+    return OpenTensorFile(folder_ + index)
+        .value()
+        .Load(name, CpuDevice())
+        .value()
+        .At<uint8_t>({0})
+        .value();
+  }
+  std::vector<std::string> Files() const {
+    std::vector<std::string> names;
+    for (const auto& file : fs::directory_iterator(folder_))
+      names.push_back(file.path().filename());
+    std::ranges::sort(names);
+    return names;
+  }
+
+  const std::string folder_ = MakeFolder();
+};
+
+TEST_F(RewriteShardsTest, ReplacesNoShardAndRemovesOnlyItsOwn) {
+  ABSL_ASSERT_OK(Save("m.safetensors.index.json", 1, 1));
+  ABSL_ASSERT_OK(Save("m.index.json", 1, 2));
+  EXPECT_EQ(Value("m.safetensors.index.json"), 1);
+  EXPECT_EQ(Value("m.index.json"), 2);
+  ABSL_ASSERT_OK(Save("m.index.json", 1, 3));
+  EXPECT_EQ(Value("m.index.json"), 3);
+  EXPECT_THAT(Files(), ElementsAre("m-00001-of-00001.2.safetensors",
+                                   "m-00001-of-00001.safetensors",
+                                   "m.index.json", "m.safetensors.index.json"));
+  fs::copy(folder_ + "m.index.json", folder_ + "backup");
+  ABSL_ASSERT_OK(Save("m.index.json", 1, 4));
+  EXPECT_EQ(Value("backup"), 3);
+}
+
+TEST_F(RewriteShardsTest, TakesMoreShardsThanItMayOpen) {
+  rlimit before = {};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+  const rlimit low = {64, before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &low), 0);
+  ABSL_EXPECT_OK(Save(kIndex, 100, 7));
+  EXPECT_THAT(Save(kIndex, 100, 8, 90), FailsWith("no data"));
+  EXPECT_EQ(Value(kIndex, "t99"), 7);
+  EXPECT_EQ(Files().size(), 101);
+  EXPECT_EQ(setrlimit(RLIMIT_NOFILE, &before), 0);
+}
+
+TEST_F(RewriteShardsTest, RefusesALinkIntoAnotherFolder) {
+  ABSL_ASSERT_OK(Save(kIndex, 1, 1));
+  fs::create_directory(folder_ + "sub");
+  fs::create_symlink(folder_ + kIndex, folder_ + "sub/m.index.json");
+  EXPECT_THAT(Save("sub/m.index.json", 1, 2),
+              FailsWith("a link into another folder"));
+  EXPECT_EQ(Value(kIndex), 1);
 }
 
 }  // namespace

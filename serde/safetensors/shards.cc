@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_set.h"
@@ -20,6 +23,9 @@ namespace {
 
 using internal::Invalid;
 using internal::Quoted;
+
+// Later shards are only mapped, as a process may open only so many files.
+constexpr size_t kMaxOpenShards = 32;
 
 struct ShardedReader final : TensorReader {
   absl::StatusOr<Tensor<>> Load(size_t i, const Device& device) const override {
@@ -56,11 +62,12 @@ Match Sniff(const Input& input) {
 }
 
 absl::StatusOr<OpenedFile> OpenShard(const Input& index, std::string_view name,
-                                     ReadOptions options) {
+                                     bool keep_open, ReadOptions options) {
   options.format.clear();
   std::erase(options.formats, &SafetensorsIndexFormat());
   options.formats.push_back(&SafetensorsFormat());
-  STRIDA_ASSIGN_OR_RETURN(const Input input, index.OpenSibling(name));
+  STRIDA_ASSIGN_OR_RETURN(Input input, index.OpenSibling(name));
+  if (!keep_open) input = input.Closed();
   STRIDA_ASSIGN_OR_RETURN(const Format* format,
                           FormatForReading(input, options));
   return format->open(input, options);
@@ -101,8 +108,10 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
   for (const auto& [name, shard] : weights) shards[shard].insert(name);
   FileContents contents;
   auto reader = std::make_unique<ShardedReader>();
+  size_t count = 0;
   for (auto& [name, tensors] : shards) {
-    absl::StatusOr<OpenedFile> shard = OpenShard(input, name, options);
+    absl::StatusOr<OpenedFile> shard =
+        OpenShard(input, name, ++count <= kMaxOpenShards, options);
     STRIDA_RETURN_IF_ERROR(internal::Annotate(
         absl::StrCat("shard ", Quoted(name)),
         shard.ok() ? AddShard(std::move(*shard), name, std::move(tensors),
@@ -120,6 +129,15 @@ std::string_view ShardPrefix(std::string_view path) {
       name.remove_suffix(suffix.size());
   }
   return name;
+}
+
+std::vector<std::string> ListShards(const Input& index) {
+  if (Sniff(index) == Match::kNo) return {};
+  const auto weights = internal::ParseShardIndex(index.bytes());
+  if (!weights.ok()) return {};
+  std::set<std::string> shards;
+  for (const auto& [name, shard] : *weights) shards.insert(shard);
+  return {shards.begin(), shards.end()};
 }
 
 absl::Status Write(const FileContents& contents, const TensorSource& source,
@@ -146,9 +164,11 @@ absl::Status Write(const FileContents& contents, const TensorSource& source,
         headers.emplace_back(),
         internal::FormatSafetensorsHeader(contents, absl::MakeSpan(shard)));
   }
+  output.RemoveOldSiblings(absl::StrCat(ShardPrefix(output.path()), "-"),
+                           ListShards);
   internal::WeightMap weights;
   for (size_t i = 0; i < shards.size(); ++i) {
-    const std::string name = absl::StrCat(
+    std::string name = absl::StrCat(
         ShardPrefix(output.path()), "-", absl::Dec(i + 1, absl::kZeroPad5),
         "-of-", absl::Dec(shards.size(), absl::kZeroPad5), ".safetensors");
     STRIDA_ASSIGN_OR_RETURN(Output * file, output.AddSibling(name));

@@ -17,6 +17,7 @@
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/tensor.pb.h"
 #include "strida/serde/output.h"
+#include "strida/serde/paths.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
@@ -66,6 +67,22 @@ void NoteLosses(const FileContents& contents, const Format& format,
   if (lost.empty()) return;
   notes.push_back(absl::StrCat("the ", format.name, " format has no place for ",
                                absl::StrJoin(lost, " or ")));
+}
+
+void NoteSparseLayouts(const FileContents& contents, const Format& format,
+                       std::vector<std::string>& notes) {
+  const bool has_only_coo =
+      &format == &onnx::ModelFormat() || &format == &onnx::TensorFormat();
+  for (const Entry& entry : contents.entries) {
+    if (entry.kind != EntryKind::kSparse) continue;
+    const std::string layout =
+        has_only_coo && entry.sparse_format == SparseFormat::kCsr
+            ? "CSR"
+            : entry.original_layout;
+    if (layout.empty()) continue;
+    notes.push_back(
+        absl::StrCat("wrote ", Quoted(entry.name), " as COO, not ", layout));
+  }
 }
 
 // The library refuses these too, but cannot name the option that would help.
@@ -138,6 +155,7 @@ class Convert : public Command {
     STRIDA_RETURN_IF_ERROR(Write(file, **format, edited));
     file.NoteSkipped();
     for (const std::string& note : edited.notes) PrintNote(note);
+    for (const std::string& note : *edited.data_notes) PrintNote(note);
     return kSuccess;
   }
 
@@ -180,10 +198,7 @@ class Convert : public Command {
       return Invalid(into_.empty() ? "--external-data" : "--into",
                      " needs an ONNX model to write, with its graph");
     }
-    if (is_model && file.model) {
-      edited.notes.emplace_back(
-          "wrote the tensors without the graph; --into keeps it");
-    }
+    STRIDA_RETURN_IF_ERROR(LeaveOutProgram(file, is_model, edited.notes));
     if (&format == &onnx::TensorFormat() && edits_.empty() &&
         IsOpaqueTensorProto(file)) {
       STRIDA_ASSIGN_OR_RETURN(Output output, Output::ToFile(out_));
@@ -192,7 +207,26 @@ class Convert : public Command {
     }
     STRIDA_RETURN_IF_ERROR(CheckFits(edited.contents, format));
     NoteLosses(edited.contents, format, edited.notes);
+    NoteSparseLayouts(edited.contents, format, edited.notes);
     return WriteTensors(edited);
+  }
+
+  // Only the tensors are written, which must not cost the user a model.
+  absl::Status LeaveOutProgram(const InputFile& file, bool to_model,
+                               std::vector<std::string>& notes) const {
+    if (!file.tensors.contents().has_program) return absl::OkStatus();
+    const std::string_view program =
+        file.model ? "the graph" : "TorchScript's code";
+    const std::string_view advice =
+        file.model && to_model ? "; --into keeps it" : "";
+    if (internal::IsSamePlace(in_, out_)) {
+      return Invalid(out_, ": OUT is IN, and would lose ", program, advice);
+    }
+    if (to_model || !file.model) {
+      notes.push_back(
+          absl::StrCat("wrote the tensors without ", program, advice));
+    }
+    return absl::OkStatus();
   }
 
   absl::Status WriteTensors(const EditedFile& edited) const {

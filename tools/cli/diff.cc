@@ -38,7 +38,10 @@ struct Side {
   }
   absl::StatusOr<TensorView<>> Dense() const {
     if (entry.kind != EntryKind::kSparse) {
-      return file.Map(entry.name, CpuDevice());
+      STRIDA_ASSIGN_OR_RETURN(TensorView<> view,
+                              file.Map(entry.name, CpuDevice()));
+      STRIDA_RETURN_IF_ERROR(CheckExpansion(file, entry, view));
+      return view;
     }
     STRIDA_ASSIGN_OR_RETURN(const SparseTensor sparse, Sparse());
     STRIDA_ASSIGN_OR_RETURN(const Tensor<> dense, Eval(ToDense(sparse)));

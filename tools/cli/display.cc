@@ -162,6 +162,7 @@ absl::StatusOr<std::string> DisplayTensor(const InputFile& file,
   }
   STRIDA_ASSIGN_OR_RETURN(const TensorView<> all, ReadNumbers(file, entry));
   STRIDA_ASSIGN_OR_RETURN(const TensorView<> part, Sliced(all, slice, title));
+  STRIDA_RETURN_IF_ERROR(CheckExpansion(file.tensors, entry, part));
   STRIDA_ASSIGN_OR_RETURN(const std::string body, DisplayNumbers(part, screen));
   return absl::StrCat(title, "\n\n", body);
 }
@@ -175,6 +176,7 @@ absl::StatusOr<std::string> DisplayOverview(const InputFile& file) {
     std::vector<std::string> row;
     if (entry.kind == EntryKind::kDense || entry.kind == EntryKind::kSparse) {
       STRIDA_ASSIGN_OR_RETURN(const auto tensor, ReadNumbers(file, entry));
+      STRIDA_RETURN_IF_ERROR(CheckExpansion(file.tensors, entry, tensor));
       STRIDA_ASSIGN_OR_RETURN(const Statistics stats, Summarize(tensor, 1));
       row = Figures(tensor, stats);
     }

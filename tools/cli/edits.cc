@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@
 #include "strida/tensor/sparse/sparse_ops.h"
 #include "strida/tensor/sparse/sparse_tensor.h"
 #include "strida/tensor/tensor.h"
+#include "strida/tools/cli/cast_range.h"
 #include "strida/tools/cli/input_file.h"
 #include "strida/tools/cli/names.h"
 #include "strida/tools/cli/text.h"
@@ -37,6 +39,7 @@ struct Step {
   const Entry* from;
   Entry to;
   bool transpose = false;
+  std::shared_ptr<std::vector<std::string>> notes;
 };
 
 bool IsNumeric(const Entry& entry) {
@@ -89,6 +92,17 @@ absl::Status Retype(DType dtype, std::vector<Step>& steps,
   return absl::OkStatus();
 }
 
+absl::Status NoteOutOfRange(const Step& step, const TensorView<>& values) {
+  STRIDA_ASSIGN_OR_RETURN(const int64_t count,
+                          CountOutOfRange(values, step.to.dtype));
+  if (count > 0) {
+    step.notes->push_back(absl::StrCat(
+        "--dtype changed ", Counted(count, "value"), " of ",
+        Quoted(step.to.name), " that ", step.to.dtype, " cannot hold"));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<SparseTensor> ReadSparse(const TensorFile& file,
                                         const Step& step,
                                         const Device& device) {
@@ -98,6 +112,7 @@ absl::StatusOr<SparseTensor> ReadSparse(const TensorFile& file,
     STRIDA_ASSIGN_OR_RETURN(tensor, Transpose(tensor));
   }
   if (tensor.dtype() == step.to.dtype) return tensor;
+  STRIDA_RETURN_IF_ERROR(NoteOutOfRange(step, tensor.values()));
   return MapValues(tensor,
                    [&](const Expr& x) { return AsType(x, step.to.dtype); });
 }
@@ -119,6 +134,8 @@ absl::StatusOr<TensorView<>> ReadDense(const TensorFile& file, const Step& step,
   }
   // The result is a copy anyway, so the input need not be one.
   STRIDA_ASSIGN_OR_RETURN(TensorView<> view, file.Map(step.from->name, device));
+  STRIDA_RETURN_IF_ERROR(CheckExpansion(file, *step.from, view));
+  STRIDA_RETURN_IF_ERROR(NoteOutOfRange(step, view));
   if (step.transpose) view = view.Transpose();
   STRIDA_ASSIGN_OR_RETURN(const Tensor<> edited,
                           Eval(AsType(view, step.to.dtype)));
@@ -140,12 +157,13 @@ TensorSource MakeSource(const TensorFile& file, std::vector<Step> all_steps,
 
 absl::StatusOr<EditedFile> ApplyEdits(const InputFile& file, const Edits& edits,
                                       const Device& device) {
+  const auto data_notes = std::make_shared<std::vector<std::string>>();
   std::vector<Step> steps;
   for (const Entry& entry : file.tensors.entries()) {
-    steps.push_back({&entry, entry});
+    steps.push_back({.from = &entry, .to = entry, .notes = data_notes});
     steps.back().to.name = file.NameOf(entry);
   }
-  EditedFile edited;
+  EditedFile edited = {.data_notes = data_notes};
   STRIDA_RETURN_IF_ERROR(Select(edits, steps));
   STRIDA_RETURN_IF_ERROR(MarkTransposed(edits, steps));
   if (edits.dtype) {

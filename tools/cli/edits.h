@@ -3,6 +3,7 @@
 
 // What `convert` does to tensors between reading and writing them.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ struct EditedFile {
   FileContents contents;
   TensorSource source;
   std::vector<std::string> notes;  // What the user may not have expected.
+  // More of them, which `source` adds as it meets the data.
+  std::shared_ptr<const std::vector<std::string>> data_notes;
 };
 
 // An edit that applies to no tensor is an error, as it is likely a typo.

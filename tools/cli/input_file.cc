@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "absl/base/no_destructor.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "strida/onnx/formats.h"
 #include "strida/onnx/model.h"
 #include "strida/serde/input.h"
+#include "strida/serde/strided_data.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
@@ -51,6 +53,15 @@ void InputFile::NoteSkipped() const {
   }
 }
 
+absl::Status CheckExpansion(const TensorFile& file, const Entry& entry,
+                            const TensorView<>& part) {
+  const absl::Status status =
+      internal::CheckExpansion(part.layout(), SizeOf(part.dtype()));
+  if (status.ok()) return status;
+  return internal::Annotate(
+      absl::StrCat(file.path(), ": tensor ", Quoted(entry.name)), status);
+}
+
 void ReadFlags::AddTo(Usage& usage) {
   usage.options.insert(
       usage.options.end(),
@@ -69,13 +80,20 @@ absl::StatusOr<InputFile> ReadFlags::Open(std::string_view path) const {
   STRIDA_ASSIGN_OR_RETURN(options.element,
                           ParseDTypeOption("--element", element));
   STRIDA_ASSIGN_OR_RETURN(const Input input, Input::FromFile(path));
-  if (FormatForReading(input, options).value_or(nullptr) ==
-      &onnx::ModelFormat()) {
+  const Format* format = FormatForReading(input, options).value_or(nullptr);
+  if (format == &onnx::ModelFormat()) {
     STRIDA_ASSIGN_OR_RETURN(onnx::Model model, onnx::Model::Open(input));
     return InputFile{input, model.weights(), std::move(model)};
   }
-  STRIDA_ASSIGN_OR_RETURN(TensorFile file, TensorFile::Open(input, options));
-  return InputFile{input, std::move(file), std::nullopt};
+  absl::StatusOr<TensorFile> file = TensorFile::Open(input, options);
+  if (file.ok()) return InputFile{input, *std::move(file), std::nullopt};
+  const bool is_guess = from.empty() && format != nullptr && format->sniff &&
+                        format->sniff(input) == Match::kNo;
+  if (!is_guess) return file.status();
+  return absl::Status(
+      file.status().code(),
+      absl::StrCat(file.status().message(), "; only the extension suggests ",
+                   format->name, ", so --from may be needed"));
 }
 
 absl::StatusOr<std::optional<DType>> ParseDTypeOption(std::string_view option,

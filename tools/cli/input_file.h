@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strida/onnx/model.h"
 #include "strida/serde/contents.h"
@@ -12,6 +13,7 @@
 #include "strida/serde/input.h"
 #include "strida/serde/reader.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/tensor.h"
 #include "strida/tools/cli/usage.h"
 
 namespace strida::cli {
@@ -31,6 +33,10 @@ struct InputFile {
   TensorFile tensors;
   std::optional<onnx::Model> model;  // If the file is one.
 };
+
+// Holds `part`, of a mapped tensor, to the limit that loading it would have.
+absl::Status CheckExpansion(const TensorFile& file, const Entry& entry,
+                            const TensorView<>& part);
 
 // The options of every command that reads a file.
 struct ReadFlags {

@@ -2,12 +2,39 @@
 
 #include <iostream>
 #include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/parse.h"
 #include "strida/tools/cli/text.h"
+
+namespace {
+
+// The library's messages know nothing of the command's options.
+std::string WithOption(std::string_view message) {
+  constexpr std::pair<std::string_view, std::string_view> kOptions[] = {
+      {"neither the content nor the extension", "--from"},
+      {"the extension does not tell the format", "--to"},
+      {"format is read but not written", "--to"},
+      {"element must be given", "--element"},
+      {"give the element type", "--element"},
+      {"burn version must be given", "--burn-version"},
+  };
+  for (const auto& [cause, option] : kOptions) {
+    if (absl::StrContains(message, cause)) {
+      return absl::StrCat(message, " (pass ", option, ")");
+    }
+  }
+  return std::string(message);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   namespace cli = ::strida::cli;
@@ -25,6 +52,6 @@ int main(int argc, char** argv) {
     return cli::kError;
   }
   if (result.ok()) return *result;
-  cli::PrintNote(result.status().message());
+  cli::PrintNote(WithOption(result.status().message()));
   return cli::kError;
 }

@@ -44,7 +44,8 @@ class Strida : public testing::Test {
     for (const fs::path file :
          {"examples/digits/model.onnx", "examples/digits/images.npy",
           "onnx/testdata/all_types.onnx", "onnx/testdata/everywhere.onnx",
-          "onnx/testdata/sparse.pb"}) {
+          "onnx/testdata/sparse.pb", "serde/testing/data/script.ot",
+          "serde/testing/data/sparse.pt", "serde/testing/data/unusual.pt"}) {
       onnx::WriteFile(Path(file.filename()), ReadFile(file));
     }
     Save("net.safetensors",
@@ -96,6 +97,11 @@ TEST_F(Strida, ExplainsItself) {
 TEST_F(Strida, ErrorsNameTheirCause) {
   onnx::WriteFile(Path("cut.onnx"),
                   ReadFile(Path("model.onnx")).substr(0, 999));
+  Run("convert images.npy t.bin --to tensor-repr:bincode1");
+  // Cut off far past its start, which is all that may be read.
+  onnx::WriteFile(Path("zeros.gz"),
+                  std::string("\x1f\x8b\x08\0\0\0\0\0\0\3\0\xff\xff\0\0", 15) +
+                      std::string(9999, '\0'));
   const std::pair<const char*, const char*> kCases[] = {
       {"", "inspect"},
       {"frobnicate", "frobnicate"},
@@ -122,6 +128,15 @@ TEST_F(Strida, ErrorsNameTheirCause) {
        "the model has f32["},
       {"convert model.onnx x.npz --into model.onnx", "--into needs"},
       {"convert model.onnx x.onnx --into images.npy", "--into needs"},
+      {"convert images.npy x.json", "(pass --to)"},
+      {"inspect t.bin", "--from may be needed"},
+      {"inspect t.bin --from data-serialize:bincode1", "(pass --element)"},
+      {"convert images.npy x.bin --to tensor-data:bincode1",
+       "(pass --burn-version)"},
+      {"inspect zeros.gz", "does not hold a burn record"},
+      {"convert unusual.pt x.npy --only huge --dtype f16",
+       "'huge': it expands"},
+      {"show unusual.pt huge", "'huge': it expands"},
       {"diff images.npy images.npy --rtol -1", "--rtol"},
   };
   for (const auto& [arguments, message] : kCases) {
@@ -200,6 +215,51 @@ TEST_F(Strida, ConvertsWithEdits) {
   EXPECT_THAT(Load("d.npy", ""), TensorEq<int8_t>({7, 0, 0, 9, 8, 0}, {3, 2}));
   EXPECT_THAT(Run("convert everywhere.onnx e.npz --densify"),
               HasSubstr("no place for metadata"));
+}
+
+TEST_F(Strida, NotesValuesThatACastLoses) {
+  constexpr float kInf = std::numeric_limits<float>::infinity();
+  Save("v.npz", {{"ints", Make<int64_t>({300, 127, -128, -129})},
+                 {"floats", Make({1e10, 65504, 1e-9F, kInf, kNaN, -1})},
+                 {"masked", Make({-kInf, 1e10, 0})},
+                 {"small", Make({-0.5, 255.5, 0.1F})}});
+  const std::pair<const char*, const char*> kCases[] = {
+      {"ints --dtype i8", "changed 2 values of 'ints' that i8 cannot hold"},
+      {"ints --dtype u64", "changed 2 values"},
+      {"floats --dtype f16", "changed 1 value "},
+      {"floats --dtype u8", "changed 5 values"},
+      {"masked --dtype f16", "changed 1 value "},
+      {"small --dtype f4e2m1", "changed 1 value "},
+  };
+  for (const auto& [options, note] : kCases) {
+    EXPECT_THAT(Run(absl::StrCat("convert v.npz o.pb --only ", options)),
+                HasSubstr(note));
+  }
+  for (const char* options :
+       {"ints --dtype i16", "ints --dtype bool", "floats --dtype bf16",
+        "floats --dtype c64", "small --dtype u8"}) {
+    EXPECT_EQ(Run(absl::StrCat("convert v.npz o.pb --only ", options)), "");
+  }
+}
+
+TEST_F(Strida, NeverLosesAProgramOrALayoutSilently) {
+  EXPECT_THAT(Run("convert model.onnx ./model.onnx --dtype f16", 2),
+              HasSubstr("would lose the graph"));
+  EXPECT_EQ(ReadFile(Path("model.onnx")),
+            ReadFile("examples/digits/model.onnx"));
+  EXPECT_THAT(Run("convert script.ot script.ot --to pytorch", 2),
+              HasSubstr("would lose TorchScript's code"));
+  EXPECT_THAT(Run("convert script.ot w.pt"),
+              HasSubstr("without TorchScript's code"));
+  Run("convert model.onnx w.onnx --only '*'");
+  Run("convert w.onnx w.onnx --dtype f16");
+  EXPECT_THAT(
+      Run("convert sparse.pt s.pt"),
+      AllOf(HasSubstr("wrote 'csc' as COO, not CSC"), Not(HasSubstr("'csr'"))));
+}
+
+TEST_F(Strida, ShowsAPartOfAnExpandedTensor) {
+  EXPECT_THAT(Run("show unusual.pt huge --slice :2"), HasSubstr("[1. 1.]"));
 }
 
 TEST_F(Strida, SwapsAModelsWeights) {
