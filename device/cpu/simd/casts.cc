@@ -11,6 +11,7 @@
 #define HWY_TARGET_INCLUDE "device/cpu/simd/casts.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // These must follow foreach_target.h.
+#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 #include "strida/device/cpu/simd/loops-inl.h"
 
@@ -128,6 +129,42 @@ void Narrow(void* out, const void* in, const void* /*b*/, const void* /*c*/,
   }
 }
 
+#if HWY_TARGET == HWY_SCALAR
+constexpr Loop kNarrowToBrainFloat = Narrow<BrainFloat>;
+#else
+// Rounds two vectors at a time, with the work for NaN out of the way.
+void NarrowPairs(void* out, const void* in, const void* b, const void* c,
+                 int64_t count, int uniform) {
+  const hn::CappedTag<float, kGranule / 2> f;
+  const hn::RebindToSigned<decltype(f)> d;
+  const hn::Repartition<int16_t, decltype(f)> halves;
+  constexpr int64_t kN = hn::MaxLanes(decltype(f)());
+  const auto round = [&](hn::Vec<decltype(f)> x) HWY_ATTR {
+    const auto bits = hn::BitCast(d, x);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
+    return hn::ShiftRight<16>(hn::Add(hn::Add(bits, hn::Set(d, 0x7fff)), odd));
+  };
+  for (int64_t first = 0; first < count; first += kGranule) {
+    const float* from = static_cast<const float*>(in) + first;
+    int16_t* to = static_cast<int16_t*>(out) + first;
+    hwy::Prefetch(from + 16 * kGranule);
+    hwy::Prefetch(from + 16 * kGranule + kGranule / 2);
+    auto nan = hn::MaskFalse(f);
+    for (int64_t i = 0; i < kGranule; i += 2 * kN) {
+      const auto low = hn::LoadU(f, from + i);
+      const auto high = hn::LoadU(f, from + i + kN);
+      nan = hn::Or(nan, hn::IsEitherNaN(low, high));
+      hn::StoreU(hn::OrderedDemote2To(halves, round(low), round(high)), halves,
+                 to + i);
+    }
+    if (HWY_UNLIKELY(!hn::AllFalse(f, nan))) {
+      Narrow<BrainFloat>(to, from, b, c, kGranule, uniform);
+    }
+  }
+}
+constexpr Loop kNarrowToBrainFloat = NarrowPairs;
+#endif
+
 // Integer casts that give the same bits share one loop.
 template <typename From, typename To>
 constexpr Loop CastLoop() {
@@ -163,7 +200,7 @@ void InstallCasts(Routines& routines) {
   casts[DType::kF16][DType::kF32] = Widen<HalfFloat>;
   casts[DType::kF32][DType::kF16] = Narrow<HalfFloat>;
   casts[DType::kBF16][DType::kF32] = Widen<BrainFloat>;
-  casts[DType::kF32][DType::kBF16] = Narrow<BrainFloat>;
+  casts[DType::kF32][DType::kBF16] = kNarrowToBrainFloat;
 }
 
 }  // namespace strida::internal::cpu::HWY_NAMESPACE
