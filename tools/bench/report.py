@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -106,7 +107,7 @@ def machine(args: argparse.Namespace) -> str:
         f"strida: {json.loads(report)['context']['device']}.\n"
         f"NumPy {np.__version__}; PyTorch {torch.__version__} "
         f"with {torch.get_num_threads()} threads. Each time is the lowest of "
-        f"{args.rounds} rounds' medians."
+        f"{args.rounds} rounds' medians.\nThe load average at the end was {os.getloadavg()[0]:.0f}."
     )
 
 

@@ -12,4 +12,6 @@ prefix=$(environment python)
 # With conda-forge's PyTorch, torch.compile's code finds SLEEF only if it is
 # preloaded. Without it that code is scalar, which would flatter us.
 export LD_PRELOAD=$prefix/lib/libsleef.so
+# A shared cache would hand back scalar code from a run without it.
+export TORCHINDUCTOR_CACHE_DIR=$STRIDA_CACHE/inductor
 exec "$prefix/bin/python" -B tools/bench/report.py bazel-bin/tools/bench "$@"
