@@ -73,8 +73,8 @@ absl::StatusOr<OpenedFile> OpenShard(const Input& index, std::string_view name,
   return format->open(input, options);
 }
 
-// Takes the tensors `names` from a shard.
-absl::Status AddShard(OpenedFile shard, std::string_view shard_name,
+// Takes the tensors `names` from a shard, which is used up.
+absl::Status AddShard(OpenedFile& shard, std::string_view shard_name,
                       absl::flat_hash_set<std::string_view> names,
                       FileContents& contents, ShardedReader& reader) {
   const std::shared_ptr<const TensorReader> source = std::move(shard.reader);
@@ -110,13 +110,12 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
   auto reader = std::make_unique<ShardedReader>();
   size_t count = 0;
   for (auto& [name, tensors] : shards) {
+    const std::string where = absl::StrCat("shard ", Quoted(name));
     absl::StatusOr<OpenedFile> shard =
         OpenShard(input, name, ++count <= kMaxOpenShards, options);
+    if (!shard.ok()) return internal::Annotate(where, shard.status());
     STRIDA_RETURN_IF_ERROR(internal::Annotate(
-        absl::StrCat("shard ", Quoted(name)),
-        shard.ok() ? AddShard(std::move(*shard), name, std::move(tensors),
-                              contents, *reader)
-                   : shard.status()));
+        where, AddShard(*shard, name, std::move(tensors), contents, *reader)));
   }
   return OpenedFile{std::move(contents), std::move(reader)};
 }
