@@ -55,7 +55,7 @@ void InputFile::NoteSkipped() const {
 
 absl::Status CheckExpansion(const TensorFile& file, const Entry& entry,
                             const TensorView<>& part) {
-  const absl::Status status =
+  absl::Status status =
       internal::CheckExpansion(part.layout(), SizeOf(part.dtype()));
   if (status.ok()) return status;
   return internal::Annotate(
