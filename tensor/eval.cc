@@ -35,8 +35,9 @@ using internal::TensorCore;
 using internal::Trace;
 using internal::TypeString;
 
-// Runs the trace into `outputs`, planning only if its signature is new.
-absl::Status Run(const Trace& trace, absl::Span<const TensorCore> outputs) {
+// Runs the trace, which is used up, into `outputs`. It plans only if the
+// signature is new.
+absl::Status Run(Trace& trace, absl::Span<const TensorCore> outputs) {
   auto& cache = internal::ScheduleCache::Of(*trace.device);
   std::shared_ptr<const Schedule> schedule = cache.Find(trace.signature());
   if (schedule == nullptr) {
@@ -49,7 +50,7 @@ absl::Status Run(const Trace& trace, absl::Span<const TensorCore> outputs) {
   internal::Temporaries temporaries;
   STRIDA_RETURN_IF_ERROR(
       schedule->AllocateTemporaries(*trace.device, temporaries));
-  internal::Slots slots(trace.inputs.begin(), trace.inputs.end());
+  auto& slots = trace.inputs;
   for (const TensorCore& output : outputs) {
     slots.push_back(internal::BindingOf(output));
   }

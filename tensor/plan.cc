@@ -190,7 +190,7 @@ class Plan::State {
   // What one run at a time needs, kept from run to run.
   struct Workspace {
     internal::Temporaries temporaries;
-    internal::Slots slots;
+    std::vector<backend::Binding> slots;
   };
 
   internal::CoreOr NewOutput(size_t i) const {
@@ -240,7 +240,7 @@ class Plan::State {
 
   // The schedule takes row-major tensors that do not overlap. Others go through
   // copies.
-  absl::Status RunIn(internal::Slots& slots,
+  absl::Status RunIn(std::vector<backend::Binding>& slots,
                      absl::Span<const TensorView<>> inputs,
                      absl::Span<const TensorMut<>> outputs,
                      const AfterStep* after_step) const {
@@ -284,7 +284,8 @@ class Plan::State {
   std::vector<KernelInfo> kernels_;
   std::vector<Type> input_types_;
   std::vector<Type> output_types_;
-  internal::Slots slots_;  // Of the inputs, constants and outputs.
+  std::vector<backend::Binding>
+      slots_;  // Of the inputs, constants and outputs.
   std::vector<uint64_t> scalars_;
 
   std::mutex mutex_;

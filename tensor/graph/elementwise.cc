@@ -91,6 +91,16 @@ Expr Elementwise(Op op, DType dtype, Operands inputs) {
                   static_cast<uint8_t>(op));
 }
 
+// The common case, in which Elementwise would find nothing to check or change.
+bool AreAlike(const Node& x, const Node& y) {
+  const auto is_plain = [](const Node& node) {
+    return node.constant_size == 0 && node.kind != Kind::kReshape &&
+           node.device != nullptr;
+  };
+  return is_plain(x) && is_plain(y) && *x.device == *y.device &&
+         x.shape == y.shape;
+}
+
 Expr Part(const Expr& z, int part) {
   if (!z.ok()) return z;
   if (!IsPair(z.dtype())) return Invalid(z.dtype(), " has no complex parts");
@@ -158,11 +168,18 @@ Expr Apply(Op op, const Expr& x, const Expr& y) {
   if (Arity(op) != 2 || dtype != y.dtype() || !Accepts(op, dtype)) {
     return Invalid(OpName(op), " does not take ", dtype, " and ", y.dtype());
   }
-  Operands inputs;
-  inputs.push_back(x);
-  inputs.push_back(y);
-  return Elementwise(op, IsComparison(op) ? DType::kBool : dtype,
-                     std::move(inputs));
+  const DType result = IsComparison(op) ? DType::kBool : dtype;
+  if (!AreAlike(Node::Of(x), Node::Of(y)))
+    return Elementwise(op, result, {x, y});
+  Expr expr;
+  Node& node = Node::New(expr, Kind::kElementwise, result, x.shape());
+  node.code = static_cast<uint8_t>(op);
+  node.follows_product =
+      Node::Of(x).follows_product || Node::Of(y).follows_product;
+  node.device = Node::Of(x).device;
+  node.inputs.push_back(x);
+  node.inputs.push_back(y);
+  return expr;
 }
 
 Expr Select(const Expr& condition, const Expr& if_true, const Expr& if_false) {

@@ -2,13 +2,13 @@
 
 #include <cstdint>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/planner/small_vector.h"
 
 namespace strida::internal {
 
@@ -25,8 +25,8 @@ absl::Status Schedule::Launch(backend::Backend& backend,
                               absl::Span<const uint64_t> scalars,
                               const AfterStep* after_step) const {
   for (const Step& step : steps) {
-    absl::InlinedVector<backend::Binding, 32> bindings;
-    absl::InlinedVector<uint64_t, 32> values;
+    SmallVector<backend::Binding, 32> bindings;
+    SmallVector<uint64_t, 32> values;
     for (const Operand& operand : step.operands) {
       backend::Binding binding{nullptr, 0};
       if (operand.slot != kNoSlot) binding = slots[operand.slot];

@@ -17,9 +17,6 @@
 
 namespace strida::internal {
 
-// The memory that a schedule runs on: its inputs, then its outputs, then its
-// temporaries.
-using Slots = absl::InlinedVector<backend::Binding, 16>;
 using Temporaries = absl::InlinedVector<std::shared_ptr<backend::Buffer>, 4>;
 
 // The slot of an operand that is read through Op::kPosition.
@@ -45,6 +42,7 @@ struct Schedule {
 
   absl::Status AllocateTemporaries(const Device& device,
                                    Temporaries& temporaries) const;
+  // `slots` are the inputs, then the outputs, then the temporaries.
   absl::Status Launch(backend::Backend& backend,
                       absl::Span<const backend::Binding> slots,
                       absl::Span<const uint64_t> scalars,

@@ -6,7 +6,6 @@
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/buffer.h"
@@ -17,6 +16,7 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/handle.h"
 #include "strida/tensor/node.h"
+#include "strida/tensor/planner/small_vector.h"
 
 namespace strida::internal {
 namespace {
@@ -27,6 +27,16 @@ using graph::Node;
 // How far back a repeated node is looked for before a hash map takes over, and
 // how far back a second leaf over the same elements is.
 constexpr size_t kScanLimit = 32;
+
+// As std::copy, without the set-up that only pays for many elements.
+template <typename Range, typename T>
+T* CopyFew(const Range& from, T* to) {
+#ifdef __clang__
+#pragma clang loop vectorize(disable) unroll(disable)
+#endif
+  for (const auto value : from) *to++ = value;
+  return to;
+}
 
 bool SameElements(const Node& a, const Node& b) {
   return b.kind == Kind::kTensor && a.buffer() == b.buffer() &&
@@ -54,13 +64,13 @@ class Walker {
         if (!Enter(Node::Of(node.inputs[stack_.back().next++]))) return -1;
         continue;
       }
-      stack_.pop_back();
-      const int32_t item = Add(node, absl::MakeSpan(done_).last(count), -1);
-      done_.resize(done_.size() - count);
+      stack_.Pop();
+      const int32_t item = Add(node, {done_.end() - count, count}, -1);
+      done_.Pop(count);
       done_.push_back(item);
     }
     const int32_t item = done_.back();
-    done_.pop_back();
+    done_.Pop();
     return item;
   }
 
@@ -132,25 +142,22 @@ class Walker {
     }
     trace_.items.push_back(
         {&node, static_cast<int32_t>(trace_.edges.size()), slot});
-    auto& words = trace_.words;
-    words.push_back(static_cast<int64_t>(node.kind) |
-                    static_cast<int64_t>(node.dtype) << 5 |
-                    int64_t{node.code} << 11 |
-                    int64_t{node.shape.rank()} << 17 |
-                    static_cast<int64_t>(node.attributes.size()) << 24 |
-                    static_cast<int64_t>(inputs.size()) << 34);
-    for (const int64_t extent : node.shape) words.push_back(extent);
-    for (const int64_t attribute : node.attributes) words.push_back(attribute);
-    for (const int32_t input : inputs) {
-      words.push_back(input);
-      trace_.edges.push_back(input);
-    }
+    const size_t rank = node.shape.rank();
+    const size_t attributes = node.attributes.size();
+    int64_t* word = trace_.words.Extend(1 + rank + attributes + inputs.size());
+    *word++ = static_cast<int64_t>(static_cast<size_t>(node.kind) |
+                                   static_cast<size_t>(node.dtype) << 5 |
+                                   size_t{node.code} << 11 | rank << 17 |
+                                   attributes << 24 | inputs.size() << 34);
+    word = CopyFew(node.shape.dims(), word);
+    CopyFew(inputs, CopyFew(node.attributes, word));
+    CopyFew(inputs, trace_.edges.Extend(inputs.size()));
     return item;
   }
 
   Trace& trace_;
-  absl::InlinedVector<Frame, 16> stack_;
-  absl::InlinedVector<int32_t, 16> done_;  // Items whose user is on the stack.
+  SmallVector<Frame, 16> stack_;
+  SmallVector<int32_t, 16> done_;  // Items whose user is on the stack.
   absl::flat_hash_map<const Node*, int32_t> later_items_;
 };
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/buffer.h"
@@ -13,6 +12,7 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/handle.h"
 #include "strida/tensor/node.h"
+#include "strida/tensor/planner/small_vector.h"
 
 namespace strida::internal {
 
@@ -53,17 +53,17 @@ struct Trace {
             words.size() * sizeof(int64_t)};
   }
 
-  absl::InlinedVector<Item, 24> items;     // Inputs come before their users.
-  absl::InlinedVector<int32_t, 32> edges;  // The items' inputs.
-  absl::InlinedVector<Root, 2> roots;
+  SmallVector<Item, 24> items;     // Inputs come before their users.
+  SmallVector<int32_t, 32> edges;  // The items' inputs.
+  SmallVector<Root, 2> roots;
   int num_outputs = 0;
   const Device* device = nullptr;
   const TensorCore* destination = nullptr;
 
-  absl::InlinedVector<backend::Binding, 12> inputs;  // Null for a placeholder.
-  absl::InlinedVector<Overlap, 12> overlaps;         // Given a destination.
-  absl::InlinedVector<uint64_t, 8> scalars;
-  absl::InlinedVector<int64_t, 128> words;
+  SmallVector<backend::Binding, 12> inputs;  // Null for a placeholder.
+  SmallVector<Overlap, 12> overlaps;         // Given a destination.
+  SmallVector<uint64_t, 8> scalars;
+  SmallVector<int64_t, 128> words;
 };
 
 }  // namespace strida::internal
