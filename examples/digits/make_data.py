@@ -51,6 +51,7 @@ def main() -> None:
     )
     probabilities = model(inputs).detach().numpy()
     np.save(HERE / "images.npy", images)
+    np.save(HERE / "pixels.npy", inputs.numpy())
     np.save(HERE / "labels.npy", labels)
     np.save(HERE / "pytorch_probabilities.npy", probabilities)
     print(f"accuracy: {np.mean(probabilities.argmax(axis=-1) == labels):.3f}")

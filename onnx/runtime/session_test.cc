@@ -2,8 +2,12 @@
 
 #include "strida/onnx/runtime/session.h"
 
+#include <cstddef>
 #include <cstdint>
+#include <fstream>
 #include <memory>
+#include <random>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -13,6 +17,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -22,6 +27,8 @@
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/model.pb.h"
+#include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/operators/table.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/ops.h"
@@ -114,7 +121,7 @@ TEST(Session, ClassifiesDigitsAsPyTorchDoesFromManyThreads) {
   const std::string folder = "examples/digits/";
   const Session session =
       Must(Session::Load(folder + "model.onnx", CpuDevice()));
-  const Tensor<> images = Must(LoadTensor(folder + "images.npy", CpuDevice()));
+  const Tensor<> images = Must(LoadTensor(folder + "pixels.npy", CpuDevice()));
   const Tensor<> expected =
       Must(LoadTensor(folder + "pytorch_probabilities.npy", CpuDevice()));
   std::vector<std::jthread> threads;
@@ -123,8 +130,7 @@ TEST(Session, ClassifiesDigitsAsPyTorchDoesFromManyThreads) {
       // More sizes than the session keeps plans for.
       for (int i = first; i < first + 24; ++i) {
         const Range rows(0, i % 12);
-        const Tensor<> pixels =
-            Must(Eval(AsType(images.Slice({rows}), DType::kF32) / 16));
+        const TensorView<> pixels = Must(images.Slice({rows}));
         const Values outputs = Must(session.Run({{"pixels", pixels}}));
         EXPECT_THAT(outputs.begin()->second.tensor(),
                     TensorNear(expected.Slice({rows}), {.absolute = 1e-5}));
@@ -269,6 +275,49 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
     EXPECT_THAT(ErrorOf(RunOn(Load(graph, recursive), Counting(3))),
                 HasSubstr(cause));
   }
+}
+
+TEST(Session, DamagedModelsGiveAStatusOrAResult) {
+  const Model model = Must(Model::Open("examples/digits/model.onnx"));
+  const Tensor<> pixels = Counting({2, 64});
+  // The weights are left whole, so that the damage lands in the graph.
+  ModelProto structure = model.proto();
+  structure.mutable_graph()->clear_initializer();
+  const std::string bytes = structure.SerializeAsString();
+  std::mt19937 random(5);
+  int ran = 0;
+  int refused = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::string damaged = bytes;
+    damaged[random() % bytes.size()] ^= static_cast<char>(1 << random() % 8);
+    ModelProto proto;
+    if (!proto.ParseFromString(damaged)) continue;
+    *proto.mutable_graph()->mutable_initializer() =
+        model.proto().graph().initializer();
+    const auto changed = Model::FromProto(std::move(proto));
+    const auto session =
+        changed.ok() ? Session::Load(*changed, CpuDevice()) : changed.status();
+    ++(session.ok() && session->Run({{"pixels", pixels}}).ok() ? ran : refused);
+  }
+  EXPECT_GT(ran, 100);
+  EXPECT_GT(refused, 100);
+}
+
+TEST(Session, TheManualListsEveryOperator) {
+  std::string table;
+  for (const internal::Operator* op : internal::AllOperators()) {
+    const bool starts_row =
+        table.empty() || op->name[0] != table[table.rfind("\n| ") + 3];
+    if (starts_row)
+      absl::StrAppend(&table, table.empty() ? "" : " |", "\n| ",
+                      op->name.substr(0, 1), " |");
+    absl::StrAppend(&table, starts_row ? " " : ", ", op->name);
+    if (op->since > 7) absl::StrAppend(&table, " (", op->since, ")");
+  }
+  std::ostringstream manual;
+  manual << std::ifstream("docs/runtime.md").rdbuf();
+  EXPECT_TRUE(absl::StrContains(manual.str(), table + " |\n\n"))
+      << "docs/runtime.md should have these rows:" << table << " |";
 }
 
 TEST(Session, ChecksInputs) {
