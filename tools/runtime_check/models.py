@@ -169,6 +169,49 @@ def measure(command: list[Any]) -> str:
     return f"median {median:7.1f} ms, first answer {load + first:6.0f} ms, peak {peak:5.0f} MiB"
 
 
+def fetched(
+    folder: pathlib.Path, name: str, make: Callable[[pathlib.Path], None]
+) -> pathlib.Path:
+    path = folder / f"{name}.onnx"
+    if not path.exists():
+        make(path)
+    return path
+
+
+def run_both(
+    args: argparse.Namespace, path: pathlib.Path, feed: Feed, timed: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The model's one output from strida and from onnxruntime."""
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs, outputs = f"{scratch}/in.npz", f"{scratch}/out.npz"
+        np.savez(inputs, allow_pickle=False, **feed)
+        ours = [args.strida, "run", path, "--input", inputs, "--device", args.device]
+        subprocess.run(
+            [*ours, "--output", outputs], check=True, stdout=subprocess.DEVNULL
+        )
+        if timed:
+            print("strida     ", measure([*ours, "--repeat", str(RUNS)]))
+            print(
+                "onnxruntime",
+                measure([sys.executable, "-c", PEER, path, inputs, str(RUNS)]),
+            )
+        (actual,) = np.load(outputs).values()
+    (expected,) = onnxruntime.InferenceSession(path).run(None, feed)
+    return actual, expected
+
+
+def quantized_is_as_good(args: argparse.Namespace) -> bool:
+    """A last bit can change a quantized value, so both sides face the float model."""
+    feed = sentences(1, 128)
+    _, exact = run_both(
+        args, fetched(args.folder, "minilm", minilm("model.onnx")), feed
+    )
+    path = fetched(args.folder, "minilm-quantized", minilm("model_quantized.onnx"))
+    ours, theirs = (float(np.abs(y - exact).mean()) for y in run_both(args, path, feed))
+    print(f"quantized minilm, mean error: strida {ours:.4f}, onnxruntime {theirs:.4f}")
+    return ours <= 1.1 * theirs
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("strida")
@@ -182,47 +225,24 @@ def main() -> int:
         f"onnxruntime {onnxruntime.__version__}, {len(os.sched_getaffinity(0))} threads"
     )
 
-    worst = 0.0
+    agrees = bool(args.only) or quantized_is_as_good(args)
     for name in [args.only] if args.only else MODELS:
         make, feeds = MODELS[name]
-        path = args.folder / f"{name}.onnx"
-        if not path.exists():
-            make(path)
-        session = onnxruntime.InferenceSession(path)
+        path = fetched(args.folder, name, make)
         for feed in feeds:
-            with tempfile.TemporaryDirectory() as scratch:
-                inputs, outputs = f"{scratch}/in.npz", f"{scratch}/out.npz"
-                np.savez(inputs, allow_pickle=False, **feed)
-                ours = [
-                    args.strida,
-                    "run",
-                    path,
-                    "--input",
-                    inputs,
-                    "--device",
-                    args.device,
-                ]
-                subprocess.run(
-                    [*ours, "--output", outputs], check=True, stdout=subprocess.DEVNULL
-                )
-                (actual,) = np.load(outputs).values()
-                (expected,) = session.run(None, feed)
-                share = float(
-                    np.max(np.abs(actual - expected) / (1e-4 + 1e-4 * np.abs(expected)))
-                )
-                worst = float(np.maximum(worst, share))
-                shape = list(next(iter(feed.values())).shape)
-                print(
-                    f"{name} {shape} on {args.device}: {share:.2f} of the tolerance",
-                    flush=True,
-                )
-                if args.time and feed is feeds[0]:
-                    print("  strida     ", measure([*ours, "--repeat", str(RUNS)]))
-                    print(
-                        "  onnxruntime",
-                        measure([sys.executable, "-c", PEER, path, inputs, str(RUNS)]),
-                    )
-    return 0 if worst <= 1 else 1
+            actual, expected = run_both(
+                args, path, feed, args.time and feed is feeds[0]
+            )
+            share = float(
+                np.max(np.abs(actual - expected) / (1e-4 + 1e-4 * np.abs(expected)))
+            )
+            agrees &= share <= 1
+            shape = list(next(iter(feed.values())).shape)
+            print(
+                f"{name} {shape} on {args.device}: {share:.2f} of the tolerance",
+                flush=True,
+            )
+    return 0 if agrees else 1
 
 
 if __name__ == "__main__":
