@@ -1,5 +1,6 @@
 #include "strida/tensor/gemm.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -50,6 +51,12 @@ absl::Status RunGemm(const Scalar& alpha, const TensorView<>& a,
                              TypeString(a.dtype(), a.shape()), " by ",
                              TypeString(b.dtype(), b.shape()), " into ",
                              TypeString(out.dtype(), out.shape()));
+  }
+  for (const Scalar& factor : {alpha, beta}) {
+    if (factor.kind() > std::max(KindOf(out.dtype()), DTypeKind::kSigned)) {
+      return internal::Invalid("the factor ", factor, " is not of the kind of ",
+                               out.dtype());
+    }
   }
   STRIDA_ASSIGN_OR_RETURN(auto work, TensorMutable<>::Preferring(out));
   if (work.c_prefer()) {

@@ -1,5 +1,6 @@
 #include "strida/tensor/plan.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -48,18 +49,26 @@ using internal::TensorCore;
 using internal::TypeString;
 
 // The node that is bound to the tensor given for `placeholder`; null if there
-// is none. An empty one is a literal, which nothing reads.
+// is none. An empty one is a constant, whose slot nothing reads.
 const Node* PlaceholderNode(const Expr& placeholder) {
   const Node* node = &Node::Of(placeholder);
-  if (node->kind == Kind::kComplex) {
-    node = &Node::Of(node->inputs[0]);
-    if (node->kind == Kind::kView) node = &Node::Of(node->inputs[0]);
-    if (node->shape.num_elements() != 2 * placeholder.shape().num_elements()) {
+  if (node->shape.num_elements() == 0) return node;
+  if (node->kind != Kind::kComplex) {
+    return node->kind == Kind::kPlaceholder ? node : nullptr;
+  }
+  const Node* source = nullptr;
+  for (const int which : {0, 1}) {
+    const Node& part = Node::Of(node->inputs[which]);
+    if (part.kind != Kind::kView) return nullptr;
+    if (source == nullptr) source = &Node::Of(part.inputs[0]);
+    const auto map = internal::SliceMap(source->shape, {kEllipsis, which});
+    if (&Node::Of(part.inputs[0]) != source || !map.ok() ||
+        source->shape.dims().back() != 2 || part.shape != map->shape ||
+        part.attributes != graph::ViewAttributes(*map)) {
       return nullptr;
     }
   }
-  const bool is_empty = node->shape.num_elements() == 0;
-  return node->kind == Kind::kPlaceholder || is_empty ? node : nullptr;
+  return source->kind == Kind::kPlaceholder ? source : nullptr;
 }
 
 bool Overlap(const TensorCore& a, const TensorCore& b) {
@@ -257,14 +266,14 @@ class Plan::State {
     std::vector<std::pair<TensorCore, const TensorCore*>> staged;
     for (size_t i = 0; i < outputs.size(); ++i) {
       const TensorCore* output = &CoreAccess::Get(outputs[i]);
-      bool is_direct = output->layout.c_contig();
-      for (const TensorView<>& input : inputs) {
-        is_direct = is_direct && !Overlap(CoreAccess::Get(input), *output);
-      }
-      for (const TensorMut<>& earlier : outputs.first(i)) {
-        is_direct = is_direct && !Overlap(CoreAccess::Get(earlier), *output);
-      }
-      if (!is_direct) {
+      const auto overlaps = [&](const internal::TensorHandle& other) {
+        return Overlap(CoreAccess::Get(other), *output);
+      };
+      // An observed run has made its own outputs, which overlap nothing.
+      if (after_step == nullptr &&
+          (!output->layout.c_contig() ||
+           std::any_of(inputs.begin(), inputs.end(), overlaps) ||
+           std::any_of(outputs.begin(), outputs.begin() + i, overlaps))) {
         STRIDA_ASSIGN_OR_RETURN(TensorCore scratch, NewOutput(i));
         output = &staged.emplace_back(std::move(scratch), output).first;
       }

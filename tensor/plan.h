@@ -31,6 +31,10 @@ struct KernelInfo {
 // to copy; any number of threads may run one at once.
 class Plan {
  public:
+  // Moving copies, so that no plan is ever empty.
+  Plan(const Plan&) = default;
+  Plan& operator=(const Plan&) = default;
+
   // `inputs` must have their placeholders' shapes, dtypes and device.
   absl::StatusOr<std::vector<Tensor<>>> Run(
       absl::Span<const TensorView<>> inputs) const;

@@ -62,6 +62,12 @@ TEST(Planner, ReusesAPlanForOtherScalarsOffsetsAndTensors) {
   }
 }
 
+TEST(Planner, BroadcastsAReshapedCastOfAConstant) {
+  const Expr ones = AsType(Ones(3, DType::kI32, TestDevice()), DType::kF32);
+  EXPECT_THAT(ExpandDims(ones, 1) + Counting({3, 2}),
+              TensorEq<float>({1, 2, 3, 4, 5, 6}, {3, 2}));
+}
+
 TEST(Planner, SplitsWhatIsOverTheLimits) {
   const Tensor<int> rows = Counting<int>({100, 2});
   Expr sum = 0;
@@ -116,6 +122,8 @@ TEST(Plan, NamesMisuse) {
   EXPECT_THAT(ErrorOf(Eval(x + 1)), HasSubstr("placeholder has no value"));
   EXPECT_THAT(ErrorOf(Eval(Expr(1) + 2)), HasSubstr("has no device"));
   EXPECT_THAT(ErrorOf(Compile({x + 1}, {x})), HasSubstr("not a Placeholder"));
+  const Expr z = Conj(Placeholder(2, DType::kC64, TestDevice()));
+  EXPECT_THAT(ErrorOf(Compile({z}, {z})), HasSubstr("not a Placeholder"));
   EXPECT_THAT(ErrorOf(Compile({x, x}, {x})), HasSubstr("input 1 is repeated"));
   EXPECT_THAT(ErrorOf(plan.Run({})), HasSubstr("has 1 inputs, not 0"));
   EXPECT_THAT(ErrorOf(plan.Run({Counting(3)})), HasSubstr("input 0 is f32[3]"));

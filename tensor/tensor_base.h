@@ -152,11 +152,14 @@ class TensorBase : public TensorHandle {
   template <Element U = T>
   absl::StatusOr<std::vector<U>> ToVector() const {
     STRIDA_RETURN_IF_ERROR(CheckType(core_, kDTypeOf<U>, kDynamicRank));
+    // First, since a broadcast may be far larger than memory.
+    STRIDA_ASSIGN_OR_RETURN(const CowCore dense,
+                            ContiguousCore(core_, Order::kRowMajor));
     using Stored = std::conditional_t<std::is_same_v<U, bool>, uint8_t, U>;
     std::vector<Stored> values(static_cast<size_t>(num_elements()));
     STRIDA_RETURN_IF_ERROR(
-        ReadBytes({reinterpret_cast<std::byte*>(values.data()),
-                   values.size() * sizeof(Stored)}));
+        ReadCore(dense.core, {reinterpret_cast<std::byte*>(values.data()),
+                              values.size() * sizeof(Stored)}));
     if constexpr (std::is_same_v<U, bool>) {
       return std::vector<bool>(values.begin(), values.end());
     } else {

@@ -1,6 +1,7 @@
 #include "strida/tensor/tensor_mutable.h"
 
 #include <cmath>
+#include <cstdint>
 #include <utility>
 
 #include "absl/status/status_matchers.h"
@@ -153,7 +154,10 @@ TEST(Gemm, LeavesTheOutputAloneAfterAnError) {
   const TensorMut<int> reversed = Must(out.Mut().Slice({Range({}, {}, -1)}));
   EXPECT_EQ(ErrorOf(Gemm(1, Counting<int>({2, 3}), out, 0, reversed)),
             "Gemm: cannot multiply i32[2,3] by i32[2,2] into i32[2,2]");
-  EXPECT_THAT(ErrorOf(Gemm(0.5, out, out, 0, reversed)), HasSubstr("into i32"));
+  EXPECT_THAT(ErrorOf(Gemm(1.0, out, out, 0, reversed)),
+              HasSubstr("kind of i32"));
+  EXPECT_THAT(ErrorOf(Gemm(int64_t{1} << 40, out, out, 0, reversed)),
+              HasSubstr("i32"));
   EXPECT_THAT(out, TensorEq(Counting<int>({2, 2})));
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "absl/types/span.h"
 #include "gmock/gmock.h"
@@ -93,6 +94,8 @@ TEST(Tensor, ReadsElements) {
       IsOkAndHolds(ElementsAre(false, false, false, false, true, true)));
   EXPECT_THAT(ErrorOf(t.At({2, 0})), HasSubstr("index 2 is out of range"));
   EXPECT_THAT(ErrorOf(t.At({0})), HasSubstr("has 2 coordinates, not 1"));
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      t.BroadcastTo({int64_t{1} << 50, 2, 3})->ToVector().status()));
   EXPECT_THAT(ErrorOf(t.Item()), HasSubstr("exactly one element"));
   EXPECT_THAT(ErrorOf(t.ToVector<float>()), HasSubstr("expected dtype f32"));
 }

@@ -36,7 +36,8 @@ Expr Number(Kind kind, const Scalar& value, DType dtype) {
 // broadcast, where it fuses: repeating it costs less than a kernel of its own.
 Expr SpreadOperand(const Expr& x, const Shape& shape) {
   const Node& node = Node::Of(x);
-  if (!node.is_cast_of_leaf()) return Spread(x, shape);
+  if (!node.is_cast_of_leaf() || node.constant_size != 0)
+    return Spread(x, shape);
   return MakeNode(Kind::kElementwise, node.dtype, shape,
                   {Spread(node.inputs[0], shape)}, {}, node.code);
 }

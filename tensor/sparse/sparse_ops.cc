@@ -47,8 +47,8 @@ constexpr int64_t kTermsPerPass = int64_t{1} << 20;
 
 // The dtype in which values of `dtype` add up.
 DType SumDType(DType dtype) {
-  if (IsFloat(dtype) && SizeOf(dtype) < 4) return DType::kF32;
-  if (!IsStorageOnly(dtype)) return dtype;
+  if (!IsStorageOnly(dtype) && SizeOf(dtype) >= 4) return dtype;
+  if (IsFloat(dtype)) return DType::kF32;
   return IsComplex(dtype) ? DType::kC64 : DType::kI32;
 }
 

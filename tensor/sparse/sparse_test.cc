@@ -101,6 +101,16 @@ TEST(Sparse, MultipliesAsAPlainLoopDoes) {
   }
 }
 
+TEST(Sparse, NarrowIntegersWrapAndTakeNoMoreKernels) {
+  const auto product = [](DType dtype) {
+    const auto row = Must(ToSparse(Ones({1, 300}, dtype, TestDevice())));
+    return MatMul(row, Ones({300, 20000}, dtype, TestDevice()));
+  };
+  EXPECT_THAT(Min(product(DType::kU8)), TensorEq<uint8_t>({300 - 256}, {}));
+  EXPECT_LE(Compile({}, {product(DType::kU8)})->num_kernels(),
+            Compile({}, {product(DType::kI32)})->num_kernels() + 1);
+}
+
 TEST(Sparse, AMillionSquaredNeverBecomesDense) {
   constexpr int64_t kSize = 1000000;
   const Expr rows = Flip(Arange(kSize, DType::kI64, TestDevice()));
