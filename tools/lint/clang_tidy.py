@@ -19,7 +19,7 @@ from pathlib import Path
 
 from compile_commands import ROOT, compile_commands
 
-PRECOMPILED = "tools/lint/precompiled.h"
+PRECOMPILED = "tools/sdk/precompiled.h"
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Usage: overlay.sh TOOLCHAIN LIBRARIES OUT
+# Usage: overlay.sh TOOLCHAIN LIBRARIES COMPILER OUT
 # Writes into OUT a stand-in Bazel module for each module in modules.txt, and a
 # bazelrc that selects them and the toolchain. Bazel then downloads nothing.
 set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
-toolchain=$1 libraries=$2 out=$3
+toolchain=$1 libraries=$2 compiler=$3 out=$4
 modules=()
 
 # Prints its arguments as a Starlark list.
@@ -148,6 +148,7 @@ EOF
   done
   template=$(<"$here/bazelrc.in")
   template=${template//@TOOLCHAIN@/"$toolchain"}
+  template=${template//@COMPILER@/"$compiler"}
   template=${template//@SYSROOT@/"$(echo "$toolchain"/*-conda-linux-gnu/sysroot)"}
   template=${template//@LAVAPIPE@/"$(echo "$libraries"/share/vulkan/icd.d/lvp_icd.*.json)"}
   template=${template//@LIBRARIES@/"$libraries"}

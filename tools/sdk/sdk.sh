@@ -13,11 +13,15 @@ sdk_is_available() {
 
 # Installs whatever is missing, and sets TOOLCHAIN, LIBRARIES and OVERLAY.
 set_up_sdk() {
-  local sdk=$STRIDA_ROOT/tools/sdk key
+  local sdk=$STRIDA_ROOT/tools/sdk key compiler
   TOOLCHAIN=$(environment toolchain) || return
   LIBRARIES=$(environment libraries) || return
-  key=$(cat - "$sdk"/{bazelrc.in,modules.txt,overlay.sh,*.cc} \
+  key=$(cat - "$sdk"/{clang.sh,compiler.sh,precompiled.h} \
     <<<"$TOOLCHAIN $LIBRARIES" | short_hash)
+  compiler=$STRIDA_CACHE/compiler-$key
+  create_once "$compiler" "$sdk/compiler.sh" "$TOOLCHAIN" "$LIBRARIES" || return
+  key=$(cat - "$sdk"/{bazelrc.in,modules.txt,overlay.sh,*.cc} \
+    <<<"$compiler" | short_hash)
   OVERLAY=$STRIDA_CACHE/overlay-$key
-  create_once "$OVERLAY" "$sdk/overlay.sh" "$TOOLCHAIN" "$LIBRARIES"
+  create_once "$OVERLAY" "$sdk/overlay.sh" "$TOOLCHAIN" "$LIBRARIES" "$compiler"
 }

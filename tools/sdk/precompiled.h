@@ -1,5 +1,5 @@
-// The third-party headers that most sources include. Parsing them is most of
-// clang-tidy's time, so clang_tidy.py precompiles this file.
+// The third-party headers that most sources include. Parsing them is most of the
+// compiler's and clang-tidy's time, so both precompile this file.
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <variant>
@@ -18,6 +19,8 @@
 #if __has_include("absl/status/statusor.h")
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
