@@ -2,7 +2,8 @@
 # The toolchain's Clang. Given -DSTRIDA_PCH, it compiles a C++ source with the
 # precompiled header that suits its flags, if compiler.sh made one.
 home=${BASH_SOURCE[0]%/bin/*}
-clang=$home/toolchain/bin/clang
+# By its real path, which is how the precompiled headers name the standard ones.
+clang=$(readlink "$home/toolchain")/bin/clang
 
 all=" $* " kind=optimized sanitizer='' depfile='' previous=''
 for argument; do
