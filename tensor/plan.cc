@@ -52,7 +52,9 @@ using internal::TypeString;
 // is none. An empty one is a constant, whose slot nothing reads.
 const Node* PlaceholderNode(const Expr& placeholder) {
   const Node* node = &Node::Of(placeholder);
-  if (node->shape.num_elements() == 0) return node;
+  if (node->shape.num_elements() == 0) {
+    return node->kind == Kind::kComplex ? &Node::Of(node->inputs[0]) : node;
+  }
   if (node->kind != Kind::kComplex) {
     return node->kind == Kind::kPlaceholder ? node : nullptr;
   }

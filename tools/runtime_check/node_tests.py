@@ -32,7 +32,10 @@ def main() -> int:
     root = pathlib.Path(onnx.__file__).parent / "backend/test/data/node"
     folders = sorted(root.iterdir())[:: args.every]
     run = subprocess.run(
-        [args.runner, args.device, *folders], stdout=subprocess.PIPE, text=True
+        [args.runner, args.device, *folders],
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
     )
     lines = run.stdout.splitlines()
     if run.returncode != 0 or len(lines) != len(folders):
