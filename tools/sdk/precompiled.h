@@ -1,5 +1,5 @@
-// The third-party headers that most sources include. Parsing them is most of the
-// compiler's and clang-tidy's time, so both precompile this file.
+// The third-party headers that most sources include. Parsing them is most of
+// the compiler's and clang-tidy's time, so both precompile this file.
 
 #include <algorithm>
 #include <array>
