@@ -223,9 +223,9 @@ absl::StatusOr<TensorView<>> Interpreter::ToHost(Cell& cell) {
 absl::StatusOr<LabeledPlan> Interpreter::Compile(
     absl::Span<const Expr> placeholders, absl::Span<const Expr> outputs) {
   STRIDA_ASSIGN_OR_RETURN(
-      Plan plan,
+      const Plan plan,
       strida::Compile(placeholders, outputs, std::exchange(marks_, {})));
-  return LabeledPlan{std::move(plan), std::exchange(labels_, {})};
+  return LabeledPlan{plan, std::exchange(labels_, {})};
 }
 
 absl::StatusOr<std::vector<Tensor<>>> Interpreter::Evaluate(

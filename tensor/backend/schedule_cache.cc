@@ -33,7 +33,7 @@ void ScheduleCache::InsertLocked(std::string_view signature,
     current_bytes_ = 0;
   }
   current_bytes_ += signature.size();
-  current_.try_emplace(signature, std::move(schedule));
+  current_[signature] = std::move(schedule);
 }
 
 }  // namespace strida::internal

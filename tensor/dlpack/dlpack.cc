@@ -86,6 +86,7 @@ absl::StatusOr<DlpackPtr> Share(const TensorView<>& tensor, uint64_t flags) {
   if (BitWidth(tensor.dtype()) < 8) {
     flags |= DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED;
   }
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): set below.
   auto* shared =
       new Export{{}, tensor, tensor.shape().dims(), tensor.layout().strides};
   shared->managed = {

@@ -42,11 +42,11 @@ struct Trace {
     int32_t part;  // 0 or 1 of a complex output, else -1.
   };
 
-  // `placeholders` take the first input slots. `destination` is the caller's
+  // `placeholders` take the first input slots. `to` is the caller's
   // tensor for the one output, or null if outputs are new and row-major.
   absl::Status Build(absl::Span<const Expr> outputs,
                      absl::Span<const graph::Node* const> placeholders,
-                     const TensorCore* destination);
+                     const TensorCore* to);
 
   std::string_view signature() const {
     return {reinterpret_cast<const char*>(words.data()),

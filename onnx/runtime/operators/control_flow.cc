@@ -147,6 +147,7 @@ std::vector<Expr> ScanOnce(Call& call, std::vector<Expr> inputs, size_t count) {
       return {status};
   }
   std::vector<Expr> outputs;
+  outputs.reserve(scan.carried.size());
   for (const Datum& datum : scan.carried) outputs.push_back(call.ExprOf(datum));
   const std::vector<Expr> results = scan.Results();
   for (size_t i = 0; i < results.size(); ++i) {

@@ -36,6 +36,7 @@ std::vector<Expr> TupleIndices(Call& call, const Expr& tuples, int64_t batch) {
     return {};
   }
   std::vector<Expr> all;
+  all.reserve(batch + length);
   for (int i = 0; i < batch + length; ++i) {
     all.push_back(i < batch ? Positions(call, Slice(tuples, {kEllipsis, 0}), i)
                             : Slice(tuples, {kEllipsis, i - batch}));

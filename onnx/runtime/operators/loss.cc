@@ -17,7 +17,7 @@ Expr NegativeLogLikelihood(Call& call, const Expr& log_probabilities) {
       Squeeze(TakeAlongAxis(log_probabilities, ExpandDims(target, 1), 1), 1);
   const Expr weight =
       Where(counts, call.Has(2) ? Take(call[2], target) : OnesLike(picked), 0);
-  const Expr loss = Where(counts, -picked * weight, 0);
+  Expr loss = Where(counts, -picked * weight, 0);
   const int reduction = call.Choice("reduction", {"mean", "sum", "none"});
   if (reduction == 2) return loss;
   return reduction == 1 ? Sum(loss) : Sum(loss) / Sum(weight);

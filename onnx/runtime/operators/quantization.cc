@@ -72,7 +72,7 @@ Outputs QuantizeDynamically(Call& call) {
 // `x` less its zero point as `dtype`. A vector of them goes along `axis`.
 Expr Centered(Call& call, int input, int zero_input, int64_t axis,
               DType dtype) {
-  const Expr x = AsType(call[input], dtype);
+  Expr x = AsType(call[input], dtype);
   if (!call.Has(zero_input)) return x;
   const Expr zero = AsType(call[zero_input], dtype);
   if (zero.shape().num_elements() == 1) return x - Reshape(zero, {});
