@@ -18,4 +18,5 @@ libraries() { echo "attr(testonly, 0, kind(cc_library, $1/...))"; }
 forbid "$(libraries //tensor)" '^//(device|serde|onnx)[/:]'
 forbid //device/cpu 'protobuf|vulkan|^//third_party:'
 forbid "$(libraries //serde)" '^//(device|onnx)[/:]|protobuf'
-forbid "$(libraries //onnx)" '^//device[/:]'
+forbid "$(libraries //onnx) - //onnx/runtime/..." '^//device[/:]'
+forbid //onnx/runtime 'vulkan'

@@ -4,6 +4,10 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-runner=$(built //tools/runtime_check:node_tests)
-peers_python tools/runtime_check/node_tests.py "$runner" cpu
-peers_python tools/runtime_check/node_tests.py "$runner" vulkan --every 7
+# Through `bazelw run`, which supplies lavapipe where there is no driver.
+check="$(environment python)/bin/python -B $STRIDA_ROOT/tools/runtime_check/node_tests.py"
+node_tests() {
+  ./bazelw run --noshow_progress --run_under="$check" //tools/runtime_check:node_tests -- "$@"
+}
+node_tests cpu
+node_tests vulkan --every 7
