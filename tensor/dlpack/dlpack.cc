@@ -86,9 +86,10 @@ absl::StatusOr<DlpackPtr> Share(const TensorView<>& tensor, uint64_t flags) {
   if (BitWidth(tensor.dtype()) < 8) {
     flags |= DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED;
   }
-  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): set below.
-  auto* shared =
-      new Export{{}, tensor, tensor.shape().dims(), tensor.layout().strides};
+  auto* shared = new Export;
+  shared->tensor = tensor;
+  shared->shape = tensor.shape().dims();
+  shared->strides = tensor.layout().strides;
   shared->managed = {
       .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
       .manager_ctx = shared,
