@@ -15,6 +15,7 @@
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/creation.h"
 #include "strida/tensor/ops/dtypes.h"
+#include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/linalg.h"
 #include "strida/tensor/tensor.h"
 #include "strida/tensor/tensor_mutable.h"
@@ -32,8 +33,8 @@ absl::Status Accumulate(const Scalar& alpha, const TensorView<>& a,
                         const TensorView<>& b, const Scalar& beta,
                         const TensorMut<>& out) {
   // f16 and bf16 stay in f32 until the one rounding at the end.
-  const bool is_narrow = a.dtype() == DType::kF16 || a.dtype() == DType::kBF16;
-  Expr result = is_narrow ? graph::Product(a, b) : MatMul(a, b);
+  Expr result =
+      internal::IsNarrowFloat(a.dtype()) ? graph::Product(a, b) : MatMul(a, b);
   STRIDA_RETURN_IF_ERROR(result.status());
   if (Equals(alpha, 0)) result = ZerosLike(result);
   if (!Equals(alpha, 1)) result = result * alpha;
