@@ -25,10 +25,10 @@ struct SaveOptions {
   // The data file, relative to the model's folder. If empty, the model's file
   // name and ".data". If that file exists, the new one gets a number:
   // "a.1.data".
-  std::string location;
+  std::string location = {};
   // For progress: called before the bytes of an external or replaced tensor are
   // fetched.
-  std::function<void(std::string_view name, int64_t bytes)> on_fetch;
+  std::function<void(std::string_view name, int64_t bytes)> on_fetch = {};
 };
 
 }  // namespace strida::onnx

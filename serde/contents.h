@@ -29,9 +29,9 @@ std::string_view EntryKindName(EntryKind kind);
 
 // What some formats record about a tensor. Empty where the file is silent.
 struct EntryAttributes {
-  std::optional<bool> requires_grad;
-  std::string device;  // In PyTorch's spelling: "cpu", "cuda:0", "mps".
-  std::string id;      // burn's parameter id.
+  std::optional<bool> requires_grad = {};
+  std::string device = {};  // In PyTorch's spelling: "cpu", "cuda:0", "mps".
+  std::string id = {};      // burn's parameter id.
 
   friend bool operator==(const EntryAttributes&,
                          const EntryAttributes&) = default;
@@ -40,20 +40,20 @@ struct EntryAttributes {
 // One tensor of a file.
 struct Entry {
   // Unique in its file. Empty for a file's only, unnamed tensor.
-  std::string name;
+  std::string name = {};
   EntryKind kind = EntryKind::kDense;
   DType dtype = DType::kU8;  // For dense and sparse entries.
-  Shape shape;
-  EntryAttributes attributes;
+  Shape shape = {};
+  EntryAttributes attributes = {};
   // For sparse entries.
   SparseFormat sparse_format = SparseFormat::kCoo;
   int64_t num_stored = 0;
   // For opaque entries: the file's own name for the type, and any advice.
-  std::string opaque_type;
-  std::string opaque_advice;
+  std::string opaque_type = {};
+  std::string opaque_advice = {};
   // For sparse entries that load as COO: the file's own layout if it is
   // another, such as "CSC". Never written.
-  std::string original_layout;
+  std::string original_layout = {};
 
   // "f32[2,3]", "sparse f32[2,3]", "string[4]" or "<M8[ns][4]".
   std::string TypeString() const;
@@ -74,9 +74,9 @@ struct SkippedValue {
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
 struct FileContents {
-  std::vector<Entry> entries;
-  Metadata metadata;
-  std::vector<SkippedValue> skipped;  // Never written.
+  std::vector<Entry> entries = {};
+  Metadata metadata = {};
+  std::vector<SkippedValue> skipped = {};  // Never written.
   // Whether the file also has code that uses the tensors, as an ONNX graph or
   // TorchScript does. Never written.
   bool has_program = false;

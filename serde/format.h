@@ -31,25 +31,25 @@ using FormatList = std::vector<const Format*>;
 
 struct ReadOptions {
   // A format's name. If empty, the content tells, and then the extension.
-  std::string format;
+  std::string format = {};
   // The formats to choose from. In tensor_file.h, empty means DefaultFormats().
-  FormatList formats;
+  FormatList formats = {};
   // The element type where the bytes do not record it: in burn's DataSerialize,
   // and in NumPy's void arrays, which is how it saves bf16.
-  std::optional<DType> element;
+  std::optional<DType> element = {};
   // The burn release that wrote the bytes, such as "0.20", where it matters.
-  std::string burn_version;
+  std::string burn_version = {};
   // The most that one compressed stream may expand to.
   int64_t max_decompressed_bytes = int64_t{16} << 30;
 };
 
 struct WriteOptions {
   // A format's name. If empty, the extension tells.
-  std::string format;
+  std::string format = {};
   // As in ReadOptions.
-  FormatList formats;
-  std::optional<DType> element;
-  std::string burn_version;
+  FormatList formats = {};
+  std::optional<DType> element = {};
+  std::string burn_version = {};
   // For .npz: deflate, as numpy.savez_compressed does.
   bool compress = false;
   // For a safetensors index: the data in a shard, unless one tensor is larger.
@@ -93,10 +93,10 @@ struct OpenedFile {
 // the kinds that occur need a function. Tensors may have any strides and
 // device.
 struct TensorSource {
-  std::function<absl::StatusOr<TensorView<>>(size_t)> dense;
-  std::function<absl::StatusOr<SparseTensor>(size_t)> sparse;
+  std::function<absl::StatusOr<TensorView<>>(size_t)> dense = {};
+  std::function<absl::StatusOr<SparseTensor>(size_t)> sparse = {};
   // In row-major order.
-  std::function<absl::StatusOr<std::vector<std::string>>(size_t)> strings;
+  std::function<absl::StatusOr<std::vector<std::string>>(size_t)> strings = {};
 };
 
 // How sure a format is that some bytes are its own.
@@ -119,20 +119,20 @@ struct Format {
     bool id = false;
   };
 
-  std::string name;                     // "safetensors"
-  std::vector<std::string> extensions;  // In lower case: ".mpk.gz".
+  std::string name = {};                     // "safetensors"
+  std::vector<std::string> extensions = {};  // In lower case: ".mpk.gz".
   // Quick, whatever the input's size. Null if the content cannot tell.
-  std::function<Match(const Input&)> sniff;
+  std::function<Match(const Input&)> sniff = {};
   // Lists the contents without reading the data, where the format allows.
   std::function<absl::StatusOr<OpenedFile>(const Input&, const ReadOptions&)>
-      open;
+      open = {};
   // Null if the format is only read. The entries have valid shapes, and unique
   // names that are not empty; the data has been checked against them. Refuses a
   // dtype that it cannot hold before it asks for any data. Does not commit.
   std::function<absl::Status(const FileContents&, const TensorSource&,
                              const WriteOptions&, Output&)>
-      write;
-  Capabilities holds;
+      write = {};
+  Capabilities holds = {};
 };
 
 // The format to read `input` with: the one that `options` names, or else by

@@ -14,12 +14,12 @@ namespace strida {
 // A device to test, and what it is excused.
 struct ConformanceTarget {
   // The GoogleTest suite's name. One binary may register several targets.
-  std::string name;
+  std::string name = {};
   // Called before the suite's first test. The device is dropped after its last.
-  std::function<absl::StatusOr<Device>()> open;
+  std::function<absl::StatusOr<Device>()> open = {};
   // What the device cannot compute in. It must answer Unimplemented with a
   // message that holds the dtype's name, and is not tested on it otherwise.
-  std::vector<DType> refused_dtypes;
+  std::vector<DType> refused_dtypes = {};
 
   // Whether subnormal operands and results may be taken as zero.
   bool flushes_subnormals = false;
