@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "strida/serde/missing_option.h"
 #include "strida/serde/paths.h"
 #include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
@@ -90,8 +91,7 @@ absl::StatusOr<const Format*> FormatForReading(const Input& input,
     return Invalid(kOnnxAdvice);
   }
   if (possible.size() == 1) return possible.front();
-  return Invalid("neither the content nor the extension tells the format; ",
-                 "name one of ",
+  return Invalid(internal::kUnknownInputFormat, "; name one of ",
                  Names(possible.empty() ? options.formats : possible));
 }
 
@@ -106,11 +106,11 @@ absl::StatusOr<const Format*> FormatForWriting(std::string_view path,
   }
   if (format == nullptr) {
     if (IsOnnxPath(path)) return Invalid(kOnnxAdvice);
-    return Invalid("the extension does not tell the format; name one of ",
+    return Invalid(internal::kUnknownOutputFormat, "; name one of ",
                    Names(writable));
   }
   if (!format->write) {
-    return Invalid("the ", format->name, " format is read but not written");
+    return Invalid("the ", format->name, " ", internal::kReadOnlyFormat);
   }
   return format;
 }

@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "strida/serde/missing_option.h"
 #include "strida/serde/numpy/npy_header.h"
 #include "strida/serde/numpy/npy_strings.h"
 #include "strida/serde/raw_data.h"
@@ -46,8 +47,8 @@ void SetType(std::string_view code, std::optional<DType> element,
   } else {
     entry.kind = EntryKind::kOpaque;
     if (is_untyped) {
-      entry.opaque_advice =
-          "NumPy did not record the type: give the element type, such as bf16";
+      entry.opaque_advice = absl::StrCat("NumPy did not record the type, so ",
+                                         kMissingElement, ", such as bf16");
     } else if (code.starts_with('O')) {
       entry.opaque_advice = "it holds pickled Python objects, not numbers";
     }

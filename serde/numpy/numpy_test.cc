@@ -75,7 +75,7 @@ TEST(NpzTest, ListsTypesThatItCannotLoad) {
   EXPECT_THAT(types, ElementsAre("<V2[2]", "<V1[2]", "|O[1]", "structured[2]",
                                  "<M8[ns][1]"));
   EXPECT_THAT(file->Load("bf16", CpuDevice()),
-              FailsWith("give the element type"));
+              FailsWith("element must be given"));
   EXPECT_THAT(file->Load("objects", CpuDevice()), FailsWith("pickled"));
 }
 

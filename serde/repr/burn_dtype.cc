@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "strida/serde/missing_option.h"
 #include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 
@@ -48,9 +49,12 @@ constexpr Row kRows[] = {
 };
 constexpr std::string_view kBoolStores[] = {"Native", "U8", "U32"};
 
-constexpr std::string_view kNeedsVersion =
-    "in bincode the numbers of TensorData's dtypes differ between releases of "
-    "burn, so the burn version must be given, such as 0.20";
+absl::Status NeedsVersion() {
+  return Invalid(
+      "in bincode the numbers of TensorData's dtypes differ between releases "
+      "of burn, so ",
+      internal::kMissingBurnVersion, ", such as 0.20");
+}
 
 const Row& RowOf(BurnDType dtype) { return kRows[static_cast<int>(dtype)]; }
 
@@ -115,7 +119,7 @@ bool BurnHas(BurnDType dtype, std::optional<BurnVersion> version) {
 void EncodeBurnDType(serde::Encoder& encoder, BurnDType dtype,
                      std::optional<BurnVersion> version) {
   if (!version && !encoder.self_describing()) {
-    return encoder.Fail(Invalid(kNeedsVersion));
+    return encoder.Fail(NeedsVersion());
   }
   if (dtype == BurnDType::kQFloat) {
     return encoder.Fail(Invalid("burn's quantized tensors are not written"));
@@ -146,7 +150,7 @@ BurnDType DecodeBurnDType(serde::Decoder& decoder,
   if (by_name) {
     version.reset();
   } else if (!version) {
-    decoder.Fail(kNeedsVersion);
+    decoder.Fail(NeedsVersion().message());
   } else if (*version < kFirstWithTensorData) {
     decoder.Fail("burn has TensorData only from 0.14");
   }

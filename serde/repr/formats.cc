@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "strida/serde/encoding/encoding.h"
+#include "strida/serde/missing_option.h"
 #include "strida/serde/repr/data_serialize.h"
 #include "strida/serde/repr/stored.h"
 #include "strida/serde/repr/tensor_data.h"
@@ -76,9 +77,8 @@ absl::Status ListDataSerialize(const Encoding& encoding, std::string_view bytes,
                                const ReadOptions& options,
                                StoredTensors& tensors) {
   if (!options.element) {
-    return Invalid(
-        "DataSerialize does not record its element type, so the "
-        "element must be given, such as f32");
+    return Invalid("DataSerialize does not record its element type, so ",
+                   internal::kMissingElement, ", such as f32");
   }
   const DType dtype = *options.element;
   std::vector<uint64_t> shape;

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "strida/serde/missing_option.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/parse.h"
 #include "strida/tools/cli/text.h"
@@ -19,12 +20,11 @@ namespace {
 // The library's messages know nothing of the command's options.
 std::string WithOption(std::string_view message) {
   constexpr std::pair<std::string_view, std::string_view> kOptions[] = {
-      {"neither the content nor the extension", "--from"},
-      {"the extension does not tell the format", "--to"},
-      {"format is read but not written", "--to"},
-      {"element must be given", "--element"},
-      {"give the element type", "--element"},
-      {"burn version must be given", "--burn-version"},
+      {strida::internal::kUnknownInputFormat, "--from"},
+      {strida::internal::kUnknownOutputFormat, "--to"},
+      {strida::internal::kReadOnlyFormat, "--to"},
+      {strida::internal::kMissingElement, "--element"},
+      {strida::internal::kMissingBurnVersion, "--burn-version"},
   };
   for (const auto& [cause, option] : kOptions) {
     if (absl::StrContains(message, cause)) {

@@ -43,6 +43,8 @@ class Strida : public testing::Test {
     fs::create_directories(folder_);
     for (const fs::path file :
          {"examples/digits/model.onnx", "examples/digits/images.npy",
+          "examples/digits/pixels.npy",
+          "examples/digits/pytorch_probabilities.npy",
           "onnx/testdata/all_types.onnx", "onnx/testdata/everywhere.onnx",
           "onnx/testdata/sparse.pb", "serde/testing/data/script.ot",
           "serde/testing/data/sparse.pt", "serde/testing/data/unusual.pt"}) {
@@ -87,7 +89,7 @@ class Strida : public testing::Test {
 TEST_F(Strida, ExplainsItself) {
   EXPECT_THAT(Run("--version"), ContainsRegex("^strida [0-9]"));
   for (const char* command :
-       {"", "inspect", "show", "convert", "diff", "devices"}) {
+       {"", "inspect", "show", "convert", "diff", "run", "devices"}) {
     EXPECT_THAT(Run(absl::StrCat(command, " --help")),
                 HasSubstr(absl::StrCat("\n  strida ", command)));
   }
@@ -98,6 +100,7 @@ TEST_F(Strida, ErrorsNameTheirCause) {
   onnx::WriteFile(Path("cut.onnx"),
                   ReadFile(Path("model.onnx")).substr(0, 999));
   Run("convert images.npy t.bin --to tensor-repr:bincode1");
+  onnx::WriteFile(Path("notes.txt"), "no tensors here");
   // Cut off far past its start, which is all that may be read.
   onnx::WriteFile(Path("zeros.gz"),
                   std::string("\x1f\x8b\x08\0\0\0\0\0\0\3\0\xff\xff\0\0", 15) +
@@ -129,6 +132,8 @@ TEST_F(Strida, ErrorsNameTheirCause) {
       {"convert model.onnx x.npz --into model.onnx", "--into needs"},
       {"convert model.onnx x.onnx --into images.npy", "--into needs"},
       {"convert images.npy x.json", "(pass --to)"},
+      {"convert images.npy x.ot --to torchscript", "(pass --to)"},
+      {"inspect notes.txt", "(pass --from)"},
       {"inspect t.bin", "--from may be needed"},
       {"inspect t.bin --from data-serialize:bincode1", "(pass --element)"},
       {"convert images.npy x.bin --to tensor-data:bincode1",
@@ -138,6 +143,13 @@ TEST_F(Strida, ErrorsNameTheirCause) {
        "'huge': it expands"},
       {"show unusual.pt huge", "'huge': it expands"},
       {"diff images.npy images.npy --rtol -1", "--rtol"},
+      {"run model.onnx --output x.npy", "'pixels'"},
+      {"run model.onnx --input images.npy --output x.npy", "u8[360,64]"},
+      {"run model.onnx --input pixel=pixels.npy", "the model needs pixels"},
+      {"run model.onnx --input pixels.npy --input pixels.npy", "given twice"},
+      {"run model.onnx --input pixels.npy --device tpu", "tpu"},
+      {"run model.onnx --input pixels.npy --repeat 0", "--repeat"},
+      {"run model.onnx --input pixels.npy --output x.gif", "x.gif"},
   };
   for (const auto& [arguments, message] : kCases) {
     EXPECT_THAT(Run(arguments, 2), HasSubstr(message)) << arguments;
@@ -286,6 +298,25 @@ TEST_F(Strida, KeepsATypeFromALaterOnnx) {
   Run("convert new.pb copy.pb");
   EXPECT_EQ(ReadFile(Path("copy.pb")), ReadFile(Path("new.pb")));
   EXPECT_THAT(Run("convert new.pb x.npy", 2), HasSubstr("onnx_type_27"));
+}
+
+TEST_F(Strida, RunsAModelAsPyTorchDoes) {
+  EXPECT_THAT(Run("run model.onnx --input pixels.npy --output p.npy"),
+              AllOf(HasSubstr("device: cpu"),
+                    ContainsRegex("probabilities +f32\\[360,10\\] .* 0.1 +0")));
+  Run("diff p.npy pytorch_probabilities.npy --atol 1e-5");
+
+  // An input is found by its name in the file, or is given one.
+  Run("convert pixels.npy named.safetensors");
+  Run("convert pixels.npy a=b.npy");
+  for (const char* input : {"named.safetensors", "pixels=a=b.npy", "a=b.npy"}) {
+    fs::remove_all(Path("out"));
+    Run(absl::StrCat("run model.onnx --output-dir out --input ", input));
+    Run("diff out/output_0.pb p.npy");
+  }
+  EXPECT_THAT(Run("run model.onnx --input pixels.npy --repeat 3 --profile"),
+              AllOf(HasSubstr("median of 3 more"),
+                    ContainsRegex("ms +[0-9.]+% +1 .*Gemm")));
 }
 
 TEST_F(Strida, Diffs) {
