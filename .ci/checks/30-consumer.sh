@@ -1,59 +1,75 @@
 #!/usr/bin/env bash
-# A program in another repository depends on the committed HEAD by its git URL,
-# through MODULE.bazel and through WORKSPACE, with no Vulkan SDK.
-#
-# The two modes can share no object file. To save compiling the library twice,
-# WORKSPACE only analyzes it and compiles the program, unless given --full.
+# Usage: 30-consumer.sh [git|archive|workspace...]   (default: all three)
+# Builds and tests examples/consumer outside the checkout, with no Vulkan SDK. It
+# takes the committed HEAD through Bzlmod from a git URL, through Bzlmod from a
+# source archive, and through WORKSPACE.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-source="remote = \"file://$STRIDA_ROOT\", commit = \"$(git rev-parse HEAD)\""
 bazelw=$STRIDA_ROOT/bazelw
-cp examples/consumer/hello.cc "$SCRATCH"
-cd "$SCRATCH"
-trap '"$bazelw" clean --expunge 2>/dev/null; rm -rf "$SCRATCH"' EXIT
+consumer=$SCRATCH/consumer
+tools/bazel/source_archive.sh "$SCRATCH/strida.tar.gz" >"$SCRATCH/integrity"
+git="remote = \"file://$STRIDA_ROOT\", commit = \"$(git rev-parse HEAD)\""
+archive="urls = [\"file://$SCRATCH/strida.tar.gz\"], strip_prefix = \"strida\",
+  integrity = \"$(<"$SCRATCH/integrity")\""
+cp -r examples/consumer "$consumer"
 
-cat >MODULE.bazel <<EOF
-bazel_dep(name = "rules_cc", version = "0.2.17")
-bazel_dep(name = "strida", version = "0.1.0")
-git_override(module_name = "strida", $source)
-EOF
-touch WORKSPACE.bzlmod
-cat >WORKSPACE <<EOF
-load("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")
-git_repository(name = "strida", $source)
-load("@strida//third_party:dependencies.bzl", "strida_dependencies")
-strida_dependencies()
-EOF
-cat >BUILD.bazel <<'EOF'
-load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
-cc_binary(
-    name = "hello",
-    srcs = ["hello.cc"],
-    deps = ["@strida//device/cpu", "@strida//tensor"],
-)
-EOF
-echo 'build --cxxopt=-std=c++20 --host_cxxopt=-std=c++20' >.bazelrc
-
-# The consumer's own headers, at the paths that ours have before their prefix.
-(cd "$STRIDA_ROOT" && git ls-files '*.h') | while read -r header; do
-  mkdir -p "$(dirname "$header")"
-  echo '#error "strida included a header of its consumer"' >"$header"
+# More headers of the consumer's own, wherever ours are before their prefix.
+git ls-files '*.h' ':!examples' | while read -r header; do
+  mkdir -p "$(dirname "$consumer/$header")"
+  [[ -e $consumer/$header ]] ||
+    echo '#error "strida included a header of its consumer"' >"$consumer/$header"
 done
 
-flags=(--repo_env=VULKAN_SDK="$SCRATCH" --noshow_progress)
+# Every public header must pass the consumer's warnings.
+public='visible(@abseil-cpp//absl/status, kind(cc_library, //...)) - //third_party:all'
+public+=' - //device/vulkan/... - //:strida - //onnx/runtime'
+query() { "$bazelw" query --noshow_progress "$1"; }
+query "labels(hdrs, $public)" | sed -E 's|^//(.*):(.*)|#include "strida/\1/\2"|' \
+  >"$consumer/public_headers.cc"
+cat >>"$consumer/BUILD.bazel" <<EOF
+cc_library(
+    name = "public_headers",
+    testonly = True,
+    srcs = ["public_headers.cc"],
+    copts = STRICT,
+    deps = [$(query "$public" | sed 's|.*|"@strida&",|')],
+)
+EOF
 
-run_hello() {
-  local result
-  result=$("$bazelw" run "${flags[@]}" //:hello)
-  echo "$result"
-  [[ $(tr -cs 0-9 ' ' <<<"$result") == *" 8 11 16 23 "* ]] || fail "wrong result"
-}
+cd "$consumer"
+trap '"$bazelw" clean --expunge 2>/dev/null; rm -rf "$SCRATCH"' EXIT
+module=$(sed '/^local_path_override/,$d' MODULE.bazel)
 
-"$bazelw" build "${flags[@]}" --nobuild @strida
-run_hello
+flags=(
+  --repo_env=VULKAN_SDK="$SCRATCH" --show_progress_rate_limit=60
+  # A sandbox would hide the consumer's headers from strida's sources.
+  --spawn_strategy=local
+  # For speed: one SIMD target, and for strida's sources the unoptimized
+  # precompiled header, which tools/sdk/clang.sh gives to GoogleTest's users.
+  --copt=-O0 --copt=-U_FORTIFY_SOURCE --copt=-DHWY_COMPILE_ONLY_STATIC --force_pic
+  --copt=-DSTRIDA_PCH --copt=-DSTRIDA_AS_IF_googletest '--per_file_copt=^//@-USTRIDA_PCH'
+)
 
-flags+=(--config=workspace)
-"$bazelw" build "${flags[@]}" --nobuild @strida
-"$bazelw" build "${flags[@]}" --output_groups=compilation_outputs //:hello
-if [[ ${1:-} == --full ]]; then run_hello; fi
+routes=("$@")
+(($#)) || routes=(git archive workspace)
+for route in "${routes[@]}"; do
+  echo "-- $route"
+  mode=()
+  case $route in
+    git) echo "$module"$'\n'"git_override(module_name = \"strida\", $git)" >MODULE.bazel ;;
+    archive) echo "$module"$'\n'"archive_override(module_name = \"strida\", $archive)" >MODULE.bazel ;;
+    workspace)
+      sed -i '/^local_repository/,/^)/d' WORKSPACE
+      cat - WORKSPACE >"$SCRATCH/WORKSPACE" <<EOF
+load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
+http_archive(name = "strida", $archive)
+EOF
+      mv "$SCRATCH/WORKSPACE" WORKSPACE
+      mode=(--config=workspace)
+      ;;
+    *) fail "there is no route named $route" ;;
+  esac
+  "$bazelw" build "${flags[@]}" "${mode[@]}" --nobuild @strida @strida//tools:strida
+  "$bazelw" test "${flags[@]}" "${mode[@]}" --test_output=errors --nocache_test_results //:all
+done
