@@ -127,6 +127,20 @@ native_rules rules_cc/cc/defs.bzl cc_{binary,library,test,toolchain,toolchain_su
 for rule in cc_{binary,library,test}; do
   native_rules "rules_cc/cc/$rule.bzl" "$rule"
 done
+mkdir "$out/rules_cc/cc/compiler"
+for name in clang clang-cl gcc mingw-gcc msvc-cl; do
+  echo "config_setting(
+    name = \"$name\",
+    flag_values = {\"@bazel_tools//tools/cpp:compiler\": \"$name\"},
+    visibility = [\"//visibility:public\"],
+)"
+done >"$out/rules_cc/cc/compiler/BUILD.bazel"
+cp -r "$here/toolchains" "$out/rules_cc"
+(
+  cd "$out/rules_cc/toolchains"
+  mv BUILD.in BUILD.bazel
+  sed -n 's/^ *driver = "\(.*\)",/\1/p' BUILD.bazel | xargs -n 1 ln -s driver.sh
+)
 native_rules rules_python/python/defs.bzl py_{binary,library,test}
 printf 'def bzl_library(**kwargs):\n    pass\n' >"$out/bazel_skylib/bzl_library.bzl"
 

@@ -20,7 +20,7 @@ set_up_sdk() {
     <<<"$TOOLCHAIN $LIBRARIES" | short_hash)
   compiler=$STRIDA_CACHE/compiler-$key
   create_once "$compiler" "$sdk/compiler.sh" "$TOOLCHAIN" "$LIBRARIES" || return
-  key=$(cat - "$sdk"/{bazelrc.in,modules.txt,overlay.sh,*.cc} \
+  key=$(cat - "$sdk"/{bazelrc.in,modules.txt,overlay.sh,*.cc,toolchains/*} \
     <<<"$compiler" | short_hash)
   OVERLAY=$STRIDA_CACHE/overlay-$key
   create_once "$OVERLAY" "$sdk/overlay.sh" "$TOOLCHAIN" "$LIBRARIES" "$compiler"
