@@ -20,6 +20,7 @@ from pathlib import Path
 from compile_commands import ROOT, compile_commands
 
 PRECOMPILED = "tools/sdk/precompiled.h"
+OTHER_SYSTEM = re.compile(r"_(macos|windows)\.(cc|h)$")
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 
@@ -83,6 +84,7 @@ def package_of(file: str) -> str:
 
 
 def make_jobs(files: list[str]) -> list[Job]:
+    files = [file for file in files if not OTHER_SYSTEM.search(file)]
     commands = compile_commands(sorted({f"//{package_of(f)}:all" for f in files}))
     jobs = [make_job(file, commands[file]) for file in files if file in commands]
     reached = {path for job in jobs for path in reached_files(job)}

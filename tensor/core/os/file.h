@@ -1,8 +1,8 @@
 #ifndef STRIDA_TENSOR_CORE_OS_FILE_H_
 #define STRIDA_TENSOR_CORE_OS_FILE_H_
 
-// Reading, mapping and atomically replacing files. Errors name the cause but
-// not the path, which the caller adds.
+// Reading, mapping and atomically replacing files. Paths are UTF-8 on Windows.
+// Errors name the cause but not the path, which the caller adds.
 
 #include <cstdint>
 #include <memory>
@@ -14,6 +14,14 @@
 #include "absl/status/statusor.h"
 
 namespace strida::os {
+
+#ifdef _WIN32
+using Descriptor = void*;
+inline constexpr Descriptor kNoDescriptor = nullptr;
+#else
+using Descriptor = int;
+inline constexpr Descriptor kNoDescriptor = -1;
+#endif
 
 // A regular file, open for reading and mapped. Any number of threads may use
 // it.
@@ -34,9 +42,9 @@ class ReadableFile {
   absl::Status Read(uint64_t offset, uint64_t size, void* out) const;
 
  private:
-  explicit ReadableFile(int descriptor) : descriptor_(descriptor) {}
+  explicit ReadableFile(Descriptor descriptor) : descriptor_(descriptor) {}
 
-  int descriptor_;
+  Descriptor descriptor_;
   std::string_view mapped_;
   std::shared_ptr<const void> mapping_;
 };
@@ -58,25 +66,29 @@ class ReplacementFile {
   absl::Status Write(uint64_t offset, std::string_view bytes) const;
   // Where what has been written can be opened, until Commit().
   std::string PendingPath() const;
+  // Windows may refuse to replace a file that is open, and then it is kept.
   absl::Status Commit();
 
  private:
   ReplacementFile() = default;
 
-  int descriptor_ = -1;
+  Descriptor descriptor_ = kNoDescriptor;
   std::string path_;
   std::string temporary_path_;
   bool is_linked_ = false;  // Whether temporary_path_ exists.
   bool replaces_ = false;   // Whether path_ did.
 };
 
-// The absolute form of an existing `path`, with no links.
+// The absolute form of an existing `path`, with no links, and with "/" between
+// its parts on every system.
 absl::StatusOr<std::string> RealPath(const std::string& path);
 
 // Whether anything has this name, even a link that leads nowhere.
 bool Exists(const std::string& path);
 // The names in `folder`, in any order, without "." and "..".
 absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder);
+// Makes `folder` and those above it, unless they exist.
+absl::Status CreateFolders(const std::string& folder);
 // Removes a file, or a link and not what it leads to.
 absl::Status RemoveFile(const std::string& path);
 

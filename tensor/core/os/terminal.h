@@ -6,7 +6,8 @@
 namespace strida::os {
 
 // The columns of the terminal that `stream` writes to, or 0 if it is not a
-// terminal that can move its cursor.
+// terminal that can move its cursor. A Windows console is set to take UTF-8 and
+// escape sequences.
 int TerminalWidth(std::FILE* stream);
 
 }  // namespace strida::os

@@ -4,6 +4,7 @@ overlay.sh copies this folder to @rules_cc//toolchains.
 """
 
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 
 _BINUTILS = ["ar", "cpp", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
 
@@ -38,7 +39,7 @@ def gcc_toolchain(name, driver, constraints, compiler = "gcc", prefix = ""):
         toolchain_identifier = name,
         unfiltered_compile_flags = ["-fno-canonical-system-headers"],
     )
-    native.cc_toolchain(
+    cc_toolchain(
         name = name + "_cc",
         toolchain_config = name + "_config",
         **{

@@ -28,6 +28,8 @@ class PosixThread final : public Thread {
   static void* Main(void* self) {
 #ifdef __linux__
     pthread_setname_np(pthread_self(), "strida");
+#elif defined(__APPLE__)
+    pthread_setname_np("strida");
 #endif
     static_cast<PosixThread*>(self)->body_();
     return nullptr;

@@ -7,20 +7,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "strida/tensor/core/os/file_common.h"
+#include "strida/tensor/core/os/path.h"
 
 namespace strida::os {
 namespace {
-
-// Some systems refuse a single read or write of 2 GiB or more.
-constexpr uint64_t kMaxTransfer = uint64_t{1} << 30;
 
 absl::Status LastError(std::string_view action) {
   return absl::ErrnoToStatus(errno, action);
@@ -28,9 +27,7 @@ absl::Status LastError(std::string_view action) {
 
 absl::Status CheckRegular(const struct stat& info) {
   if (S_ISREG(info.st_mode)) return absl::OkStatus();
-  return absl::InvalidArgumentError(S_ISDIR(info.st_mode)
-                                        ? "is a folder, not a file"
-                                        : "is not a regular file");
+  return NotRegularError(S_ISDIR(info.st_mode));
 }
 
 std::string DescriptorPath(int descriptor) {
@@ -50,11 +47,13 @@ int OpenUnnamed([[maybe_unused]] const std::string& folder) {
   return -1;
 }
 
-std::string TemporaryName() {
-  static std::atomic<uint64_t> count = 0;
-  return absl::StrCat(
-      ".strida-", getpid(), "-", count++, "-",
-      absl::Hex(std::chrono::system_clock::now().time_since_epoch().count()));
+bool FlushToDisk(int descriptor) {
+#ifdef F_FULLFSYNC
+  // On macOS, fsync leaves the data in the drive's cache. Not every file system
+  // has this.
+  if (fcntl(descriptor, F_FULLFSYNC) == 0) return true;
+#endif
+  return fsync(descriptor) == 0;
 }
 
 }  // namespace
@@ -88,9 +87,7 @@ absl::Status ReadableFile::Read(uint64_t offset, uint64_t size,
                                 static_cast<off_t>(offset + done));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return LastError("cannot read");
-    if (count == 0) {
-      return absl::DataLossError("the file has shrunk since it was opened");
-    }
+    if (count == 0) return ShrunkError();
     done += static_cast<uint64_t>(count);
   }
   return absl::OkStatus();
@@ -106,8 +103,8 @@ absl::StatusOr<std::unique_ptr<ReplacementFile>> ReplacementFile::Create(
     if (absl::Status status = CheckRegular(old); !status.ok()) return status;
     if (access(path.c_str(), W_OK) != 0) return LastError("cannot write");
   }
-  const std::string folder = file->path_.substr(0, file->path_.rfind('/') + 1);
-  file->temporary_path_ = folder + TemporaryName();
+  const std::string folder(Folder(file->path_));
+  file->temporary_path_ = folder + TemporaryName(getpid());
   file->descriptor_ = OpenUnnamed(folder.empty() ? "." : folder);
   if (file->descriptor_ < 0) {
     file->descriptor_ = open(file->temporary_path_.c_str(),
@@ -153,7 +150,7 @@ std::string ReplacementFile::PendingPath() const {
 
 absl::Status ReplacementFile::Commit() {
   // The old file is given up only for one that has reached the disk.
-  if (replaces_ && fsync(descriptor_) != 0) return LastError("cannot write");
+  if (replaces_ && !FlushToDisk(descriptor_)) return LastError("cannot write");
   if (!is_linked_ &&
       linkat(AT_FDCWD, DescriptorPath(descriptor_).c_str(), AT_FDCWD,
              temporary_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
@@ -194,6 +191,12 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
   }
   closedir(stream);
   return names;
+}
+
+absl::Status CreateFolders(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  return absl::ErrnoToStatus(error.value(), "cannot create");
 }
 
 absl::Status RemoveFile(const std::string& path) {
