@@ -17,6 +17,39 @@ _COPTS = [
 # GoogleTest's macros take several times longer to optimize than to run.
 _TEST_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
 
+# When it optimizes, GCC wrongly reports these inside absl::InlinedVector and
+# std::string. Clang and the sanitizers check the same things.
+_GCC_COPTS = [
+    "-Wno-array-bounds",
+    "-Wno-maybe-uninitialized",
+    "-Wno-restrict",
+    "-Wno-stringop-overflow",
+    "-Wno-stringop-overread",
+    "-Wno-uninitialized",
+]
+
+# clang-cl takes any other option behind "/clang:".
+_CLANG_CL_SPELLINGS = {
+    "-fexceptions": "/EHsc",
+    "-fno-exceptions": "/EHs-c-",
+    "-fno-rtti": "/GR-",
+    "-frtti": "/GR",
+}
+
+def _copts(own):
+    """The project's options and then `own`, which are spelled as for Clang."""
+    if type(own) == "select":
+        return _copts([]) + own
+    return select({
+        Label("@rules_cc//cc/compiler:clang-cl"): [
+            _CLANG_CL_SPELLINGS.get(copt, "/clang:" + copt)
+            for copt in _COPTS + own
+        ],
+        Label("@rules_cc//cc/compiler:gcc"): _COPTS + _GCC_COPTS + own,
+        Label("@rules_cc//cc/compiler:mingw-gcc"): _COPTS + _GCC_COPTS + own,
+        "//conditions:default": _COPTS + own,
+    })
+
 def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features = [], **kwargs):
     """A cc_library whose headers are included as "strida/<package>/<file>.h".
 
@@ -33,7 +66,7 @@ def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features =
         name = name,
         # Bazel 7 gives textual_hdrs no prefix.
         hdrs = hdrs + textual_hdrs,
-        copts = _COPTS + copts,
+        copts = _copts(copts),
         features = features + (["-parse_headers"] if textual_hdrs else []),
         include_prefix = ("strida/" + native.package_name()).rstrip("/"),
         strip_include_prefix = ".",
@@ -42,13 +75,13 @@ def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features =
 
 def strida_cc_binary(name, copts = [], **kwargs):
     """A cc_binary with the project's compiler options."""
-    cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+    cc_binary(name = name, copts = _copts(copts), **kwargs)
 
 def strida_cc_test(name, copts = [], deps = [], **kwargs):
     """A GoogleTest binary. Its own sources are optimized only if `copts` says so."""
     cc_test(
         name = name,
-        copts = _COPTS + _TEST_COPTS + copts,
+        copts = _copts(_TEST_COPTS + copts),
         deps = deps + [Label("@googletest//:gtest_main")],
         **kwargs
     )
