@@ -45,7 +45,8 @@ Device::Device(std::unique_ptr<backend::Backend> backend) {
 
 const DeviceInfo& Device::info() const {
   if (state_) return state_->backend->info();
-  static const absl::NoDestructor<DeviceInfo> kNone({"none", "no device"});
+  static const absl::NoDestructor<DeviceInfo> kNone(
+      DeviceInfo{"none", "no device"});
   return *kNone;
 }
 
