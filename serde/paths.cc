@@ -5,6 +5,7 @@
 #include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/os/file.h"
+#include "strida/tensor/core/os/path.h"
 
 namespace strida::internal {
 namespace {
@@ -14,19 +15,21 @@ std::string Resolve(std::string_view path) {
   if (auto real = os::RealPath(std::string(path)); real.ok()) return *real;
   const auto folder = os::RealPath(absl::StrCat(Folder(path), "."));
   if (!folder.ok()) return "";
-  return absl::StrCat(*folder == "/" ? "" : *folder, "/", BaseName(path));
+  return absl::StrCat(*folder, folder->ends_with('/') ? "" : "/",
+                      BaseName(path));
 }
 
 bool LeavesFolder(std::string_view relative_path) {
   int depth = 0;
-  for (const std::string_view part : absl::StrSplit(relative_path, '/')) {
+  for (const std::string_view part :
+       absl::StrSplit(relative_path, absl::ByAnyChar(os::kSeparators))) {
     if (part == "..") {
       if (--depth < 0) return true;
     } else if (!part.empty() && part != ".") {
       ++depth;
     }
   }
-  return relative_path.starts_with('/');
+  return !os::IsRelative(relative_path);
 }
 
 }  // namespace
@@ -35,9 +38,7 @@ std::string_view BaseName(std::string_view path) {
   return path.substr(Folder(path).size());
 }
 
-std::string_view Folder(std::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
+std::string_view Folder(std::string_view path) { return os::Folder(path); }
 
 std::string_view WithoutExtension(std::string_view path) {
   const size_t dot = BaseName(path).rfind('.');

@@ -46,7 +46,7 @@ void Add(CLI::App& app, const Option& option) {
 }  // namespace
 
 std::variant<Command*, ExitCode> ParseArguments(
-    int argc, const char* const* argv,
+    int argc, char** argv,
     absl::Span<const std::unique_ptr<Command>> commands) {
   CLI::App app(
       "Inspects, converts and compares tensor files, and runs ONNX models.",
@@ -66,7 +66,7 @@ std::variant<Command*, ExitCode> ParseArguments(
     subcommands.push_back(subcommand);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(argc, app.ensure_utf8(argv));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return kSuccess;

@@ -12,8 +12,7 @@ namespace strida::cli {
 // The command that the arguments name, with its options filled in; or the exit
 // code, once help, the version or a usage error has been printed.
 std::variant<Command*, ExitCode> ParseArguments(
-    int argc, const char* const* argv,
-    absl::Span<const std::unique_ptr<Command>> commands);
+    int argc, char** argv, absl::Span<const std::unique_ptr<Command>> commands);
 
 }  // namespace strida::cli
 

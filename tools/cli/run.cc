@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -24,6 +22,7 @@
 #include "strida/onnx/runtime/session.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/os/file.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/tensor.h"
 #include "strida/tools/cli/command.h"
@@ -219,9 +218,9 @@ class RunModel : public Command {
       return Invalid("output ", Quoted(declared[i].name),
                      " is not a tensor: save it with --output");
     }
-    std::error_code error;
-    std::filesystem::create_directories(output_dir_, error);
-    if (error) return Invalid(Printable(output_dir_), ": ", error.message());
+    if (absl::Status made = os::CreateFolders(output_dir_); !made.ok()) {
+      return internal::Annotate(Printable(output_dir_), made);
+    }
     for (size_t i = 0; i < outputs.size(); ++i) {
       STRIDA_RETURN_IF_ERROR(
           SaveTensors(absl::StrCat(output_dir_, "/output_", i, ".pb"),

@@ -50,7 +50,9 @@ absl::Status DeviceApi::Load(const InstanceApi& api, VkDevice device) {
 #undef STRIDA_FIND
 
 absl::StatusOr<PFN_vkGetInstanceProcAddr> SystemLoader() {
-#ifdef __APPLE__
+#if defined(_WIN32)
+  constexpr const char* kLibrary = "vulkan-1.dll";
+#elif defined(__APPLE__)
   constexpr const char* kLibrary = "libvulkan.1.dylib";
 #else
   constexpr const char* kLibrary = "libvulkan.so.1";

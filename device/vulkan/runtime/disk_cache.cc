@@ -2,34 +2,25 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
-#include <utility>
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "strida/device/vulkan/options.h"
+#include "strida/tensor/core/os/environment.h"
 #include "strida/tensor/core/os/file.h"
 
 namespace strida::vulkan::internal {
 namespace {
 
 std::string DefaultDirectory() {
-  if (const char* path = std::getenv("STRIDA_VULKAN_CACHE")) return path;
-  for (const auto& [variable, suffix] :
-       {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", "/.cache")}) {
-    const char* path = std::getenv(variable);
-    if (path != nullptr && *path != '\0') {
-      return absl::StrCat(path, suffix, "/strida/vulkan");
-    }
-  }
-  return "";
+  if (auto path = os::EnvironmentVariable("STRIDA_VULKAN_CACHE")) return *path;
+  const std::string caches = os::UserCacheFolder();
+  return caches.empty() ? "" : absl::StrCat(caches, "/strida/vulkan");
 }
 
 std::string Checksum(std::string_view bytes) {
@@ -71,9 +62,7 @@ std::optional<std::string> DiskCache::Find(std::string_view key) const {
 }
 
 void DiskCache::Insert(std::string_view key, std::string_view value) const {
-  if (directory_.empty()) return;
-  std::error_code ignored;
-  std::filesystem::create_directories(directory_, ignored);
+  if (directory_.empty() || !os::CreateFolders(directory_).ok()) return;
   const auto file = os::ReplacementFile::Create(PathOf(directory_, key));
   if (file.ok() &&
       (*file)->Write(0, absl::StrCat(key, Checksum(value), value)).ok()) {
