@@ -252,11 +252,12 @@ void Stencil(const void* in, absl::Span<const int64_t> taps,
              const void* weights, void* out, int64_t count) {
   const Tag<T> d;
   constexpr int kVectors = HWY_MIN(8, kGranule / kLanes<T>);
+  const size_t num_taps = taps.size();
   for (int64_t i = 0; i < count; i += kVectors * kLanes<T>) {
     Vector<T> sums[kVectors];
     for (Vector<T>& sum : sums) sum = hn::Zero(d);
     HWY_UNROLL(1)
-    for (size_t t = 0; t < taps.size(); ++t) {
+    for (size_t t = 0; t < num_taps; ++t) {
       const T* run = static_cast<const T*>(in) + taps[t] + i;
       const Vector<T> weight = hn::Set(d, static_cast<const T*>(weights)[t]);
       HWY_UNROLL(8)
