@@ -36,10 +36,7 @@ _CLANG_CL_SPELLINGS = {
     "-frtti": "/GR",
 }
 
-def _copts(own):
-    """The project's options and then `own`, which are spelled as for Clang."""
-    if type(own) == "select":
-        return _copts([]) + own
+def _copts_by_compiler(own):
     return select({
         Label("@rules_cc//cc/compiler:clang-cl"): [
             _CLANG_CL_SPELLINGS.get(copt, "/clang:" + copt)
@@ -49,6 +46,12 @@ def _copts(own):
         Label("@rules_cc//cc/compiler:mingw-gcc"): _COPTS + _GCC_COPTS + own,
         "//conditions:default": _COPTS + own,
     })
+
+def _copts(own):
+    """The project's options and then `own`, which are spelled as for Clang."""
+    if type(own) == "select":
+        return _copts_by_compiler([]) + own
+    return _copts_by_compiler(own)
 
 def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features = [], **kwargs):
     """A cc_library whose headers are included as "strida/<package>/<file>.h".
