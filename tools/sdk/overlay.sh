@@ -90,6 +90,12 @@ native_rules() {
   done >"$out/$1"
 }
 
+# empty_macro MODULE/FILE NAME
+empty_macro() {
+  native_rules "$1"
+  printf 'def %s(**kwargs):\n    pass\n' "$2" >"$out/$1"
+}
+
 while read -ra row; do
   case ${row[0]:-#} in
     '#'*) ;;
@@ -102,7 +108,6 @@ echo 'bazel_dep(name = "googletest")' >>"$out/abseil-cpp/MODULE.bazel"
 for rule in proto_library cc_proto_library; do
   native_rules "protobuf/bazel/$rule.bzl" "$rule"
 done
-printf 'def protobuf_deps():\n    pass\n' >"$out/protobuf/protobuf_deps.bzl"
 ln -s "$libraries/bin/protoc" "$out/protobuf/protoc"
 cat >>"$out/protobuf/BUILD.bazel" <<'EOF'
 exports_files(["protoc"])
@@ -116,7 +121,7 @@ EOF
 
 # Bazel's own @bazel_tools depends on these, though a C++ build uses little of
 # them. An override must name a module in the graph, so rules_cc names them all.
-for name in apple_support bazel_skylib buildozer platforms rules_java \
+for name in apple_support bazel_features bazel_skylib buildozer platforms rules_java \
   rules_license rules_proto rules_python; do
   empty_module "$name"
 done
@@ -142,7 +147,14 @@ cp -r "$here/toolchains" "$out/rules_cc"
   sed -n 's/^ *driver = "\(.*\)",/\1/p' BUILD.bazel | xargs -n 1 ln -s driver.sh
 )
 native_rules rules_python/python/defs.bzl py_{binary,library,test}
-printf 'def bzl_library(**kwargs):\n    pass\n' >"$out/bazel_skylib/bzl_library.bzl"
+empty_macro bazel_skylib/bzl_library.bzl bzl_library
+
+# What a WORKSPACE file calls to set up the real modules.
+empty_macro bazel_features/deps.bzl bazel_features_deps
+empty_macro protobuf/protobuf_deps.bzl protobuf_deps
+empty_macro rules_cc/cc/extensions.bzl compatibility_proxy_repo
+empty_macro rules_java/java/rules_java_deps.bzl rules_java_dependencies
+empty_macro rules_python/python/repositories.bzl py_repositories
 
 # The Bazel executable is a zip archive that holds a copy of @platforms.
 (cd "$out" && "$toolchain/lib/jvm/bin/jar" xf "$toolchain/bin/bazel-real" platforms/{cpu,host,os})
