@@ -20,6 +20,7 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/handle.h"
+#include "strida/tensor/node.h"
 #include "strida/tensor/planner/planner.h"
 #include "strida/tensor/planner/schedule.h"
 #include "strida/tensor/planner/trace.h"
@@ -47,20 +48,30 @@ absl::Status Run(Trace& trace, absl::Span<const TensorCore> outputs) {
     schedule = std::make_shared<Schedule>(std::move(planned));
     cache.Insert(trace.signature(), schedule);
   }
-  internal::Temporaries temporaries;
-  STRIDA_RETURN_IF_ERROR(
-      schedule->AllocateTemporaries(*trace.device, temporaries));
   auto& slots = trace.inputs;
   for (const TensorCore& output : outputs) {
     slots.push_back(internal::BindingOf(output));
   }
-  for (const auto& buffer : temporaries) slots.push_back({buffer.get(), 0});
+  internal::Temporaries temporaries;
+  if (!schedule->temporary_sizes.empty()) {
+    STRIDA_RETURN_IF_ERROR(
+        schedule->AllocateTemporaries(*trace.device, temporaries));
+    for (const auto& buffer : temporaries) slots.push_back({buffer.get(), 0});
+  }
   return schedule->Launch(*trace.device->backend(), slots, trace.scalars);
 }
 
-internal::CoreOr AllocateFor(const Expr& expr, const Device& device) {
-  return internal::AllocateCore(expr.shape(), expr.dtype(), device,
-                                Order::kRowMajor);
+// As AllocateCore, in place.
+absl::Status AllocateFor(const Expr& expr, const Device& device,
+                         TensorCore& output) {
+  const graph::Node& node = graph::Node::Of(expr);
+  STRIDA_RETURN_IF_ERROR(node.shape.Validate(SizeOf(node.dtype)));
+  output.dtype = node.dtype;
+  output.layout = Layout::Contiguous(node.shape);
+  STRIDA_ASSIGN_OR_RETURN(
+      output.buffer,
+      device.Allocate(node.shape.num_elements() * SizeOf(node.dtype)));
+  return absl::OkStatus();
 }
 
 absl::Status CheckAssignable(const Expr& expr, DType to) {
@@ -81,14 +92,15 @@ absl::Status CheckAssignable(const Expr& expr, DType to) {
 
 }  // namespace
 
-internal::CoreOr internal::EvalCore(const Expr& expr,
-                                    std::optional<DType> dtype, int rank) {
+absl::Status internal::EvalCore(const Expr& expr, std::optional<DType> dtype,
+                                int rank, TensorCore& output) {
   Trace trace;
   STRIDA_RETURN_IF_ERROR(trace.Build({&expr, 1}, {}, nullptr));
-  STRIDA_RETURN_IF_ERROR(MatchType(expr.dtype(), expr.shape(), dtype, rank));
-  CoreOr output = AllocateFor(expr, *trace.device);
-  if (output.ok()) STRIDA_RETURN_IF_ERROR(Run(trace, {&*output, 1}));
-  return output;
+  if (dtype || rank != kDynamicRank) {
+    STRIDA_RETURN_IF_ERROR(MatchType(expr.dtype(), expr.shape(), dtype, rank));
+  }
+  STRIDA_RETURN_IF_ERROR(AllocateFor(expr, *trace.device, output));
+  return Run(trace, {&output, 1});
 }
 
 absl::StatusOr<std::vector<Tensor<>>> EvalAll(absl::Span<const Expr> exprs) {
@@ -98,7 +110,7 @@ absl::StatusOr<std::vector<Tensor<>>> EvalAll(absl::Span<const Expr> exprs) {
   STRIDA_RETURN_IF_ERROR(trace.Build(exprs, {}, nullptr));
   std::vector<TensorCore> outputs(exprs.size());
   for (size_t i = 0; i < exprs.size(); ++i) {
-    STRIDA_ASSIGN_OR_RETURN(outputs[i], AllocateFor(exprs[i], *trace.device));
+    STRIDA_RETURN_IF_ERROR(AllocateFor(exprs[i], *trace.device, outputs[i]));
   }
   STRIDA_RETURN_IF_ERROR(Run(trace, outputs));
   tensors.reserve(outputs.size());

@@ -14,12 +14,15 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/core_ops.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/handle.h"
 #include "strida/tensor/tensor.h"
 
 namespace strida {
 
 namespace internal {
-CoreOr EvalCore(const Expr& expr, std::optional<DType> dtype, int rank);
+// `output` has no value yet.
+absl::Status EvalCore(const Expr& expr, std::optional<DType> dtype, int rank,
+                      TensorCore& output);
 }  // namespace internal
 
 // Computes `expr` into a new row-major tensor that aliases no input.
@@ -27,8 +30,12 @@ CoreOr EvalCore(const Expr& expr, std::optional<DType> dtype, int rank);
 // error that depends on the data comes from the next read or Device::Wait().
 template <typename T = void, int Rank = kDynamicRank>
 absl::StatusOr<Tensor<T, Rank>> Eval(const Expr& expr) {
-  return internal::Wrap<Tensor<T, Rank>>(
-      internal::EvalCore(expr, internal::StaticDType<T>(), Rank));
+  absl::StatusOr<Tensor<T, Rank>> result(std::in_place);
+  absl::Status status =
+      internal::EvalCore(expr, internal::StaticDType<T>(), Rank,
+                         internal::CoreAccess::Mutable(*result));
+  if (!status.ok()) result = std::move(status);
+  return result;
 }
 
 // Computes several expressions on one device, and what they share only once.

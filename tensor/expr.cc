@@ -2,9 +2,7 @@
 
 #include <atomic>
 #include <utility>
-#include <variant>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
@@ -63,11 +61,11 @@ Expr::Expr(const internal::TensorHandle& tensor)
     : Expr(FromTensor(internal::CoreAccess::Get(tensor))) {}
 
 Expr::Expr(const Scalar& scalar) : Expr(FromScalar(scalar)) {
-  node_->held = scalar;
+  node_->number = scalar;
 }
 
 Expr::Expr(absl::Status error) {
-  Node::New(*this, Kind::kError, DType::kF32, {}).held =
+  Node::New(*this, Kind::kError, DType::kF32, Shape()).error =
       error.ok() ? internal::Invalid("an OK status is not an expression")
                  : std::move(error);
 }
@@ -81,24 +79,22 @@ Expr::Expr(const Expr& other) noexcept : node_(other.node_) {
 // A loop, because a long chain would overflow the stack if freed recursively.
 void Expr::Release(Node* node) {
   if (!Unreference(*node)) return;
-  absl::InlinedVector<Node*, 8> dead = {node};
-  while (!dead.empty()) {
-    Node* const next = dead.back();
-    dead.pop_back();
-    for (Expr& input : next->inputs) {
+  Node* waiting = nullptr;
+  while (true) {
+    for (Expr& input : node->inputs) {
       Node* const below = std::exchange(input.node_, nullptr);
-      if (Unreference(*below)) dead.push_back(below);
+      if (!Unreference(*below)) continue;
+      below->next_to_free = std::exchange(waiting, below);
     }
-    delete next;
+    delete node;
+    if (waiting == nullptr) return;
+    node = std::exchange(waiting, waiting->next_to_free);
   }
 }
 
 bool Expr::ok() const { return Node::Of(*this).kind != Kind::kError; }
 
-absl::Status Expr::status() const {
-  const auto* error = std::get_if<absl::Status>(&Node::Of(*this).held);
-  return error != nullptr ? *error : absl::OkStatus();
-}
+absl::Status Expr::status() const { return Node::Of(*this).error; }
 
 DType Expr::dtype() const { return Node::Of(*this).dtype; }
 

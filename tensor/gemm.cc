@@ -33,8 +33,7 @@ absl::Status Accumulate(const Scalar& alpha, const TensorView<>& a,
                         const TensorView<>& b, const Scalar& beta,
                         const TensorMut<>& out) {
   // f16 and bf16 stay in f32 until the one rounding at the end.
-  Expr result =
-      internal::IsNarrowFloat(a.dtype()) ? graph::Product(a, b) : MatMul(a, b);
+  Expr result = IsNarrowFloat(a.dtype()) ? graph::Product(a, b) : MatMul(a, b);
   STRIDA_RETURN_IF_ERROR(result.status());
   if (Equals(alpha, 0)) result = ZerosLike(result);
   if (!Equals(alpha, 1)) result = result * alpha;

@@ -66,6 +66,7 @@ struct CoreAccess {
   static const TensorCore& Get(const TensorHandle& tensor) {
     return tensor.core_;
   }
+  static TensorCore& Mutable(TensorHandle& tensor) { return tensor.core_; }
   static TensorCore Take(TensorHandle&& tensor) {
     return std::move(tensor.core_);
   }

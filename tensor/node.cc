@@ -29,21 +29,24 @@ Layout Node::layout() const {
 }
 
 void Node::HoldDevice(const Device* on) {
-  if (on != nullptr && *on) device = &held.emplace<Device>(*on);
+  if (on == nullptr || !*on) return;
+  held_device = *on;
+  device = &held_device;
 }
 
-Expr TensorLeaf(std::shared_ptr<backend::Buffer> buffer, DType dtype,
+Expr TensorLeaf(const std::shared_ptr<backend::Buffer>& buffer, DType dtype,
                 const Layout& layout) {
-  if (layout.shape.num_elements() == 0) {
+  for (const int64_t extent : layout.shape.dims()) {
+    if (extent != 0) continue;
     return ConstantLeaf(Kind::kLiteral, 0, dtype, layout.shape,
                         &buffer->device());
   }
   Expr leaf;
-  Node& node = Node::New(leaf, Kind::kTensor, dtype, layout.shape);
-  node.attributes = layout.strides;
+  Node& node =
+      Node::New(leaf, Kind::kTensor, dtype, layout.shape, layout.strides);
   node.payload = layout.offset;
   node.device = &buffer->device();
-  node.held = std::move(buffer);
+  node.buffer = buffer;
   return leaf;
 }
 

@@ -2,9 +2,10 @@
 #define STRIDA_TENSOR_NODE_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <variant>
+#include <optional>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
@@ -12,6 +13,7 @@
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/free_list.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
@@ -38,7 +40,7 @@ enum class Kind : uint8_t {
   kScatter,  // code: Combine. Inputs: target, updates, indices.
   kReduce,   // code: Reduction. attributes: the axes, rising.
   kScan,     // code: Reduction. attributes: the axis.
-  kSort,     // attributes: the axis, descending, gives_indices.
+  kSort,     // attributes: the axis, descending, gives_indices, leading.
   kProduct,
   kSoftmax,      // attributes: logarithm.
   kNormalize,    // attributes: epsilon's bits, centered, has_scale, has_bias.
@@ -46,22 +48,33 @@ enum class Kind : uint8_t {
   kAttention,    // attributes: the scale's bits, causal.
 };
 
-// A vertex of an expression, immutable once an Expr is shared. All but
-// `payload` and `held` decide the plan, so a change to those two needs no new
-// one.
-struct Node {
+// A vertex of an expression, immutable once an Expr is shared. The fields up
+// to `attributes` decide the plan, so a change to the others needs no new one.
+struct Node final {
   // The node of `expr`: an error for one that is default or moved from.
   static const Node& Of(const Expr& expr) {
     return expr.node_ != nullptr ? *expr.node_ : Missing();
   }
   // Makes `owner`, which is empty, the first reference to a new node.
-  static Node& New(Expr& owner, Kind kind, DType dtype, const Shape& shape) {
-    owner.node_ = new Node(kind, dtype, shape);
+  template <typename... Arguments>
+  static Node& New(Expr& owner, const Arguments&... arguments) {
+    owner.node_ = new Node(arguments...);
     return *owner.node_;
   }
 
-  Node(Kind kind, DType dtype, const Shape& shape)  // NOLINT(*-pass-by-value)
+  // NOLINTBEGIN(*-pass-by-value): a move costs as much again as the copy.
+  Node(Kind kind, DType dtype, const Shape& shape)
       : kind(kind), dtype(dtype), shape(shape) {}
+  Node(Kind kind, DType dtype, const Shape& shape, const Dims& attributes)
+      : kind(kind), dtype(dtype), shape(shape), attributes(attributes) {}
+  // NOLINTEND(*-pass-by-value)
+
+  static void* operator new(size_t /*size*/) {
+    return internal::FreeList<sizeof(Node)>::Take();
+  }
+  static void operator delete(void* node) {
+    internal::FreeList<sizeof(Node)>::Give(node);
+  }
 
   bool is_constant() const {
     return kind == Kind::kScalar || kind == Kind::kLiteral;
@@ -73,9 +86,6 @@ struct Node {
   }
   // Of a kTensor or a kIota.
   Layout layout() const;
-  const std::shared_ptr<backend::Buffer>& buffer() const {
-    return *std::get_if<std::shared_ptr<backend::Buffer>>(&held);
-  }
   // Holds `on`, if it is a device, as this node's.
   void HoldDevice(const Device* on);
 
@@ -92,16 +102,18 @@ struct Node {
   Dims attributes;
   int64_t payload = 0;
   const Device* device = nullptr;  // Owned by this node or by one below it.
-  std::variant<std::monostate, absl::Status, std::shared_ptr<backend::Buffer>,
-               Device, Scalar>
-      held;
+  Device held_device;
+  std::shared_ptr<backend::Buffer> buffer;  // Of a kTensor.
+  absl::Status error;                       // Of a kError.
+  std::optional<Scalar> number;  // The C++ number that this was made from.
+  Node* next_to_free = nullptr;  // For Expr's destructor.
 
  private:
   static const Node& Missing();
 };
 
 // A kTensor for the elements of `buffer` that `layout` names. `dtype` is real.
-Expr TensorLeaf(std::shared_ptr<backend::Buffer> buffer, DType dtype,
+Expr TensorLeaf(const std::shared_ptr<backend::Buffer>& buffer, DType dtype,
                 const Layout& layout);
 // A kScalar or a kLiteral of a real dtype.
 Expr ConstantLeaf(Kind kind, uint64_t bits, DType dtype, const Shape& shape,

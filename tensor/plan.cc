@@ -157,7 +157,7 @@ class Plan::State {
     }
     for (const internal::Trace::Item& item : trace.items) {
       if (item.node->kind != Kind::kTensor) continue;
-      constants_.push_back(item.node->buffer());
+      constants_.push_back(item.node->buffer);
     }
     slots_.assign(trace.inputs.begin(), trace.inputs.end());
     slots_.resize(slots_.size() + outputs.size());

@@ -20,11 +20,14 @@ struct CpuOptions {
   // 0 for as many as the affinity mask allows. Results do not depend on it.
   int num_threads = 0;
   // The program's own pool, in place of `num_threads`.
-  std::shared_ptr<ThreadPool> thread_pool;
+  std::shared_ptr<ThreadPool> thread_pool = {};
   // The most freed memory that is kept for reuse.
   int64_t buffer_cache_bytes = int64_t{1} << 30;
+  // The most memory for faster layouts of the weights of Plans, which share
+  // them. Weights beyond it are rearranged in each run, with the same results.
+  int64_t packed_weight_bytes = int64_t{256} << 20;
   // One of CpuSimdTargets(), or empty for the best.
-  std::string simd_target;
+  std::string simd_target = {};
 };
 
 // A CPU device with its own threads and cache. It is not CpuDevice(): tensors

@@ -21,8 +21,8 @@ class ScheduleCache;
 }  // namespace internal
 
 struct DeviceInfo {
-  std::string name;         // As OpenDevice takes it: "cpu", "vulkan:0".
-  std::string description;  // The hardware, for people.
+  std::string name = {};         // As OpenDevice takes it: "cpu", "vulkan:0".
+  std::string description = {};  // The hardware, for people.
   // Whether buffers are ordinary memory and work is done when a call returns.
   bool is_host = false;
 };

@@ -140,6 +140,9 @@ struct SortKernel {
   bool gives_indices;
   Operand input;
   Operand output;
+  // If set, only so many elements at the start of each row of the output will
+  // be read, at least one, and the others may be left with any value.
+  std::optional<int64_t> leading = {};
 };
 
 // The kernels below are optional: see Backend::Offers. Their operands share one

@@ -88,6 +88,10 @@ inline bool IsInteger(DType dtype) {
          KindOf(dtype) == DTypeKind::kUnsigned;
 }
 inline bool IsFloat(DType dtype) { return KindOf(dtype) == DTypeKind::kFloat; }
+// Whether it is f16 or bf16, which are computed in f32.
+constexpr bool IsNarrowFloat(DType dtype) {
+  return dtype == DType::kF16 || dtype == DType::kBF16;
+}
 inline bool IsComplex(DType dtype) {
   return KindOf(dtype) == DTypeKind::kComplex;
 }

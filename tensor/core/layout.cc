@@ -48,14 +48,15 @@ bool Prefers(const Layout& layout, Order order) {
 
 }  // namespace
 
-Layout Layout::Contiguous(Shape shape, Order order) {
-  Layout layout{.shape = std::move(shape), .strides = {}};
-  layout.strides.resize(layout.rank());
+Layout Layout::Contiguous(const Shape& shape, Order order) {
+  Layout layout{.shape = shape, .strides = shape.dims()};
+  const int rank = shape.rank();
+  int64_t* const strides = layout.strides.data();
   int64_t stride = 1;
-  for (int i = 0; i < layout.rank(); ++i) {
-    const int axis = AxisFromFastest(i, layout.rank(), order);
-    layout.strides[axis] = stride;
-    stride *= std::max<int64_t>(layout.shape[axis], 1);
+  for (int i = 0; i < rank; ++i) {
+    int64_t& extent = strides[AxisFromFastest(i, rank, order)];
+    const int64_t next = stride * std::max<int64_t>(extent, 1);
+    extent = std::exchange(stride, next);
   }
   return layout;
 }

@@ -18,7 +18,7 @@ enum class Order : uint8_t { kRowMajor, kColumnMajor };
 // and may be negative or zero. A value type, with a value's thread safety.
 struct Layout {
   // The dense layout of a valid `shape`.
-  static Layout Contiguous(Shape shape, Order order = Order::kRowMajor);
+  static Layout Contiguous(const Shape& shape, Order order = Order::kRowMajor);
 
   int rank() const { return shape.rank(); }
 

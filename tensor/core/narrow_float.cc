@@ -34,13 +34,9 @@ uint16_t RoundTo16Bits(double value, int mantissa_bits) {
   return static_cast<uint16_t>(sign | std::min(magnitude, infinity));
 }
 
-}  // namespace
-
-Half::Half(double value) : bits_(RoundTo16Bits(value, 10)) {}
-
-Half::operator float() const {
-  const uint32_t sign = static_cast<uint32_t>(bits_ & 0x8000) << 16;
-  const uint32_t magnitude = bits_ & 0x7fff;
+float WidenHalf(uint16_t bits) {
+  const uint32_t sign = static_cast<uint32_t>(bits & 0x8000) << 16;
+  const uint32_t magnitude = bits & 0x7fff;
   uint32_t wide = (magnitude << 13) + (uint32_t{127 - 15} << 23);
   if (magnitude >= 0x7c00) wide |= 0x7f800000;
   if (magnitude < 0x400) {
@@ -49,10 +45,19 @@ Half::operator float() const {
   return std::bit_cast<float>(sign | wide);
 }
 
-BFloat16::BFloat16(double value) : bits_(RoundTo16Bits(value, 7)) {}
+}  // namespace
 
-BFloat16::operator float() const {
-  return std::bit_cast<float>(static_cast<uint32_t>(bits_) << 16);
+template <int MantissaBits>
+NarrowFloat<MantissaBits>::NarrowFloat(double value)
+    : bits_(RoundTo16Bits(value, MantissaBits)) {}
+
+template <int MantissaBits>
+NarrowFloat<MantissaBits>::operator float() const {
+  return MantissaBits == 10 ? WidenHalf(bits_)
+                            : std::bit_cast<float>(uint32_t{bits_} << 16);
 }
+
+template class NarrowFloat<10>;
+template class NarrowFloat<7>;
 
 }  // namespace strida

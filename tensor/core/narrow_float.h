@@ -5,38 +5,18 @@
 
 namespace strida {
 
-// An IEEE binary16 number, for storage: convert to float to compute.
-// Conversions round once, to nearest even. NaN keeps its sign and top payload
-// bits and becomes quiet. Equality compares values, as for float.
-class Half {
+// A 16-bit float, for storage: convert to float to compute. Conversions round
+// once, to nearest even. NaN keeps its sign and top payload bits and becomes
+// quiet. Equality compares values, as for float.
+template <int MantissaBits>
+class NarrowFloat {
+  static_assert(MantissaBits == 10 || MantissaBits == 7);
+
  public:
-  Half() = default;
-  explicit Half(double value);
-  static constexpr Half FromBits(uint16_t bits) {
-    Half half{};
-    half.bits_ = bits;
-    return half;
-  }
-
-  constexpr uint16_t bits() const { return bits_; }
-  explicit operator float() const;
-  explicit operator double() const { return static_cast<float>(*this); }
-
-  friend bool operator==(Half a, Half b) {
-    return static_cast<float>(a) == static_cast<float>(b);
-  }
-
- private:
-  uint16_t bits_;
-};
-
-// The top 16 bits of a float, with the same contract as Half.
-class BFloat16 {
- public:
-  BFloat16() = default;
-  explicit BFloat16(double value);
-  static constexpr BFloat16 FromBits(uint16_t bits) {
-    BFloat16 number{};
+  NarrowFloat() = default;
+  explicit NarrowFloat(double value);
+  static constexpr NarrowFloat FromBits(uint16_t bits) {
+    NarrowFloat number{};
     number.bits_ = bits;
     return number;
   }
@@ -45,13 +25,19 @@ class BFloat16 {
   explicit operator float() const;
   explicit operator double() const { return static_cast<float>(*this); }
 
-  friend bool operator==(BFloat16 a, BFloat16 b) {
+  friend bool operator==(NarrowFloat a, NarrowFloat b) {
     return static_cast<float>(a) == static_cast<float>(b);
   }
 
  private:
   uint16_t bits_;
 };
+
+using Half = NarrowFloat<10>;     // IEEE binary16.
+using BFloat16 = NarrowFloat<7>;  // The top 16 bits of a float.
+
+extern template class NarrowFloat<10>;
+extern template class NarrowFloat<7>;
 
 }  // namespace strida
 

@@ -24,10 +24,6 @@ using internal::Invalid;
 using internal::NormalizeAxis;
 using internal::TypeString;
 
-bool IsNarrowFloat(DType dtype) {
-  return dtype == DType::kF16 || dtype == DType::kBF16;
-}
-
 DType SumDType(DType dtype) {
   return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
 }
@@ -85,11 +81,12 @@ Expr Scan(Reduction reduction, const Expr& x, int axis) {
                   static_cast<uint8_t>(reduction));
 }
 
-Expr Sort(const Expr& x, int axis, bool descending, bool gives_indices) {
+Expr Sort(const Expr& x, int axis, bool descending, bool gives_indices,
+          int64_t leading) {
   STRIDA_RETURN_IF_ERROR(CheckWide(x));
   STRIDA_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, x.rank()));
   return MakeNode(Kind::kSort, gives_indices ? DType::kI64 : x.dtype(),
-                  x.shape(), {x}, {axis, descending, gives_indices});
+                  x.shape(), {x}, {axis, descending, gives_indices, leading});
 }
 
 Expr Product(const Expr& a, const Expr& b) {

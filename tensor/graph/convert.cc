@@ -233,9 +233,9 @@ Expr Convert(const Expr& x, DType dtype) {
     if (dtype != kBool) return real;
     return Apply(Op::kOr, real, Convert(ImagPart(x), kBool));
   }
-  if (from == kF16 || from == kBF16) return Convert(Cast(x, kF32), dtype);
+  if (IsNarrowFloat(from)) return Convert(Cast(x, kF32), dtype);
   if (IsStorageOnly(dtype)) return ToStorage(x, dtype);
-  if (dtype == kF16 || dtype == kBF16) return Cast(ToF32ForNarrowing(x), dtype);
+  if (IsNarrowFloat(dtype)) return Cast(ToF32ForNarrowing(x), dtype);
   return Cast(x, dtype);
 }
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <variant>
 
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
@@ -92,14 +91,21 @@ Expr Elementwise(Op op, DType dtype, Operands inputs) {
                   static_cast<uint8_t>(op));
 }
 
-// The common case, in which Elementwise would find nothing to check or change.
-bool AreAlike(const Node& x, const Node& y) {
+// In the common cases, where Elementwise would find nothing to check or change,
+// the operand that has the result's shape and device. Otherwise null.
+const Node* FullOperand(const Node& x, const Node& y) {
   const auto is_plain = [](const Node& node) {
     return node.constant_size == 0 && node.kind != Kind::kReshape &&
            node.device != nullptr;
   };
-  return is_plain(x) && is_plain(y) && *x.device == *y.device &&
-         x.shape == y.shape;
+  const auto is_number = [](const Node& node) {
+    return node.is_constant() && node.device == nullptr &&
+           node.shape.rank() == 0;
+  };
+  if (!is_plain(x)) return is_plain(y) && is_number(x) ? &y : nullptr;
+  const bool are_alike =
+      is_plain(y) && *x.device == *y.device && x.shape == y.shape;
+  return are_alike || is_number(y) ? &x : nullptr;
 }
 
 Expr Part(const Expr& z, int part) {
@@ -111,10 +117,7 @@ Expr Part(const Expr& z, int part) {
 
 }  // namespace
 
-std::optional<Scalar> AsScalar(const Expr& x) {
-  const auto* scalar = std::get_if<Scalar>(&Node::Of(x).held);
-  return scalar != nullptr ? std::optional(*scalar) : std::nullopt;
-}
+std::optional<Scalar> AsScalar(const Expr& x) { return Node::Of(x).number; }
 
 Expr Constant(const Scalar& value, DType dtype) {
   return Number(Kind::kScalar, value, dtype);
@@ -163,21 +166,22 @@ Expr Apply(Op op, const Expr& x) {
 }
 
 Expr Apply(Op op, const Expr& x, const Expr& y) {
-  if (!x.ok()) return x;
-  if (!y.ok()) return y;
-  const DType dtype = x.dtype();
-  if (Arity(op) != 2 || dtype != y.dtype() || !Accepts(op, dtype)) {
-    return Invalid(OpName(op), " does not take ", dtype, " and ", y.dtype());
+  const Node& left = Node::Of(x);
+  const Node& right = Node::Of(y);
+  if (left.kind == Kind::kError) return x;
+  if (right.kind == Kind::kError) return y;
+  const DType dtype = left.dtype;
+  if (Arity(op) != 2 || dtype != right.dtype || !Accepts(op, dtype)) {
+    return Invalid(OpName(op), " does not take ", dtype, " and ", right.dtype);
   }
   const DType result = IsComparison(op) ? DType::kBool : dtype;
-  if (!AreAlike(Node::Of(x), Node::Of(y)))
-    return Elementwise(op, result, {x, y});
+  const Node* const full = FullOperand(left, right);
+  if (full == nullptr) return Elementwise(op, result, {x, y});
   Expr expr;
-  Node& node = Node::New(expr, Kind::kElementwise, result, x.shape());
+  Node& node = Node::New(expr, Kind::kElementwise, result, full->shape);
   node.code = static_cast<uint8_t>(op);
-  node.follows_product =
-      Node::Of(x).follows_product || Node::Of(y).follows_product;
-  node.device = Node::Of(x).device;
+  node.follows_product = left.follows_product || right.follows_product;
+  node.device = full->device;
   node.inputs.push_back(x);
   node.inputs.push_back(y);
   return expr;
@@ -209,7 +213,7 @@ Expr Bitcast(const Expr& x, DType dtype) {
   }
   const Node& node = Node::Of(x);
   if (node.kind == Kind::kTensor) {
-    return TensorLeaf(node.buffer(), dtype, node.layout());
+    return TensorLeaf(node.buffer, dtype, node.layout());
   }
   return Elementwise(Op::kBitcast, dtype, {x});
 }

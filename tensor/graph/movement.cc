@@ -36,7 +36,7 @@ bool HasLayout(const Node& node) {
 Expr WithLayout(const Node& node, const Layout& layout) {
   STRIDA_RETURN_IF_ERROR(layout.shape.Validate(SizeOf(node.dtype)));
   if (node.kind == Kind::kTensor) {
-    return TensorLeaf(node.buffer(), node.dtype, layout);
+    return TensorLeaf(node.buffer, node.dtype, layout);
   }
   if (layout.shape.num_elements() == 0) {
     return ConstantLeaf(Kind::kLiteral, 0, node.dtype, layout.shape,

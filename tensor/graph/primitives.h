@@ -95,8 +95,10 @@ Expr Scatter(const Expr& target, absl::Span<const Expr> indices,
 Expr Reduce(Reduction reduction, const Expr& x, absl::Span<const int64_t> axes);
 // The inclusive running sum, product, minimum or maximum.
 Expr Scan(Reduction reduction, const Expr& x, int axis);
-// The sorted values, or their i64 indices: see backend::SortKernel.
-Expr Sort(const Expr& x, int axis, bool descending, bool gives_indices);
+// The sorted values, or their i64 indices: see backend::SortKernel. If
+// `leading` is not 0, only so many at the start of the axis have a value.
+Expr Sort(const Expr& x, int axis, bool descending, bool gives_indices,
+          int64_t leading = 0);
 
 // [..., m, k] by [..., k, n], with the leading axes broadcast: f32, f64, i32 or
 // i64, or else f16 or bf16, which give f32. What follows it elementwise fuses.

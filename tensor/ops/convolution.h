@@ -14,10 +14,10 @@
 namespace strida {
 
 struct ConvOptions {
-  std::optional<Expr> bias;  // [out_channels]
+  std::optional<Expr> bias = {};  // [out_channels]
   Integers stride = 1;
   Integers padding = 0;
-  Integers padding_after;  // By default the same as `padding`.
+  Integers padding_after = {};  // By default the same as `padding`.
   Integers dilation = 1;
   int64_t groups = 1;
 };
@@ -31,9 +31,9 @@ Expr ConvTranspose(const Expr& x, const Expr& weights,
                    const Integers& output_padding = 0);
 
 struct PoolOptions {
-  Integers stride;  // By default the window.
+  Integers stride = {};  // By default the window.
   Integers padding = 0;
-  Integers padding_after;  // By default the same as `padding`.
+  Integers padding_after = {};  // By default the same as `padding`.
   Integers dilation = 1;
   // Adds a last window that overhangs, unless it would start after the input.
   bool ceil_mode = false;

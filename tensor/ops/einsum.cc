@@ -35,7 +35,6 @@ using internal::AxisRange;
 using internal::Cast;
 using internal::Chain;
 using internal::Invalid;
-using internal::IsNarrowFloat;
 using internal::kUnitAxis;
 using internal::Operation;
 using internal::Widen;

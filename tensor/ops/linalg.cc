@@ -37,7 +37,6 @@ using internal::CountAlong;
 using internal::Describe;
 using internal::Extents;
 using internal::Invalid;
-using internal::IsNarrowFloat;
 using internal::kUnitAxis;
 using internal::Operation;
 using internal::OtherAxes;

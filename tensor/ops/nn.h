@@ -48,9 +48,9 @@ Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
 struct AttentionOptions {
   // Broadcasts to [..., queries, keys]. A bool keeps the keys where it is true,
   // and a float is added to the scores.
-  std::optional<Expr> mask;
-  std::optional<double> scale;  // By default 1 / sqrt(features).
-  bool causal = false;          // Query i sees keys 0 to i.
+  std::optional<Expr> mask = {};
+  std::optional<double> scale = {};  // By default 1 / sqrt(features).
+  bool causal = false;               // Query i sees keys 0 to i.
 };
 // Softmax(scale * query @ key^T + mask) @ value, of [..., queries, features],
 // [..., keys, features] and [..., keys, size]. Leading axes broadcast, and

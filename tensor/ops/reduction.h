@@ -45,8 +45,8 @@ Expr Any(const Expr& x, const Axes& axes = {}, bool keepdims = false);
 Expr CountNonzero(const Expr& x, const Axes& axes = {}, bool keepdims = false);
 
 struct CumulativeOptions {
-  std::optional<DType> dtype;    // As for Sum.
-  bool include_initial = false;  // Starts with the empty sum or product.
+  std::optional<DType> dtype = {};  // As for Sum.
+  bool include_initial = false;     // Starts with the empty sum or product.
 };
 // The running sum along `axis`, which only a vector may leave out.
 Expr CumulativeSum(const Expr& x, std::optional<int64_t> axis = {},
@@ -58,8 +58,8 @@ Expr CumulativeProd(const Expr& x, std::optional<int64_t> axis = {},
 struct DiffOptions {
   int64_t n = 1;  // How many times to take differences.
   // Joined to the ends first. One of rank 0 stands for a whole slice.
-  std::optional<Expr> prepend;
-  std::optional<Expr> append;
+  std::optional<Expr> prepend = {};
+  std::optional<Expr> append = {};
 };
 // Each element minus the one before it along `axis`; for bool, whether unequal.
 Expr Diff(const Expr& x, int64_t axis = -1, const DiffOptions& options = {});

@@ -90,7 +90,9 @@ TopKResult TopK(const Expr& x, int64_t k, int64_t axis, bool largest) {
                      Describe(x));
     }
     if (k == 1 && largest) return ArgMax(x, along, /*keepdims=*/true);
-    return SliceAxis(ArgSort(x, along, largest), along, Range(0, k));
+    return SliceAxis(graph::Sort(Widen(x), along, largest,
+                                 /*gives_indices=*/true, /*leading=*/k),
+                     along, Range(0, k));
   });
   return {TakeAlongAxis(x, indices, axis), indices};
 }

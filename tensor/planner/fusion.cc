@@ -26,7 +26,7 @@ void NumberValues(const Trace& trace, FusedGraph& graph) {
     const Node& node = *item.node;
     Value value{&node, {}, item.slot};
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      value.inputs.push_back(value_of_item[trace.edges[item.first_edge + i]]);
+      value.inputs.push_back(value_of_item[trace.words[item.first_edge + i]]);
     }
     std::vector<int64_t> key = {static_cast<int64_t>(node.kind),
                                 static_cast<int64_t>(node.dtype),

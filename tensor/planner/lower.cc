@@ -209,10 +209,11 @@ backend::Kernel UnfusedKernel(const Node& node, absl::Span<const Place> inputs,
           backend::ScanKernel{.reduction =
                                   static_cast<backend::Reduction>(node.code)},
           node, inputs[0], output);
-    case Kind::kSort:
-      return AlongAxis(
-          backend::SortKernel{.descending = flag(1), .gives_indices = flag(2)},
-          node, inputs[0], output);
+    case Kind::kSort: {
+      backend::SortKernel sort{.descending = flag(1), .gives_indices = flag(2)};
+      if (flag(3)) sort.leading = node.attributes[3];
+      return AlongAxis(std::move(sort), node, inputs[0], output);
+    }
     case Kind::kSoftmax:
       return backend::SoftmaxKernel{node.dtype, rows, columns, flag(0)};
     case Kind::kNormalize:

@@ -27,11 +27,12 @@ absl::Status Schedule::Launch(backend::Backend& backend,
   for (const Step& step : steps) {
     SmallVector<backend::Binding, 32> bindings;
     SmallVector<uint64_t, 32> values;
-    for (const Operand& operand : step.operands) {
-      backend::Binding binding{nullptr, 0};
-      if (operand.slot != kNoSlot) binding = slots[operand.slot];
-      binding.offset += operand.offset;
-      bindings.push_back(binding);
+    backend::Binding* binding = bindings.Extend(step.operands.size());
+    for (const auto [slot, offset] : step.operands) {
+      *binding++ = slot == kNoSlot
+                       ? backend::Binding{nullptr, offset}
+                       : backend::Binding{slots[slot].buffer,
+                                          slots[slot].offset + offset};
     }
     for (const int32_t scalar : step.scalars) values.push_back(scalars[scalar]);
     STRIDA_RETURN_IF_ERROR(backend.Launch(*step.kernel, bindings, values));

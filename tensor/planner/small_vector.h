@@ -43,7 +43,7 @@ class SmallVector {
   void Pop(size_t count = 1) { end_ -= count; }
 
  private:
-  void Grow(size_t count) {
+  [[gnu::noinline]] void Grow(size_t count) {
     const size_t capacity = 2 * size() + count;
     auto grown = std::make_unique<T[]>(capacity);
     end_ = std::copy(begin_, end_, grown.get());

@@ -39,7 +39,7 @@ T* CopyFew(const Range& from, T* to) {
 }
 
 bool SameElements(const Node& a, const Node& b) {
-  return b.kind == Kind::kTensor && a.buffer() == b.buffer() &&
+  return b.kind == Kind::kTensor && a.buffer == b.buffer &&
          a.payload == b.payload && a.dtype == b.dtype && a.shape == b.shape &&
          a.attributes == b.attributes;
 }
@@ -56,28 +56,32 @@ class Walker {
 
   // Gives the root's item, or -1 on meeting a placeholder that was not listed.
   int32_t Walk(const Node& root) {
-    if (!Enter(root)) return -1;
-    while (!stack_.empty()) {
-      const Node& node = *stack_.back().node;
-      const size_t count = node.inputs.size();
-      if (stack_.back().next < count) {
-        if (!Enter(Node::Of(node.inputs[stack_.back().next++]))) return -1;
-        continue;
+    const Node* next = &root;
+    while (Enter(*next)) {
+      // Adds the nodes whose inputs are all done, up to one that has more.
+      for (;; stack_.Pop()) {
+        if (stack_.empty()) {
+          const int32_t item = done_.back();
+          done_.Pop();
+          return item;
+        }
+        const Frame& frame = stack_.back();
+        if (frame.next != frame.end) break;
+        const size_t count = frame.node->inputs.size();
+        const int32_t item = Add(*frame.node, {done_.end() - count, count}, -1);
+        done_.Pop(count - 1);
+        done_.back() = item;
       }
-      stack_.Pop();
-      const int32_t item = Add(node, {done_.end() - count, count}, -1);
-      done_.Pop(count);
-      done_.push_back(item);
+      next = &Node::Of(*stack_.back().next++);
     }
-    const int32_t item = done_.back();
-    done_.Pop();
-    return item;
+    return -1;
   }
 
  private:
   struct Frame {
     const Node* node;
-    size_t next;
+    const Expr* next;  // Of its inputs.
+    const Expr* end;
   };
 
   // Whether the walk can reach `node` twice.
@@ -102,7 +106,7 @@ class Walker {
     return it == later_items_.end() ? -1 : it->second;
   }
 
-  bool Enter(const Node& node) {
+  [[gnu::always_inline]] bool Enter(const Node& node) {
     if (const int32_t item = Find(node); item >= 0) {
       done_.push_back(item);
     } else if (node.kind == Kind::kPlaceholder) {
@@ -110,7 +114,7 @@ class Walker {
     } else if (node.inputs.empty()) {
       done_.push_back(Add(node, {}, Bind(node)));
     } else {
-      stack_.push_back({&node, 0});
+      stack_.push_back({&node, node.inputs.begin(), node.inputs.end()});
     }
     return true;
   }
@@ -129,30 +133,34 @@ class Walker {
     const int64_t size = SizeOf(leaf.dtype);
     if (trace_.destination != nullptr) {
       trace_.overlaps.push_back(
-          OverlapOf(*leaf.buffer(), size, leaf.layout(), *trace_.destination));
+          OverlapOf(*leaf.buffer, size, leaf.layout(), *trace_.destination));
     }
-    return NewInput({leaf.buffer().get(), leaf.payload * size});
+    return NewInput({leaf.buffer.get(), leaf.payload * size});
   }
 
-  int32_t Add(const Node& node, absl::Span<const int32_t> inputs,
-              int32_t slot) {
+  [[gnu::always_inline]] int32_t Add(const Node& node,
+                                     absl::Span<const int32_t> inputs,
+                                     int32_t slot) {
     const auto item = static_cast<int32_t>(trace_.items.size());
-    if (trace_.items.size() >= kScanLimit && IsShared(node)) {
-      later_items_.emplace(&node, item);
-    }
+    if (trace_.items.size() >= kScanLimit) [[unlikely]]
+      Remember(node, item);
+    const absl::Span<const int64_t> dims = node.shape.dims();
+    const absl::Span<const int64_t> attributes = node.attributes;
+    int64_t* word = trace_.words.Extend(1 + dims.size() + attributes.size() +
+                                        inputs.size());
+    *word++ = static_cast<int64_t>(
+        static_cast<size_t>(node.kind) | static_cast<size_t>(node.dtype) << 5 |
+        size_t{node.code} << 11 | dims.size() << 17 | attributes.size() << 24 |
+        inputs.size() << 34);
+    word = CopyFew(attributes, CopyFew(dims, word));
+    CopyFew(inputs, word);
     trace_.items.push_back(
-        {&node, static_cast<int32_t>(trace_.edges.size()), slot});
-    const size_t rank = node.shape.rank();
-    const size_t attributes = node.attributes.size();
-    int64_t* word = trace_.words.Extend(1 + rank + attributes + inputs.size());
-    *word++ = static_cast<int64_t>(static_cast<size_t>(node.kind) |
-                                   static_cast<size_t>(node.dtype) << 5 |
-                                   size_t{node.code} << 11 | rank << 17 |
-                                   attributes << 24 | inputs.size() << 34);
-    word = CopyFew(node.shape.dims(), word);
-    CopyFew(inputs, CopyFew(node.attributes, word));
-    CopyFew(inputs, trace_.edges.Extend(inputs.size()));
+        {&node, static_cast<int32_t>(word - trace_.words.data()), slot});
     return item;
+  }
+
+  [[gnu::noinline]] void Remember(const Node& node, int32_t item) {
+    if (IsShared(node)) later_items_.emplace(&node, item);
   }
 
   Trace& trace_;
@@ -201,8 +209,8 @@ absl::Status Trace::Build(absl::Span<const Expr> outputs,
   }
   Walker walker(*this, placeholders);
   for (const Expr& output : outputs) {
-    if (!output.ok()) return output.status();
     const Node& node = Node::Of(output);
+    if (node.kind == Kind::kError) return node.error;
     STRIDA_RETURN_IF_ERROR(join_device(node));
     if (node.kind == Kind::kComplex) {
       for (const int part : {0, 1}) {

@@ -32,7 +32,7 @@ Overlap OverlapOf(const backend::Buffer& buffer, int64_t element_size,
 struct Trace {
   struct Item {
     const graph::Node* node;
-    int32_t first_edge;
+    int32_t first_edge;  // Where `words` lists the items that are its inputs.
     int32_t slot;  // Into `inputs` or `scalars`, for the leaves that have one.
   };
   // A real expression to store: a complex output has two.
@@ -53,8 +53,7 @@ struct Trace {
             words.size() * sizeof(int64_t)};
   }
 
-  SmallVector<Item, 24> items;     // Inputs come before their users.
-  SmallVector<int32_t, 32> edges;  // The items' inputs.
+  SmallVector<Item, 24> items;  // Inputs come before their users.
   SmallVector<Root, 2> roots;
   int num_outputs = 0;
   const Device* device = nullptr;

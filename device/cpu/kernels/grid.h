@@ -15,8 +15,9 @@ namespace strida::internal::cpu {
 
 // Where an operand's element lies, or for one without a buffer its number.
 using Address = int64_t;
-// Room for every operand that the planner gives one kernel.
-using Addresses = absl::InlinedVector<Address, 20>;
+// Room for every operand that the planner gives a fused kernel.
+inline constexpr size_t kMaxOperands = 20;
+using Addresses = absl::InlinedVector<Address, kMaxOperands>;
 
 inline Address AddressOf(const void* pointer) {
   return static_cast<Address>(reinterpret_cast<uintptr_t>(pointer));
@@ -25,11 +26,14 @@ template <typename T = std::byte>
 T* At(Address address) {
   return reinterpret_cast<T*>(static_cast<uintptr_t>(address));
 }
+inline Address AddressOfBinding(const backend::Binding& binding) {
+  const auto [buffer, offset] = binding;
+  return buffer == nullptr ? offset : AddressOf(buffer->host_data()) + offset;
+}
 inline Addresses AddressesOf(absl::Span<const backend::Binding> bindings) {
   Addresses addresses;
-  for (const auto& [buffer, offset] : bindings) {
-    addresses.push_back(
-        buffer == nullptr ? offset : AddressOf(buffer->host_data()) + offset);
+  for (const backend::Binding& binding : bindings) {
+    addresses.push_back(AddressOfBinding(binding));
   }
   return addresses;
 }

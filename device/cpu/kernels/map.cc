@@ -12,6 +12,7 @@
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/tile_program.h"
 #include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/runtime/memory.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
@@ -53,7 +54,7 @@ class Map final : public CpuKernel {
  public:
   Map(const Dims& shape, absl::Span<const Stream> streams,
       const TileProgram::Tile& tile, TileProgram program, Context& context)
-      : program_(std::move(program)), context_(context) {
+      : tile_(tile), program_(std::move(program)), context_(context) {
     for (int axis = 0; axis < tile.column_axis; ++axis) {
       if (axis != tile.row_axis) grid_.AddAxis(streams, axis, shape[axis]);
     }
@@ -74,6 +75,9 @@ class Map final : public CpuKernel {
   }
 
   absl::Status Run(Bindings operands, Scalars scalars) const override {
+    if (job_.items == 1 && operands.size() <= kMaxOperands) {
+      return RunOneTile(operands, scalars);
+    }
     const Addresses origin = AddressesOf(operands);
     return context_.Run(
         job_, [&](int64_t begin, int64_t end, std::byte* scratch) {
@@ -87,6 +91,18 @@ class Map final : public CpuKernel {
   }
 
  private:
+  // A small kernel's time would go to the grid and the sharing of work.
+  absl::Status RunOneTile(Bindings operands, Scalars scalars) const {
+    const Scratch scratch(job_.scratch_bytes, context_.memory());
+    if (scratch.data() == nullptr) return OutOfMemory(job_.scratch_bytes);
+    Address origin[kMaxOperands];
+    std::ranges::transform(operands, origin, AddressOfBinding);
+    TileProgram::Runner(program_, scalars, scratch.data())
+        .Run(origin, tile_.rows, tile_.columns);
+    return absl::OkStatus();
+  }
+
+  TileProgram::Tile tile_;
   TileProgram program_;
   Context& context_;
   Grid grid_;

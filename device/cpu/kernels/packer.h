@@ -12,7 +12,7 @@ namespace strida::internal::cpu {
 
 // The dtype that `dtype` is computed in.
 inline DType Widened(DType dtype) {
-  return dtype == DType::kF16 || dtype == DType::kBF16 ? DType::kF32 : dtype;
+  return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
 }
 
 // Brings blocks of a matrix, of any strides, into the layouts and the dtype

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/core/free_list.h"
 #include "strida/tensor/core/os/pages.h"
 
 namespace strida::internal::cpu {
@@ -146,7 +147,8 @@ void Memory::EvictOldestLocked() {
 absl::StatusOr<std::shared_ptr<backend::Buffer>> Memory::NewBuffer(
     int64_t size) {
   if (size >= 0 && size <= SmallBuffer::kCapacity) {
-    return std::make_shared<SmallBuffer>(size);
+    return std::allocate_shared<SmallBuffer>(FreeListAllocator<SmallBuffer>(),
+                                             size);
   }
   const Block block = Take(size);
   if (block.data == nullptr) return OutOfMemory(size);

@@ -15,8 +15,7 @@
 namespace strida::onnx::internal {
 
 Expr Widen(const Expr& x) {
-  const bool is_narrow = x.dtype() == DType::kF16 || x.dtype() == DType::kBF16;
-  return is_narrow ? AsType(x, DType::kF32) : x;
+  return IsNarrowFloat(x.dtype()) ? AsType(x, DType::kF32) : x;
 }
 
 Expr WithTrailingOnes(const Expr& x, int rank) {

@@ -10,6 +10,7 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/node.h"
 #include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
@@ -73,7 +74,9 @@ Expr Compute(const Elementwise<Values...>& operation, const Exprs&... exprs) {
 // promotion. Those calls go straight to the instruction, and check only if that
 // fails.
 bool IsCommon(const Expr& x) {
-  return (x.dtype() == DType::kF32 || x.dtype() == DType::kF64) && x.device();
+  const graph::Node& node = graph::Node::Of(x);
+  return (node.dtype == DType::kF32 || node.dtype == DType::kF64) &&
+         node.device != nullptr;
 }
 
 // `x` in `dtype` if it is a real C++ number, and otherwise an error.

@@ -33,9 +33,6 @@ DType ToFloat(DType dtype);
 DType PartDType(DType dtype);
 // What reductions, scans and sorts hold `dtype` in: 32 bits or more.
 DType WideDType(DType dtype);
-inline bool IsNarrowFloat(DType dtype) {
-  return dtype == DType::kF16 || dtype == DType::kBF16;
-}
 inline bool IsIntegral(DType dtype) {
   return KindOf(dtype) < DTypeKind::kFloat;
 }
