@@ -106,7 +106,8 @@ def fingerprint(job: Job, llvm: Path) -> str:
 
 def precompile(job: Job, llvm: Path, output: Path) -> None:
     search = [flag for flag in job.search if flag.startswith("-i")]
-    command = [*job.language, *search, "-fpch-instantiate-templates", "-xc++-header"]
+    # The checks walk the whole header again for each file, and need no body of it.
+    command = [*job.language, *search, "-Xclang=-skip-function-bodies", "-xc++-header"]
     compiler = next(llvm.glob("clang-[0-9]*"))
     subprocess.run([compiler, *command, PRECOMPILED, "-o", output], check=True)
 

@@ -4,6 +4,7 @@
 #   run.sh STRIDA             each side reads what the other writes
 #   run.sh fixtures STRIDA    the same, and rewrites serde/burn/testdata/saved.*
 #   run.sh benchmark [ROUNDS] times every representation and encoding on both sides
+#   run.sh lint               Clippy, which is too slow on these crates for tools/lint.sh
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../../.ci/lib.sh"
 
@@ -32,7 +33,12 @@ check() {
 }
 
 case ${1:-} in
-  '') fail "usage: $0 STRIDA | fixtures STRIDA | benchmark [ROUNDS]" ;;
+  '') fail "usage: $0 STRIDA | fixtures STRIDA | benchmark [ROUNDS] | lint" ;;
+  lint)
+    for name in module representations; do
+      crate clippy "$name" --all-targets -- -D warnings
+    done
+    ;;
   benchmark)
     crate build representations --release
     binary=$(built //serde/repr:repr_benchmark)
