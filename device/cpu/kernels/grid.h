@@ -79,6 +79,7 @@ class Grid {
   int AddAxis(absl::Span<const Stream> streams, int axis, int64_t extent,
               int64_t step = 1);
   int64_t size() const { return size_; }
+  int64_t num_steps(int axis) const { return axes_[axis].num_steps; }
 
   class Cursor {
    public:

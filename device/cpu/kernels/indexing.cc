@@ -29,6 +29,7 @@ using backend::IndexedAxis;
 
 constexpr int64_t kTileOffsets = 512;
 constexpr int64_t kTileElements = 8192;
+constexpr int64_t kMinSharedRun = 32;
 
 // A tile of the operand that is indexed and of the one that is not. Each offset
 // starts a run of `run` elements.
@@ -39,7 +40,15 @@ struct Moves {
   Address plain;
   int64_t row_stride, column_stride;
   int64_t rows, columns, run;
+  // With more than one share, only this share's runs are moved.
+  uint64_t share, num_shares;
 };
+
+// Runs that meet start at one address, and so fall to one share.
+uint64_t ShareOf(const void* run, uint64_t num_shares) {
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  return (AddressOf(run) * kGoldenRatio >> 32) * num_shares >> 32;
+}
 
 template <typename T, bool kScatters, Combine kCombine>
 void Move(const Moves& tile) {
@@ -55,6 +64,10 @@ void Move(const Moves& tile) {
   for (int64_t row = 0; row < m.rows; ++row) {
     T* plain = At<T>(m.plain) + row * m.row_stride;
     const int64_t* offsets = m.offsets + row * m.columns;
+    if (m.num_shares > 1 &&
+        ShareOf(indexed + *offsets, m.num_shares) != m.share) {
+      continue;
+    }
     if (m.run == 1) {
       for (int64_t i = 0; i < m.columns; ++i) {
         move(indexed[offsets[i]], plain[i * m.column_stride]);
@@ -110,35 +123,56 @@ class Indexing final : public CpuKernel {
                           std::min(most / columns, kTileOffsets));
     columns_ =
         grid_.AddAxis(streams_, column_axis_, extent(column_axis_), columns);
-    // Updates may meet in one element, so one thread applies them in order.
-    const double each = scatters ? 0 : moves_runs_ ? 0.2 : 1;
-    job_ = {grid_.size(),
-            each * static_cast<double>(Shape(shape).num_elements())};
+    job_ = {grid_.size(), (moves_runs_ ? 0.2 : 1) *
+                              static_cast<double>(Shape(shape).num_elements())};
+    if (scatters) ShareUpdates(shape, columns);
   }
 
   absl::Status Run(Bindings operands, Scalars /*scalars*/) const override {
     const Addresses origin = AddressesOf(operands);
     std::mutex mutex;
     absl::Status first_error;
-    int64_t first_failed = job_.items;
+    int64_t first_failed = grid_.size();
+    const auto run = [&](int64_t tile, int64_t end, int64_t share) {
+      for (Grid::Cursor at(grid_, origin, tile); tile < end;
+           ++tile, at.Next()) {
+        absl::Status status = RunTile(at, share);
+        if (status.ok()) continue;
+        const std::scoped_lock lock(mutex);
+        if (tile < first_failed) {
+          first_failed = tile;
+          first_error = std::move(status);
+        }
+        return;
+      }
+    };
     STRIDA_RETURN_IF_ERROR(
         context_.Run(job_, [&](int64_t begin, int64_t end, std::byte*) {
-          for (Grid::Cursor at(grid_, origin, begin); begin < end;
-               ++begin, at.Next()) {
-            absl::Status status = RunTile(at);
-            if (status.ok()) continue;
-            const std::scoped_lock lock(mutex);
-            if (begin < first_failed) {
-              first_failed = begin;
-              first_error = std::move(status);
-            }
-            return;
+          if (num_shares_ == 1) {
+            return run(begin * tiles_per_item_, end * tiles_per_item_, 0);
           }
+          for (; begin < end; ++begin) run(0, grid_.size(), begin);
         }));
     return first_error;
   }
 
  private:
+  // Updates that may meet must be applied by one thread, in order. They cannot
+  // meet across the leading axes that the target has too. Failing those, each
+  // thread reads all the indices and takes its share of the target's runs.
+  void ShareUpdates(const Dims& shape, int64_t columns) {
+    job_.items = 1;
+    for (int axis = 0; axis <= column_axis_; ++axis) {
+      if (streams_[indexed_].stride(axis) == 0) break;
+      job_.items *= axis == column_axis_       ? grid_.num_steps(columns_)
+                    : axis == column_axis_ - 1 ? grid_.num_steps(rows_)
+                                               : shape[axis];
+    }
+    tiles_per_item_ = grid_.size() / job_.items;
+    if (job_.items > 1 || !moves_runs_ || columns < kMinSharedRun) return;
+    job_.items = num_shares_ = context_.ThreadsFor(job_.nanoseconds);
+  }
+
   template <typename Index>
   absl::Status AddOffsets(size_t which, Address address, const Moves& tile,
                           int64_t* offsets) const {
@@ -162,7 +196,7 @@ class Indexing final : public CpuKernel {
     return absl::OkStatus();
   }
 
-  absl::Status RunTile(const Grid::Cursor& at) const {
+  absl::Status RunTile(const Grid::Cursor& at, int64_t share) const {
     int64_t offsets[kTileOffsets];
     const Moves tile{.indexed = at.addresses()[indexed_],
                      .offsets = offsets,
@@ -172,7 +206,9 @@ class Indexing final : public CpuKernel {
                      .column_stride = streams_[plain_].stride(column_axis_),
                      .rows = at.length(rows_),
                      .columns = moves_runs_ ? 1 : at.length(columns_),
-                     .run = moves_runs_ ? at.length(columns_) : 1};
+                     .run = moves_runs_ ? at.length(columns_) : 1,
+                     .share = static_cast<uint64_t>(share),
+                     .num_shares = static_cast<uint64_t>(num_shares_)};
     const int64_t row_stride = streams_[indexed_].stride(column_axis_ - 1);
     for (int64_t row = 0; row < tile.rows; ++row) {
       for (int64_t i = 0; i < tile.columns; ++i) {
@@ -202,6 +238,8 @@ class Indexing final : public CpuKernel {
   Grid grid_;
   int rows_;  // Axes of the grid.
   int columns_;
+  int64_t tiles_per_item_ = 1;
+  int64_t num_shares_ = 1;
   Job job_;
 };
 

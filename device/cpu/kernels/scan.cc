@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <numeric>
 #include <type_traits>
 
 #include "absl/status/status.h"
@@ -10,7 +11,9 @@
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
 
 namespace strida::internal::cpu {
 namespace {
@@ -19,6 +22,10 @@ using backend::Combine;
 using backend::Reduction;
 
 constexpr int64_t kMaxLines = 512;
+// A few long lines are cut into parts, for any number of threads alike.
+constexpr int64_t kParts = 32;
+constexpr int64_t kLongLine = 1 << 17;
+constexpr int64_t kFewLines = 3;
 
 struct Walk {
   int64_t length;
@@ -27,12 +34,15 @@ struct Walk {
   bool side_by_side;
 };
 
+// A long f32 sum would stop growing.
+template <typename T, Combine kCombine>
+using TotalOf =
+    std::conditional_t<kCombine == Combine::kAdd && std::is_same_v<T, float>,
+                       double, T>;
+
 template <typename T, Combine kCombine>
 void ScanLines(const Walk walk, Address from, Address to, int64_t lines) {
-  // A long f32 sum would stop growing.
-  using Total =
-      std::conditional_t<kCombine == Combine::kAdd && std::is_same_v<T, float>,
-                         double, T>;
+  using Total = TotalOf<T, kCombine>;
   const T* in = At<T>(from);
   T* out = At<T>(to);
   const auto advance = [](Total& total, T value) {
@@ -59,6 +69,57 @@ void ScanLines(const Walk walk, Address from, Address to, int64_t lines) {
       out[j * walk.out_gap] = advance(totals[j], in[j * walk.in_gap]);
     }
   }
+}
+
+// Scans one line in kParts parts, each starting from the total of those before.
+template <typename T, Combine kCombine>
+absl::Status ScanInParts(const Walk walk, Address from, Address to,
+                         Context& context) {
+  using Total = TotalOf<T, kCombine>;
+  constexpr auto combined = Combined<kCombine, Total>;
+  constexpr int64_t kChains = 8;
+  const int64_t part_length = walk.length / kParts / kChains * kChains;
+  const T* const in = At<T>(from);
+  T* const out = At<T>(to);
+  const Job job{kParts, static_cast<double>(walk.length)};
+  Total totals[kParts];
+  STRIDA_RETURN_IF_ERROR(
+      context.Run(job, [&](int64_t part, int64_t end, std::byte*) {
+        for (; part < end; ++part) {
+          const T* first = in + part * part_length * walk.in_step;
+          Total chains[kChains];
+          for (int j = 0; j < kChains; ++j) chains[j] = first[j * walk.in_step];
+          for (int64_t i = kChains; i < part_length; i += kChains) {
+            for (int j = 0; j < kChains; ++j) {
+              chains[j] = combined(chains[j], first[(i + j) * walk.in_step]);
+            }
+          }
+          totals[part] = std::accumulate(chains + 1, chains + kChains,
+                                         chains[0], combined);
+        }
+      }));
+  std::partial_sum(totals, totals + kParts, totals, combined);
+  return context.Run(job, [&](int64_t part, int64_t end, std::byte*) {
+    for (; part < end; ++part) {
+      int64_t i = part * part_length;
+      const int64_t last = part + 1 == kParts ? walk.length : i + part_length;
+      Total total = part == 0 ? in[0] : totals[part - 1];
+      if (part == 0) out[i++] = in[0];
+      for (; i < last; ++i) {
+        total = combined(total, in[i * walk.in_step]);
+        out[i * walk.out_step] = static_cast<T>(total);
+      }
+    }
+  });
+}
+
+// Whether grouping the terms otherwise leaves the result as good as it was.
+bool MayRegroup(const backend::ScanKernel& kernel) {
+  const DType dtype = kernel.input.dtype;
+  if (!IsFloat(dtype)) return true;
+  return kernel.reduction == Reduction::kSum
+             ? dtype == DType::kF32
+             : kernel.reduction != Reduction::kProduct;
 }
 
 Combine CombineOf(Reduction reduction) {
@@ -95,10 +156,27 @@ class Scan final : public CpuKernel {
         walk_.side_by_side ? kMaxLines : CeilDiv(4096, walk_.length));
     job_ = {grid_.size(),
             static_cast<double>(Shape(kernel.shape).num_elements())};
+    if (walk_.side_by_side || walk_.length < kLongLine ||
+        grid_.size() > kFewLines || !MayRegroup(kernel)) {
+      return;
+    }
+    scan_in_parts_ =
+        Instantiate(kernel.input.dtype, CombineOf(kernel.reduction),
+                    []<typename T, Combine kCombine>() {
+                      return &ScanInParts<T, kCombine>;
+                    });
   }
 
   absl::Status Run(Bindings operands, Scalars /*scalars*/) const override {
     const Addresses origin = AddressesOf(operands);
+    if (scan_in_parts_ != nullptr) {
+      Grid::Cursor at(grid_, origin, 0);
+      for (int64_t line = 0; line < grid_.size(); ++line, at.Next()) {
+        STRIDA_RETURN_IF_ERROR(scan_in_parts_(walk_, at.addresses()[0],
+                                              at.addresses()[1], context_));
+      }
+      return absl::OkStatus();
+    }
     return context_.Run(job_, [&](int64_t begin, int64_t end, std::byte*) {
       for (Grid::Cursor at(grid_, origin, begin); begin < end;
            ++begin, at.Next()) {
@@ -110,6 +188,7 @@ class Scan final : public CpuKernel {
  private:
   Context& context_;
   void (*scan_)(Walk, Address, Address, int64_t);
+  absl::Status (*scan_in_parts_)(Walk, Address, Address, Context&) = nullptr;
   Walk walk_;
   Grid grid_;
   int lines_;  // An axis of the grid.

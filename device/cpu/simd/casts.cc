@@ -165,14 +165,41 @@ void NarrowPairs(void* out, const void* in, const void* b, const void* c,
 constexpr Loop kNarrowToBrainFloat = NarrowPairs;
 #endif
 
+// An integer to a wider one, or one of at most 16 bits to f32.
+template <typename To, typename From>
+void Promote(void* out, const void* in, const void* /*b*/, const void* /*c*/,
+             int64_t count, int /*uniform*/) {
+  using Wide = std::conditional_t<std::is_signed_v<From>, hwy::MakeSigned<To>,
+                                  hwy::MakeUnsigned<To>>;
+  const Tag<To> d;
+  const hn::Rebind<From, Tag<To>> narrow;
+  for (int64_t first = 0; first < count; first += kGranule) {
+    HWY_UNROLL(4)
+    for (int64_t i = first; i < first + kGranule; i += kLanes<To>) {
+      const auto wide = hn::PromoteTo(
+          Tag<Wide>(), hn::LoadU(narrow, static_cast<const From*>(in) + i));
+      if constexpr (std::is_integral_v<To>) {
+        hn::StoreU(hn::BitCast(d, wide), d, static_cast<To*>(out) + i);
+      } else {
+        hn::StoreU(hn::ConvertTo(d, hn::BitCast(Tag<int32_t>(), wide)), d,
+                   static_cast<To*>(out) + i);
+      }
+    }
+  }
+}
+
 // Integer casts that give the same bits share one loop.
 template <typename From, typename To>
 constexpr Loop CastLoop() {
   if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
     using Out = std::make_unsigned_t<To>;
-    using In = std::conditional_t<sizeof(To) <= sizeof(From),
-                                  std::make_unsigned_t<From>, From>;
-    return ElementLoop<Out, In, 1, Cast<Out>>;
+    if constexpr (sizeof(To) > sizeof(From)) {
+      return Promote<Out, From>;
+    } else {
+      return ElementLoop<Out, std::make_unsigned_t<From>, 1, Cast<Out>>;
+    }
+  } else if constexpr (sizeof(From) <= 2 && std::is_same_v<To, float>) {
+    return Promote<To, From>;
   } else {
     return ElementLoop<To, From, 1, Cast<To>>;
   }
