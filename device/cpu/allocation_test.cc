@@ -40,6 +40,9 @@ TEST(CpuDevice, AWarmPlanAllocatesNothing) {
   const std::vector<Expr> results = {
       Softmax(Relu(MatMul(x, weights({48, 100})) + 1)),
       LayerNorm(Conv(x, weights({8, 8, 3, 3}))),
+      Conv(x, weights({64, 8, 3, 3})),
+      MatMul(Reshape(x, {-1, 4}), weights({4, 4})) + 1,
+      TopK(x, 2).values,
       Conv(x, weights({8, 1, 3, 3}), {.groups = 8}),
       ScaledDotProductAttention(x, x, x),
       Sum(Exp(x)),

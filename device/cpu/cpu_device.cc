@@ -33,16 +33,15 @@ namespace internal::cpu {
 namespace {
 
 constexpr int kMaxThreads = 1024;
-// Shorter rows do better with vectors across them, as reductions run.
-constexpr int64_t kMinRowWidth = 8;
 // Wider heads no longer fit in the cache, and do better as plain products.
 constexpr int64_t kMaxAttentionWidth = 512;
 
 class CpuBackend final : public backend::Backend {
  public:
   CpuBackend(const Routines& routines, std::shared_ptr<ThreadPool> pool,
-             int64_t cache_bytes)
-      : context_(routines, std::move(pool), cache_bytes),
+             const CpuOptions& options)
+      : context_(routines, std::move(pool), options.buffer_cache_bytes,
+                 options.packed_weight_bytes),
         info_{.name = "cpu",
               .description = absl::StrCat(
                   routines.target, ", ", context_.num_threads(),
@@ -57,7 +56,6 @@ class CpuBackend final : public backend::Backend {
     switch (composite) {
       case backend::Composite::kSoftmax:
       case backend::Composite::kNormalize:
-        return width >= kMinRowWidth;
       case backend::Composite::kConvolution:
         return true;
       case backend::Composite::kAttention:
@@ -119,6 +117,9 @@ absl::StatusOr<Device> Open(const CpuOptions& options) {
   if (options.buffer_cache_bytes < 0) {
     return Invalid("OpenCpuDevice: buffer_cache_bytes is negative");
   }
+  if (options.packed_weight_bytes < 0) {
+    return Invalid("OpenCpuDevice: packed_weight_bytes is negative");
+  }
   const absl::StatusOr<const Routines*> routines =
       FindRoutines(options.simd_target);
   if (!routines.ok()) return routines.status();
@@ -127,8 +128,8 @@ absl::StatusOr<Device> Open(const CpuOptions& options) {
     pool = NewWorkerPool(options.num_threads != 0 ? options.num_threads
                                                   : AvailableProcessors());
   }
-  return Device(std::make_unique<CpuBackend>(**routines, std::move(pool),
-                                             options.buffer_cache_bytes));
+  return Device(
+      std::make_unique<CpuBackend>(**routines, std::move(pool), options));
 }
 
 }  // namespace

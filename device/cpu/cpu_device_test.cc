@@ -16,6 +16,7 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/thread_pool.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/plan.h"
 #include "strida/tensor/testing/matchers.h"
 
 namespace strida {
@@ -54,6 +55,15 @@ std::vector<Tensor<>> ComputeEverything(const Device& device) {
       order,
       Take(flat, order),
       CumulativeSum(x, 0),
+      CumulativeSum(flat),
+      TopK(x, 5).indices,
+      ScatterAdd(x, {Slice(order, {Range(0, 301)}) % 20}, x),
+      Scatter(x, {Slice(order, {Range(0, 301)}) % 20}, x),
+      PutAlongAxis(x, Reshape(order, x.shape()) % 9, x, 1, ScatterMode::kAdd),
+      PutAlongAxis(x, Reshape(order, x.shape()) % 9, x, 0),
+      Softmax(Reshape(x, {-1, 7})),
+      MatMul(Reshape(y, {-1, 3}), random({3, 3})),
+      Conv(image, random({64, 8, 3, 3}), {.padding = 1}),
       Softmax(x),
       LayerNorm(x),
       Conv(image, random({16, 8, 3, 3}), {.padding = 1}),
@@ -115,6 +125,21 @@ TEST(CpuDevice, UsesTheProgramsPoolButNotForSmallWork) {
   EXPECT_GT(pool->jobs, 10);
 }
 
+TEST(CpuDevice, ResultsDoNotDependOnPackedWeights) {
+  std::vector<Tensor<>> results;
+  for (const int64_t limit : {0, 1 << 20}) {
+    const Device device = OpenCpuDevice({.packed_weight_bytes = limit}).value();
+    const auto random = [&](const Shape& shape) {
+      return Eval(RandomNormal(shape, DType::kF32, device, 1)).value();
+    };
+    const Expr features = Conv(random({1, 50, 9, 9}), random({64, 50, 3, 3}));
+    const Expr y = MatMul(Reshape(features, {64, 49}), random({49, 400}));
+    results.push_back(
+        Compile({}, {y})->Run({}).value()[0].To(CpuDevice()).value());
+  }
+  EXPECT_THAT(results[0], TensorBitsEq(results[1]));
+}
+
 TEST(CpuDevice, RefusesBadOptions) {
   const auto refuses = [](const CpuOptions& options, const char* cause) {
     EXPECT_THAT(OpenCpuDevice(options),
@@ -125,6 +150,7 @@ TEST(CpuDevice, RefusesBadOptions) {
   refuses({.num_threads = 2, .thread_pool = std::make_shared<BackwardsPool>()},
           "not both");
   refuses({.buffer_cache_bytes = -1}, "buffer_cache_bytes");
+  refuses({.packed_weight_bytes = -1}, "packed_weight_bytes");
   refuses({.simd_target = "MMX"}, CpuSimdTargets().front().c_str());
 }
 

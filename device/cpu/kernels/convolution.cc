@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "strida/device/cpu/kernels/depthwise.h"
+#include "strida/device/cpu/kernels/direct_convolution.h"
 #include "strida/device/cpu/kernels/grid.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packer.h"
@@ -94,7 +95,7 @@ class Convolution final : public Product {
                     .k = k,
                     .a_depth_stride = 1,
                     .b_is_bound_first = true,
-                    .max_depth = PackedDepth(),
+                    .max_depth = Packer::PackedDepth(k),
                     .packs_b = true};
     problem.batch.insert(problem.batch.end(), shape.begin() + 2,
                          shape.begin() + first);
@@ -214,6 +215,8 @@ class Convolution final : public Product {
 
 KernelOr Prepare(const ConvolutionKernel& kernel, Context& context) {
   if (IsDepthwise(kernel)) return PrepareDepthwise(kernel, context);
+  STRIDA_ASSIGN_OR_RETURN(auto direct, TryDirectConvolution(kernel, context));
+  if (direct != nullptr) return direct;
   auto convolution = std::make_unique<Convolution>(kernel, context);
   STRIDA_RETURN_IF_ERROR(convolution->Plan(kernel));
   return convolution;

@@ -15,6 +15,7 @@
 #include "strida/device/cpu/kernels/grid.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packer.h"
+#include "strida/device/cpu/kernels/spatial_axis.h"
 #include "strida/device/cpu/kernels/tile_program.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/memory.h"
@@ -33,18 +34,8 @@ using backend::ConvolutionKernel;
 constexpr int64_t kTileElements = 4096;
 constexpr int64_t kMaxTileColumns = 1024;
 
-struct Axis {
-  // Counted from the last; the kernel may lack it.
-  Axis(const ConvolutionKernel& kernel, size_t from_last) {
-    if (from_last >= kernel.window.size()) return;
-    const size_t i = kernel.window.size() - 1 - from_last;
-    input = kernel.input_size[i];
-    output = kernel.output_size[i];
-    window = kernel.window[i];
-    stride = kernel.stride[i];
-    dilation = kernel.dilation[i];
-    padding = kernel.padding_before[i];
-  }
+struct Axis : SpatialAxis {
+  using SpatialAxis::SpatialAxis;
 
   // How much longer than the output a plane is.
   int64_t halo() const { return (window - 1) * dilation / stride; }
@@ -60,9 +51,6 @@ struct Axis {
     const int64_t end = start < input ? CeilDiv(input - start, stride) : 0;
     return {begin, std::min(end, count), start + begin * stride};
   }
-
-  int64_t input = 1, output = 1, window = 1;
-  int64_t stride = 1, dilation = 1, padding = 0;
 };
 
 class Depthwise final : public CpuKernel {

@@ -16,7 +16,8 @@ namespace strida::internal::cpu {
 void ChooseTraffic(const Dims& shape, size_t num_outputs,
                    absl::Span<Stream> streams) {
   constexpr double kAtHandBytes = 1 << 20;
-  static const auto kCacheBytes = static_cast<double>(LastLevelCacheSize());
+  static const auto kCacheBytes =
+      static_cast<double>(std::max(CacheSize(2), CacheSize(3)));
   double total = 0;
   bool transposes = false;
   for (Stream& stream : streams) {

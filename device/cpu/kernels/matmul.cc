@@ -4,17 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "strida/device/cpu/kernels/grid.h"
 #include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/kernels/packed_matrix.h"
 #include "strida/device/cpu/kernels/packer.h"
 #include "strida/device/cpu/kernels/product.h"
+#include "strida/device/cpu/kernels/tiny_products.h"
 #include "strida/device/cpu/runtime/context.h"
-#include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/runtime/weight_cache.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/status_macros.h"
@@ -26,6 +28,8 @@ namespace {
 constexpr int64_t kSmallBytes = 16 << 10;
 // With so few rows or columns, packing would cost more than it saves.
 constexpr int64_t kSkinny = kGemmTileRows;
+// With so few rows, waiting for `b` from memory would take much of the time.
+constexpr int64_t kFewRows = 256;
 // How many rows of an unpacked `b` stream from memory at once.
 constexpr int64_t kStreamedDepth = 8;
 constexpr int64_t kDotDepth = 4096;
@@ -34,9 +38,6 @@ constexpr int64_t kMinDotDepth = 32;
 class MatMul final : public Product {
  public:
   MatMul(DType dtype, Context& context) : Product(dtype, context) {}
-  ~MatMul() override {
-    if (packed_.data != nullptr) context().memory().Give(packed_);
-  }
 
   absl::Status Plan(const backend::MatMulKernel& kernel) {
     Problem problem = Describe(kernel);
@@ -47,15 +48,17 @@ class MatMul final : public Product {
         method_ == Method::kPacked && kernel.constant_b &&
         !problem.b_is_bound_first &&
         std::count(strides.begin(), strides.begin() + m_axis, 0) == m_axis;
-    if (prepacks) {
-      Stream& column = problem.streams.emplace_back(
-          Stream{DType::kI64, Dims(m_axis + 2), /*is_position=*/true});
-      column.strides.back() = 1;
-      column_stream_ = problem.streams.size() - 1;
-    }
+    problem.fetches_b =
+        prepacks || (method_ == Method::kPacked && problem.m <= kFewRows &&
+                     (depth_stride_ == 1 || column_stride_ == 1));
     STRIDA_RETURN_IF_ERROR(Product::Plan(problem, kernel.epilogue));
-    return prepacks ? Prepack(AddressOf(Data(*kernel.constant_b)), problem)
-                    : absl::OkStatus();
+    if (!prepacks) return absl::OkStatus();
+    packed_ = layout_.emplace(packer(), problem.k, problem.n, depth_step())
+                  .Share({AddressOf(Data(*kernel.constant_b)), depth_stride_,
+                          column_stride_},
+                         context());
+    if (packed_ != nullptr) method_ = Method::kPrepacked;
+    return absl::OkStatus();
   }
 
  private:
@@ -92,7 +95,7 @@ class MatMul final : public Product {
   }
 
   void ChooseMethod(Problem& problem) {
-    problem.max_depth = PackedDepth();
+    problem.max_depth = Packer::PackedDepth(problem.k);
     problem.packs_b = true;
     const bool is_small =
         problem.k * std::abs(depth_stride_) * packer().size() <= kSmallBytes;
@@ -106,42 +109,30 @@ class MatMul final : public Product {
         problem.max_depth = kDotDepth;
       }
     } else if (packer().IsReady(column_stride_) &&
-               (is_small || problem.m <= kSkinny)) {
+               (is_small || problem.m <= 2 * kSkinny)) {
       method_ = Method::kInPlace;
       problem.packs_b = false;
       if (!is_small) problem.max_depth = kStreamedDepth;
     }
   }
 
-  absl::Status Prepack(Address b, const Problem& problem) {
-    padded_columns_ = packer().PanelElements(1, problem.n);
-    const int64_t bytes = problem.k * padded_columns_ * packer().size();
-    packed_ = context().memory().Take(bytes);
-    if (packed_.data == nullptr) return OutOfMemory(bytes);
-    const int64_t width = packer().gemm().panel_width;
-    const int64_t panels = padded_columns_ / width;
-    const Job job{CeilDiv(problem.k, depth_step()) * panels,
-                  static_cast<double>(bytes) / 8,
-                  packer().ScratchBytes(depth_step() * width)};
-    method_ = Method::kPrepacked;
-    return context().Run(job, [&](int64_t i, int64_t end, std::byte* scratch) {
-      for (; i < end; ++i) {
-        const int64_t depth = i / panels * depth_step();
-        const int64_t column = i % panels * width;
-        const int64_t k = std::min(depth_step(), problem.k - depth);
-        const int64_t offset = depth * depth_stride_ + column * column_stride_;
-        packer().Pack({b + offset * packer().source_size(), depth_stride_,
-                       column_stride_},
-                      k, std::min(width, problem.n - column), scratch);
-        std::memcpy(Prepacked(depth, k, column), scratch,
-                    k * width * packer().size());
-      }
-    });
-  }
-
-  std::byte* Prepacked(int64_t depth, int64_t k, int64_t column) const {
-    return packed_.data +
-           (depth * padded_columns_ + column * k) * packer().size();
+  // What the pass after this one packs, if `b` is its first element.
+  Runs Upcoming(const Pass& pass, Address b) const {
+    const int64_t size = packer().source_size();
+    int64_t k = problem().k - pass.depth - pass.k;
+    int64_t n = pass.n;
+    if (k != 0) {
+      b += pass.k * depth_stride_ * size;
+    } else {
+      b += (pass.n * column_stride_ - pass.depth * depth_stride_) * size;
+      k = problem().k;
+      n = std::min(n, problem().n - pass.column - pass.n);
+    }
+    if (!problem().fetches_b || n == 0) return {};
+    k = std::min(k, depth_step());
+    const auto first = static_cast<uintptr_t>(b);
+    if (column_stride_ == 1) return {first, depth_stride_ * size, k, n * size};
+    return {first, column_stride_ * size, n, k * size};
   }
 
   Right LoadRight(const Pass& pass) const override {
@@ -150,8 +141,8 @@ class MatMul final : public Product {
     switch (method_) {
       case Method::kPrepacked:
         return Panels(
-            Prepacked(pass.depth, pass.k, pass.addresses[column_stream_]),
-            pass.k);
+            packed_.get() + layout_->Offset(pass.depth, pass.column), pass.k,
+            layout_->Upcoming(packed_.get(), pass.depth, pass.column, pass.n));
       case Method::kDot:
         if (packer().IsReady(depth_stride_)) return {At(b), column_stride_, 0};
         packer().Stage({b, column_stride_, depth_stride_}, pass.n, pass.k,
@@ -168,21 +159,21 @@ class MatMul final : public Product {
       default:
         packer().Pack({b, depth_stride_, column_stride_}, pass.k, pass.n,
                       pass.scratch);
-        return Panels(pass.scratch, pass.k);
+        return Panels(pass.scratch, pass.k, Upcoming(pass, b));
     }
   }
 
   Method method_ = Method::kPacked;
   int64_t depth_stride_ = 0;  // Of `b`.
   int64_t column_stride_ = 0;
-  Memory::Block packed_;
-  int64_t padded_columns_ = 0;
-  size_t column_stream_ = 0;
+  std::optional<PackedMatrix> layout_;
+  WeightCache::Copy packed_;
 };
 
 }  // namespace
 
 KernelOr Prepare(const backend::MatMulKernel& kernel, Context& context) {
+  if (AreTinyProducts(kernel)) return PrepareTinyProducts(kernel, context);
   auto product = std::make_unique<MatMul>(kernel.a.dtype, context);
   STRIDA_RETURN_IF_ERROR(product->Plan(kernel));
   return product;

@@ -21,6 +21,11 @@ Packer::Packer(DType dtype, const Routines& routines)
       source_size_(SizeOf(dtype)),
       size_(SizeOf(Widened(dtype))) {}
 
+int64_t Packer::DepthStep(int64_t k, int64_t most) {
+  return std::min(
+      k, RoundUp(CeilDiv(k, CeilDiv(k, most)), std::min(kGranule, most)));
+}
+
 int64_t Packer::Pitch(int64_t columns) const {
   const int64_t line = kCacheLine / size_;
   return columns < line ? columns : (CeilDiv(columns, line) | 1) * line;

@@ -18,15 +18,13 @@
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/os/caches.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::internal::cpu {
 namespace {
 
-constexpr int64_t kDepthBytes = 2048;
-// A packed block of `b` takes half of a small L2.
-constexpr int64_t kPackedBytes = 256 << 10;
 constexpr int64_t kMaxBlockColumns = 2048;
 constexpr int64_t kSumsBytes = 512 << 10;
 constexpr int64_t kStripRows = 8 * kGemmTileRows;
@@ -36,16 +34,22 @@ constexpr double kMultiplyNanoseconds = 0.0055;
 constexpr double kReadNanoseconds = 0.03;
 constexpr double kBlockNanoseconds = 60;
 
+// A packed block of `b` takes half of L2, or shares that half with the next.
+int64_t PackedBytes(bool fetches_next) {
+  static const int64_t kCacheBytes = CacheSize(2);
+  return std::clamp<int64_t>(kCacheBytes / (fetches_next ? 4 : 2), 256 << 10,
+                             512 << 10);
+}
+
 }  // namespace
 
 Product::Product(DType dtype, Context& context)
     : context_(context), packer_(dtype, context.routines()) {}
 
-int64_t Product::PackedDepth() const { return kDepthBytes / packer_.size(); }
-
-Product::Right Product::Panels(const std::byte* data, int64_t k) const {
+Product::Right Product::Panels(const std::byte* data, int64_t k,
+                               Runs upcoming) const {
   const int64_t width = packer_.gemm().panel_width;
-  return {data, width, k * width};
+  return {data, width, k * width, nullptr, upcoming};
 }
 
 // Tries the ways to cut the output that are near the fewest blocks, for the one
@@ -64,10 +68,10 @@ void Product::ChooseBlocks(const Problem& problem) {
   const int64_t threads = context_.ThreadsFor(job_.nanoseconds);
   const int64_t width = packer_.gemm().panel_width;
   const int64_t max_columns =
-      problem.packs_b
-          ? std::clamp(kPackedBytes / size / depth_step_ / width * width, width,
-                       kMaxBlockColumns)
-          : kMaxBlockColumns;
+      problem.packs_b ? std::clamp(PackedBytes(problem.fetches_b) / size /
+                                       depth_step_ / width * width,
+                                   width, kMaxBlockColumns)
+                      : kMaxBlockColumns;
   const int64_t max_rows =
       sums_in_output_ || depth_step_ == problem.k
           ? problem.m
@@ -124,10 +128,7 @@ absl::Status Product::Plan(const Problem& problem,
   output_ = 2 + epilogue.inputs.size();
   const int m_axis = static_cast<int>(problem.batch.size());
   const Stream& output = problem.streams[output_];
-  depth_step_ = std::min(
-      problem.k,
-      RoundUp(CeilDiv(problem.k, CeilDiv(problem.k, problem.max_depth)),
-              std::min(kGranule, problem.max_depth)));
+  depth_step_ = Packer::DepthStep(problem.k, problem.max_depth);
   stages_a_ = !packer_.IsReady(problem.k == 1 ? 1 : problem.a_depth_stride);
   sums_in_output_ = output.dtype == Widened(problem.streams[0].dtype) &&
                     (problem.n == 1 || output.stride(m_axis + 1) == 1) &&
@@ -211,8 +212,8 @@ void Product::RunBlock(const Grid::Cursor& at,
                                   : 0;
   for (int64_t depth = 0; depth < problem_.k; depth += depth_step_) {
     const int64_t k = std::min(depth_step_, problem_.k - depth);
-    const Right right =
-        LoadRight({corner, depth, k, columns, scratch + b_scratch_});
+    const Right right = LoadRight(
+        {corner, depth, at.start(columns_), k, columns, scratch + b_scratch_});
     for (int64_t row = 0; row < rows; row += strip_rows_) {
       const Address a = corner[0] + row * row_strides_[0] +
                         depth * problem_.a_depth_stride * packer_.source_size();
@@ -229,6 +230,12 @@ void Product::RunBlock(const Grid::Cursor& at,
                       scratch + a_scratch_);
         block.a = scratch + a_scratch_;
         block.a_pitch = packer_.Pitch(k);
+      }
+      if (const Runs& runs = right.upcoming; runs.count != 0) {
+        const int64_t done = runs.count * row / rows;
+        block.upcoming = {runs.first + done * runs.pitch, runs.pitch,
+                          runs.count * (row + block.m) / rows - done,
+                          runs.length};
       }
       Multiply(block, right);
       if (!epilogue || depth + k < problem_.k) continue;

@@ -39,11 +39,13 @@ class Product : public CpuKernel {
     bool uses_dot;
     // Whether blocks of `b` are packed, and so should fit in L2.
     bool packs_b;
+    // Whether Right::upcoming is set, and so shares L2 with them.
+    bool fetches_b;
   };
-  // One pass over the block of `b` that starts `depth` along k.
+  // One pass over the block of `b` that starts at `depth` and `column`.
   struct Pass {
     const Address* addresses;  // Of Problem::streams, at the block's corner.
-    int64_t depth;
+    int64_t depth, column;
     int64_t k, n;
     std::byte* scratch;
   };
@@ -53,6 +55,7 @@ class Product : public CpuKernel {
     int64_t pitch;
     int64_t panel_stride;
     const std::byte* last_panel = nullptr;
+    Runs upcoming = {};
   };
 
   Product(DType dtype, Context& context);
@@ -60,9 +63,8 @@ class Product : public CpuKernel {
   absl::Status Plan(const Problem& problem, const backend::Epilogue& epilogue);
   virtual Right LoadRight(const Pass& pass) const = 0;
 
-  // The depth that keeps a tile's rows of `a` in L1.
-  int64_t PackedDepth() const;
-  Right Panels(const std::byte* data, int64_t k) const;
+  Right Panels(const std::byte* data, int64_t k, Runs upcoming = {}) const;
+  const Problem& problem() const { return problem_; }
   const Packer& packer() const { return packer_; }
   int64_t depth_step() const { return depth_step_; }
   Context& context() const { return context_; }

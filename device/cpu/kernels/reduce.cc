@@ -35,7 +35,7 @@ using backend::Reduction;
 // lies is larger, to be read as several long streams.
 constexpr int64_t kLeafElements = 4096;
 constexpr int64_t kDirectLeafElements = 64 << 10;
-constexpr int64_t kMaxWidth = 1024;
+constexpr int64_t kMaxWidth = kMaxFoldedColumns;
 
 // The axis from `first` to `last` that is cheapest to run vectors along: short
 // strides, and long enough to pay for starting a row.
@@ -85,11 +85,13 @@ struct Leaf {
                      : kLeafElements);
       width = std::min(width, kLeafElements / depth);
     } else {
-      width = std::min(width, kMaxWidth);
+      width = std::min(
+          width, RoundUp(CeilDiv(width, CeilDiv(width, kMaxWidth)), kGranule));
       // Indices are slow to merge, so their leaves are deeper.
-      const int64_t least = kernel.reduction >= Reduction::kArgMinimum ? 32 : 8;
-      depth = std::min(depth,
-                       std::clamp<int64_t>(kLeafElements / width, least, 32));
+      const bool gives_index = kernel.reduction >= Reduction::kArgMinimum;
+      const int64_t most = gives_index && is_direct ? 128 : 32;
+      const int64_t least = gives_index ? most : 8;
+      depth = std::min(depth, std::clamp(kLeafElements / width, least, most));
     }
   }
 

@@ -12,6 +12,7 @@
 #include "hwy/contrib/sort/vqsort.h"
 #include "strida/device/cpu/kernels/grid.h"
 #include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/kernels/top_k.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/memory.h"
 #include "strida/device/cpu/simd/routines.h"
@@ -189,6 +190,7 @@ class Sort final : public CpuKernel {
 }  // namespace
 
 KernelOr Prepare(const backend::SortKernel& kernel, Context& context) {
+  if (IsTopK(kernel)) return PrepareTopK(kernel, context);
   return std::make_unique<Sort>(kernel, context);
 }
 

@@ -23,11 +23,12 @@ constexpr double kMaxTasksPerThread = 32;
 }  // namespace
 
 Context::Context(const Routines& routines, std::shared_ptr<ThreadPool> pool,
-                 int64_t cache_bytes)
+                 int64_t cache_bytes, int64_t weight_bytes)
     : routines_(routines),
       pool_(std::move(pool)),
       num_threads_(std::max(1, pool_->num_threads())),
-      memory_(cache_bytes) {}
+      memory_(cache_bytes),
+      weights_(memory_, weight_bytes) {}
 
 int Context::ThreadsFor(double nanoseconds) const {
   return static_cast<int>(std::clamp<double>(

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/runtime/weight_cache.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/device/cpu/thread_pool.h"
 
@@ -31,10 +32,11 @@ class Context {
       absl::FunctionRef<void(int64_t begin, int64_t end, std::byte* scratch)>;
 
   Context(const Routines& routines, std::shared_ptr<ThreadPool> pool,
-          int64_t cache_bytes);
+          int64_t cache_bytes, int64_t weight_bytes);
 
   const Routines& routines() const { return routines_; }
   Memory& memory() { return memory_; }
+  WeightCache& weights() { return weights_; }
   int num_threads() const { return num_threads_; }
   // How many threads a job of that length is shared between.
   int ThreadsFor(double nanoseconds) const;
@@ -47,6 +49,7 @@ class Context {
   const std::shared_ptr<ThreadPool> pool_;
   const int num_threads_;
   Memory memory_;
+  WeightCache weights_;
 };
 
 }  // namespace strida::internal::cpu

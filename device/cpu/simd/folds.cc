@@ -1,5 +1,6 @@
 // The leaves of a reduction.
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -211,30 +212,54 @@ void ArgEachRow(const Rows& in, Partials out) {
   });
 }
 
+// Whether `v` takes the place of `best`: the first NaN stays.
+template <typename F, typename V>
+HWY_INLINE auto Beats(V v, V best) {
+  constexpr bool kGreatest = std::is_same_v<F, Maximum>;
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::AndNot(kGreatest ? hn::Le(v, best) : hn::Ge(v, best),
+                      hn::Eq(best, best));
+  } else {
+    return kGreatest ? hn::Gt(v, best) : hn::Lt(v, best);
+  }
+}
+
+// Reads a few rows at a time from end to end, against the best so far in L1.
 template <typename T, typename F>
 void ArgEachColumn(const Rows& in, Partials out) {
-  EachColumn<T, F>(in, out);
-  int64_t column = 0;
-  const auto find = [&](auto d) HWY_ATTR {
-    const hn::RebindToSigned<decltype(d)> di;
-    using Index = hwy::MakeSigned<T>;
-    constexpr int64_t kN = hn::MaxLanes(decltype(d)());
-    for (; column + kN <= in.columns; column += kN) {
-      const auto wanted = hn::LoadU(d, static_cast<T*>(out.values) + column);
-      auto first = hn::Zero(di);
-      for (int64_t row = in.rows - 1; row >= 0; --row) {
-        const auto v = hn::LoadU(
-            d, static_cast<const T*>(in.data) + row * in.pitch + column);
-        first = hn::IfThenElse(hn::RebindMask(di, Matches(v, wanted)),
-                               hn::Set(di, static_cast<Index>(row)), first);
+  using Index = hwy::MakeSigned<T>;
+  constexpr int64_t kRun = 8;
+  const Rows tile = in;
+  const T* data = static_cast<const T*>(tile.data);
+  T* bests = static_cast<T*>(out.values);
+  Index found[kMaxFoldedColumns];
+  std::copy_n(data, tile.columns, bests);
+  std::fill_n(found, tile.columns, 0);
+  for (int64_t first = 1; first < tile.rows; first += kRun) {
+    const int64_t end = HWY_MIN(first + kRun, tile.rows);
+    int64_t column = 0;
+    const auto update = [&](auto d) HWY_ATTR {
+      const hn::RebindToSigned<decltype(d)> di;
+      constexpr int64_t kN = hn::MaxLanes(decltype(d)());
+      for (; column + kN <= tile.columns; column += kN) {
+        auto best = hn::LoadU(d, bests + column);
+        auto index = hn::LoadU(di, found + column);
+        auto number = hn::Set(di, static_cast<Index>(first));
+        for (int64_t row = first; row < end; ++row) {
+          const auto v = hn::LoadU(d, data + row * tile.pitch + column);
+          const auto wins = Beats<F>(v, best);
+          best = hn::IfThenElse(wins, v, best);
+          index = hn::IfThenElse(hn::RebindMask(di, wins), number, index);
+          number = hn::Add(number, hn::Set(di, 1));
+        }
+        hn::StoreU(best, d, bests + column);
+        hn::StoreU(index, di, found + column);
       }
-      Index rows[kN];
-      hn::StoreU(first, di, rows);
-      for (int64_t i = 0; i < kN; ++i) out.indices[column + i] = rows[i];
-    }
-  };
-  find(Tag<T>());
-  find(hn::CappedTag<T, 1>());
+    };
+    update(Tag<T>());
+    update(hn::CappedTag<T, 1>());
+  }
+  std::copy_n(found, tile.columns, out.indices);
 }
 
 template <typename T, typename F>

@@ -3,11 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 #include <utility>
 
-#include "absl/types/span.h"
 #include "strida/device/cpu/simd/routines.h"
-#include "strida/tensor/core/dtype.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/simd/gemm.cc"
@@ -25,43 +25,129 @@ namespace {
 constexpr int kTileVectors = HWY_REGISTERS / 8;
 template <typename T>
 constexpr int64_t kPanelWidth = kTileVectors * kLanes<T>;
+constexpr int64_t kLineBytes = 64;
+constexpr int kUnrolledSteps = 4;
+constexpr int kPanelLines = kPanelWidth<float> * sizeof(float) / kLineBytes;
+// A processor's own prefetcher brings one line of `b` from L2 in the time of a
+// step, but not several.
+constexpr int kFetchedPanelLines = kPanelLines > 1 ? kPanelLines : 0;
+constexpr int64_t kPanelFetchBytes = 1024;
+// How many lines of GemmBlock::upcoming an unrolled loop may fetch.
+constexpr int kUpcomingLines = kPanelLines > 1 ? 2 : 1;
 
-template <typename T, int kRows, int kVectors>
-void Tile(const GemmBlock& block, const T* a, const T* b, T* c, int64_t c_pitch,
-          bool accumulate) {
+// Walks over GemmBlock::upcoming, evenly through the block's unrolled loops.
+struct Lookahead {
+  HWY_INLINE void Advance(const Runs& runs) {
+    for (int i = 0; i < kUpcomingLines; ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(at), 0, /*to L2*/ 2);
+      at += step;
+    }
+    if (HWY_LIKELY(at < run_end)) return;
+    run_end += runs.pitch;
+    at = run_end - runs.length;
+  }
+
+  uintptr_t at;
+  uintptr_t run_end;
+  int64_t step;
+};
+
+// How a tile walks along k. The last two are unrolled, which leaves more of the
+// processor's front end to a sibling thread, and need dense panels.
+enum class Walk : uint8_t { kAnyPitch, kDense, kScattered };
+
+// A row of tiles.
+template <typename T>
+struct Strip {
+  const T* rows[kGemmTileRows];
+  const int32_t* depths;  // For Walk::kScattered.
+  const T* b;             // Moves on with each tile, as `c` does.
+  T* c;
+  int64_t c_pitch;
+  bool accumulate;
+  // The next strip's rows of `a` are fetched a few lines with each tile.
+  uintptr_t next_rows;
+  int64_t fetched_bytes;
+  int64_t bytes_per_tile;
+  Lookahead lookahead;
+};
+
+HWY_INLINE void Fetch(uintptr_t address) {
+  hwy::Prefetch(reinterpret_cast<const std::byte*>(address));
+}
+
+template <typename T>
+HWY_INLINE void FetchNextRows(const GemmBlock& block, Strip<T>& strip) {
+  constexpr auto kSize = static_cast<int64_t>(sizeof(T));
+  const int64_t end =
+      HWY_MIN(block.k * kSize, strip.fetched_bytes + strip.bytes_per_tile);
+  for (; strip.fetched_bytes < end; strip.fetched_bytes += kLineBytes) {
+    for (int64_t i = 0; i < kGemmTileRows; ++i) {
+      Fetch(strip.next_rows + i * block.a_pitch * kSize + strip.fetched_bytes);
+    }
+  }
+}
+
+template <typename T, int kRows, int kVectors, Walk kWalk>
+HWY_INLINE void Tile(const GemmBlock& block, Strip<T>& strip) {
   const Tag<T> d;
   constexpr int64_t kN = kLanes<T>;
+  T* const c = strip.c;
+  const int64_t c_pitch = strip.c_pitch;
   Vector<T> sums[kRows][kVectors];
   const T* rows[kRows];
   HWY_UNROLL(8)
   for (int i = 0; i < kRows; ++i) {
-    rows[i] = a + i * block.a_pitch;
-    // Keeps the pointer in a register, and its arithmetic out of the loop.
-    asm("" : "+r"(rows[i]));
+    rows[i] = strip.rows[i];
     hwy::Prefetch(c + i * c_pitch + kVectors * kN - 1);
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::Zero(d);
   }
-  const int64_t depth = block.k;
-  const int64_t b_pitch = block.b_pitch;
-  // Unrolled, the compiler gathers the loads of several steps and spills sums.
-  HWY_UNROLL(1)
-  for (int64_t p = 0; p < depth; ++p) {
+  const int32_t* const depths = strip.depths;
+  const int64_t b_pitch =
+      kWalk == Walk::kAnyPitch ? block.b_pitch : kPanelWidth<T>;
+  const T* b = strip.b;
+  const auto step = [&](int64_t p) HWY_ATTR __attribute__((always_inline)) {
     Vector<T> right[kVectors];
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) right[j] = hn::LoadU(d, b + j * kN);
-    hwy::Prefetch(b + 8 * kPanelWidth<T>);
+    if (kWalk == Walk::kAnyPitch) {
+      hwy::Prefetch(b + 8 * kPanelWidth<T>);
+    } else {
+      for (int j = 0; j < kFetchedPanelLines; ++j) {
+        hwy::Prefetch(b + (kPanelFetchBytes + j * kLineBytes) / sizeof(T));
+      }
+    }
     b += b_pitch;
+    const int64_t at = kWalk == Walk::kScattered ? depths[p] : p;
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
-      const Vector<T> left = hn::Set(d, rows[i][p]);
+      const Vector<T> left = hn::Set(d, rows[i][at]);
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) {
         sums[i][j] = hn::MulAdd(left, right[j], sums[i][j]);
       }
     }
+  };
+  const int64_t depth = block.k;
+  int64_t p = 0;
+  if constexpr (kWalk != Walk::kAnyPitch) {
+    Lookahead lookahead = strip.lookahead;
+    HWY_UNROLL(1)
+    for (; p < (depth & -kUnrolledSteps); p += kUnrolledSteps) {
+      lookahead.Advance(block.upcoming);
+      HWY_UNROLL(4)
+      for (int i = 0; i < kUnrolledSteps; ++i) {
+        step(p + i);
+        // Or else the compiler gathers the steps' loads, and spills sums.
+        asm volatile("" ::: "memory");
+      }
+    }
+    strip.lookahead = lookahead;
   }
-  if (accumulate) {
+  HWY_UNROLL(1)
+  for (; p < depth; ++p) step(p);
+  if (strip.accumulate) {
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
       HWY_UNROLL(4)
@@ -80,11 +166,47 @@ void Tile(const GemmBlock& block, const T* a, const T* b, T* c, int64_t c_pitch,
   }
 }
 
-// Tile<T, rows, vectors> is at (rows - 1) * kTileVectors + vectors - 1.
+template <typename T, int kRows, int kVectors, Walk kWalk>
+HWY_NOINLINE void Tiles(const GemmBlock& block, Strip<T>& strip,
+                        int64_t count) {
+  HWY_UNROLL(1)
+  for (; count > 0; --count) {
+    FetchNextRows(block, strip);
+    Tile<T, kRows, kVectors, kWalk>(block, strip);
+    strip.b += block.b_panel_stride;
+    strip.c += kPanelWidth<T>;
+  }
+}
+
+// Tiles of `rows` and `vectors` are at (rows - 1) * kTileVectors + vectors - 1.
 template <typename T, int... kIndex>
 constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
-  return std::array{
-      Tile<T, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
+  return std::array{Tiles<T, kIndex / kTileVectors + 1,
+                          kIndex % kTileVectors + 1, Walk::kAnyPitch>...};
+}
+
+// The height of the next strip. Two of middling height beat a full one and a
+// flat one.
+constexpr int64_t kMiddling = 4;
+HWY_INLINE int64_t StripRows(int64_t left) {
+  if (left <= kGemmTileRows) return left;
+  return left <= 2 * kMiddling ? kMiddling : kGemmTileRows;
+}
+
+// What the strips of a block share.
+template <typename T>
+HWY_INLINE Strip<T> StartBlock(const GemmBlock& block) {
+  Strip<T> strip = {};
+  strip.lookahead = {reinterpret_cast<uintptr_t>(block.b), UINTPTR_MAX, 0};
+  const Runs& runs = block.upcoming;
+  if (runs.count == 0) return strip;
+  const int64_t panels = block.n / kPanelWidth<T>;
+  const int64_t fetches = block.m / kGemmTileRows * panels *
+                          (block.k / kUnrolledSteps) * kUpcomingLines;
+  strip.lookahead = {
+      runs.first, runs.first + runs.length,
+      HWY_MIN(kLineBytes, runs.count * runs.length / (fetches + 1) + 1)};
+  return strip;
 }
 
 // A few rows of `a` stay in L1 while the panels of `b` stream past from L2, so
@@ -96,41 +218,54 @@ void MultiplyBlock(const GemmBlock& block) {
   const Tag<T> d;
   constexpr int64_t kN = kLanes<T>;
   constexpr int64_t kWidth = kPanelWidth<T>;
-  constexpr int64_t kLine = 64 / sizeof(T);
   const int64_t rest = block.n % kWidth;
   const int64_t panels = block.n / kWidth;
-  // The next rows of `a` are fetched a little with each panel.
-  const int64_t fetch =
-      block.k < 4 * kLine ? 0
-                          : (block.k / kLine / HWY_MAX(panels, 1) + 1) * kLine;
+  const auto row_bytes = static_cast<int64_t>(block.k * sizeof(T));
+  // Rows a multiple of 2 KiB apart share sets of L1, so they are copied.
+  constexpr int64_t kNearPitch = 400;
+  T near[kGemmTileRows][kNearPitch];
+  const bool copies = panels >= 8 && block.k <= kNearPitch &&
+                      block.a_pitch * sizeof(T) % 2048 == 0;
+  Strip<T> strip = StartBlock<T>(block);
+  if (row_bytes >= 4 * kLineBytes) {
+    strip.bytes_per_tile = row_bytes / HWY_MAX(panels, 1) + 1;
+  }
   for (int64_t row = 0, rows = 0; row < block.m; row += rows) {
-    const int64_t left = block.m - row;
-    // Two tiles of middling height beat a full one and a flat one.
-    rows = left <= kGemmTileRows       ? left
-           : left <= kGemmTileRows + 2 ? 4
-                                       : kGemmTileRows;
-    const auto* tiles = &kTiles[(rows - 1) * kTileVectors];
+    rows = StripRows(block.m - row);
     const T* a = static_cast<const T*>(block.a) + row * block.a_pitch;
-    const T* b = static_cast<const T*>(block.b);
-    T* c = static_cast<T*>(block.c) + row * block.c_pitch;
-    for (int64_t panel = 0; panel < panels; ++panel) {
-      const int64_t end = HWY_MIN(block.k, (panel + 1) * fetch);
-      for (int64_t p = panel * fetch; p < end; p += kLine) {
-        for (int64_t i = 0; i < kGemmTileRows; ++i) {
-          hwy::Prefetch(a + (rows + i) * block.a_pitch + p);
-        }
-      }
-      tiles[kTileVectors - 1](block, a, b, c, block.c_pitch, block.accumulate);
-      b += block.b_panel_stride;
-      c += kWidth;
+    for (int64_t i = 0; i < rows; ++i) {
+      strip.rows[i] = a + i * block.a_pitch;
+      if (!copies) continue;
+      std::memcpy(near[i], strip.rows[i], row_bytes);
+      strip.rows[i] = near[i];
     }
+    strip.next_rows =
+        reinterpret_cast<uintptr_t>(a) + rows * block.a_pitch * sizeof(T);
+    strip.fetched_bytes = 0;
+    strip.b = static_cast<const T*>(block.b);
+    strip.c = static_cast<T*>(block.c) + row * block.c_pitch;
+    strip.c_pitch = block.c_pitch;
+    strip.accumulate = block.accumulate;
+    const auto* tiles = &kTiles[(rows - 1) * kTileVectors];
+    auto whole = tiles[kTileVectors - 1];
+    if constexpr (std::is_floating_point_v<T>) {
+      if (block.b_pitch == kWidth && rows == kGemmTileRows) {
+        whole = Tiles<T, kGemmTileRows, kTileVectors, Walk::kDense>;
+      } else if (block.b_pitch == kWidth && rows == kMiddling) {
+        whole = Tiles<T, kMiddling, kTileVectors, Walk::kDense>;
+      }
+    }
+    whole(block, strip, panels);
     if (rest == 0) continue;
     if (rest % kN == 0) {
-      tiles[rest / kN - 1](block, a, b, c, block.c_pitch, block.accumulate);
+      tiles[rest / kN - 1](block, strip, 1);
       continue;
     }
     T edge[kGemmTileRows * kWidth];
-    tiles[rest / kN](block, a, b, edge, kWidth, false);
+    T* c = std::exchange(strip.c, edge);
+    strip.c_pitch = kWidth;
+    strip.accumulate = false;
+    tiles[rest / kN](block, strip, 1);
     for (int64_t i = 0; i < rows; ++i, c += block.c_pitch) {
       for (int64_t j = 0; j < rest; j += kN) {
         Vector<T> sum = hn::LoadU(d, edge + i * kWidth + j);
@@ -141,78 +276,23 @@ void MultiplyBlock(const GemmBlock& block) {
   }
 }
 
-// One side of a product of rows with rows.
 template <typename T>
-struct Side {
-  const T* data;
-  int64_t pitch;
-  int64_t count;
-  int64_t c_stride;
-};
-
-// Every row of `many` with the kFew rows of `few`.
-template <typename T, int kFew>
-void DotRows(const GemmBlock& block, Side<T> many, Side<T> few, T* c) {
-  const Tag<T> d;
-  constexpr int64_t kN = kLanes<T>;
-  constexpr int kMany = 4;
-  const int64_t depth = block.k;
-  for (int64_t first = 0; first < many.count; first += kMany) {
-    Vector<T> sums[kMany][kFew];
-    const T* rows[kMany];
-    HWY_UNROLL(4)
-    for (int i = 0; i < kMany; ++i) {
-      rows[i] = many.data + HWY_MIN(first + i, many.count - 1) * many.pitch;
-      for (int j = 0; j < kFew; ++j) sums[i][j] = hn::Zero(d);
+void MultiplyScattered(const GemmBlock& block, GemmOffsets offsets) {
+  Strip<T> strip = StartBlock<T>(block);
+  strip.depths = offsets.depths;
+  strip.c_pitch = block.c_pitch;
+  strip.accumulate = block.accumulate;
+  for (int64_t row = 0, rows = 0; row < block.m; row += rows) {
+    rows = StripRows(block.m - row) <= kMiddling ? kMiddling : kGemmTileRows;
+    for (int64_t i = 0; i < rows; ++i) {
+      strip.rows[i] = static_cast<const T*>(block.a) + offsets.rows[row + i];
     }
-    const auto step = [&](auto load) HWY_ATTR __attribute__((always_inline)) {
-      Vector<T> right[kFew];
-      HWY_UNROLL(4)
-      for (int j = 0; j < kFew; ++j) right[j] = load(few.data + j * few.pitch);
-      HWY_UNROLL(4)
-      for (int i = 0; i < kMany; ++i) {
-        const Vector<T> left = load(rows[i]);
-        HWY_UNROLL(4)
-        for (int j = 0; j < kFew; ++j) {
-          sums[i][j] = hn::MulAdd(left, right[j], sums[i][j]);
-        }
-      }
-    };
-    int64_t p = 0;
-    for (; p + kN <= depth; p += kN) {
-      step([&](const T* row) HWY_ATTR { return hn::LoadU(d, row + p); });
-    }
-    if (p < depth) {
-      step([&](const T* row)
-               HWY_ATTR { return hn::LoadN(d, row + p, depth - p); });
-    }
-    HWY_UNROLL(4)
-    for (int i = 0; i < kMany; ++i) {
-      if (first + i >= many.count) break;
-      HWY_UNROLL(4)
-      for (int j = 0; j < kFew; ++j) {
-        T& out = c[(first + i) * many.c_stride + j * few.c_stride];
-        const T sum = FoldLanes<Add>(sums[i][j]);
-        out = block.accumulate ? out + sum : sum;
-      }
-    }
-  }
-}
-
-template <typename T>
-void Dot(const GemmBlock& block) {
-  Side<T> many{static_cast<const T*>(block.a), block.a_pitch, block.m,
-               block.c_pitch};
-  Side<T> few{static_cast<const T*>(block.b), block.b_pitch, block.n, 1};
-  if (many.count < few.count) std::swap(many, few);
-  for (T* c = static_cast<T*>(block.c); few.count > 0;) {
-    const int64_t count = few.count == 4 ? 2 : HWY_MIN(few.count, 3);
-    (count == 1   ? DotRows<T, 1>
-     : count == 2 ? DotRows<T, 2>
-                  : DotRows<T, 3>)(block, many, few, c);
-    few.data += count * few.pitch;
-    few.count -= count;
-    c += count * few.c_stride;
+    strip.b = static_cast<const T*>(block.b);
+    strip.c = static_cast<T*>(block.c) + row * block.c_pitch;
+    (rows == kMiddling
+         ? Tiles<T, kMiddling, kTileVectors, Walk::kScattered>
+         : Tiles<T, kGemmTileRows, kTileVectors,
+                 Walk::kScattered>)(block, strip, block.n / kPanelWidth<T>);
   }
 }
 
@@ -247,42 +327,17 @@ void Pack(const Rows& b, void* panels, int64_t panel_stride) {
   }
 }
 
-template <typename T>
-void Stencil(const void* in, absl::Span<const int64_t> taps,
-             const void* weights, void* out, int64_t count) {
-  const Tag<T> d;
-  constexpr int kVectors = HWY_MIN(8, kGranule / kLanes<T>);
-  const size_t num_taps = taps.size();
-  for (int64_t i = 0; i < count; i += kVectors * kLanes<T>) {
-    Vector<T> sums[kVectors];
-    for (Vector<T>& sum : sums) sum = hn::Zero(d);
-    HWY_UNROLL(1)
-    for (size_t t = 0; t < num_taps; ++t) {
-      const T* run = static_cast<const T*>(in) + taps[t] + i;
-      const Vector<T> weight = hn::Set(d, static_cast<const T*>(weights)[t]);
-      HWY_UNROLL(8)
-      for (int j = 0; j < kVectors; ++j) {
-        sums[j] =
-            hn::MulAdd(weight, hn::LoadU(d, run + j * kLanes<T>), sums[j]);
-      }
-    }
-    for (int j = 0; j < kVectors; ++j) {
-      hn::StoreU(sums[j], d, static_cast<T*>(out) + i + j * kLanes<T>);
-    }
-  }
-}
-
-template <typename T>
-constexpr GemmRoutines kGemm = {kPanelWidth<T>, MultiplyBlock<T>, Dot<T>,
-                                Pack<T>, Stencil<T>};
-
 }  // namespace
 
 void InstallGemm(Routines& routines) {
-  routines.gemm[DType::kI32] = kGemm<uint32_t>;
-  routines.gemm[DType::kI64] = kGemm<uint64_t>;
-  routines.gemm[DType::kF32] = kGemm<float>;
-  routines.gemm[DType::kF64] = kGemm<double>;
+  ForEachProductType(routines, []<typename T>(T, GemmRoutines& gemm) {
+    gemm.panel_width = kPanelWidth<T>;
+    gemm.multiply = MultiplyBlock<T>;
+    gemm.pack = Pack<T>;
+    if constexpr (std::is_floating_point_v<T>) {
+      gemm.multiply_scattered = MultiplyScattered<T>;
+    }
+  });
 }
 
 }  // namespace strida::internal::cpu::HWY_NAMESPACE

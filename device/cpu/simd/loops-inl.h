@@ -13,6 +13,7 @@
 
 #include "hwy/highway.h"
 #include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/core/dtype.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::HWY_NAMESPACE {
@@ -145,6 +146,15 @@ HWY_INLINE hn::TFromV<V> FoldLanes(V v) {
     const hn::Half<hn::DFromV<V>> half;
     return FoldLanes<F>(F::Apply(LowerHalf(half, v), UpperHalf(half, v)));
   }
+}
+
+// Calls `install(T(), routines)` for each type that products are computed in.
+template <typename Install>
+void ForEachProductType(Routines& routines, Install install) {
+  install(uint32_t{}, routines.gemm[DType::kI32]);
+  install(uint64_t{}, routines.gemm[DType::kI64]);
+  install(float{}, routines.gemm[DType::kF32]);
+  install(double{}, routines.gemm[DType::kF64]);
 }
 
 }  // namespace strida::internal::cpu::HWY_NAMESPACE

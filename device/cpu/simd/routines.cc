@@ -12,15 +12,16 @@
 namespace strida::internal::cpu {
 
 // Each of these is defined, for each target, by the file of its name.
-#define STRIDA_DECLARE(TARGET, N)                                       \
-  namespace N {                                                         \
-  Install InstallArithmetic, InstallCasts, InstallCopies, InstallFolds, \
-      InstallGemm, InstallMath, InstallRows, InstallSortKeys;           \
+#define STRIDA_DECLARE(TARGET, N)                                           \
+  namespace N {                                                             \
+  Install InstallArithmetic, InstallCasts, InstallCopies, InstallDots,      \
+      InstallFolds, InstallGemm, InstallMath, InstallRows, InstallSortKeys; \
   }
-#define STRIDA_LIST(TARGET, N)                                                \
-  {TARGET,                                                                    \
-   {N::InstallArithmetic, N::InstallCasts, N::InstallCopies, N::InstallFolds, \
-    N::InstallGemm, N::InstallMath, N::InstallRows, N::InstallSortKeys}},
+#define STRIDA_LIST(TARGET, N)                                               \
+  {TARGET,                                                                   \
+   {N::InstallArithmetic, N::InstallCasts, N::InstallCopies, N::InstallDots, \
+    N::InstallFolds, N::InstallGemm, N::InstallMath, N::InstallRows,         \
+    N::InstallSortKeys}},
 
 using Install = void(Routines& routines);
 HWY_VISIT_TARGETS(STRIDA_DECLARE)

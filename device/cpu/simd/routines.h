@@ -77,10 +77,21 @@ struct Partials {
   int64_t* indices;
 };
 
+// The most columns that Folds::each_column takes.
+inline constexpr int64_t kMaxFoldedColumns = 1024;
+
 struct Folds {
   void (*each_row)(const Rows& in, Partials out);
   void (*each_column)(const Rows& in, Partials out);
   void (*merge)(Partials into, Partials other, int64_t count);
+};
+
+// Memory to prefetch, which need not exist. All in bytes.
+struct Runs {
+  uintptr_t first = 0;
+  int64_t pitch = 0;
+  int64_t count = 0;
+  int64_t length = 0;
 };
 
 // c[m, n] = a[m, k] * b[k, n], or that added to c.
@@ -96,6 +107,14 @@ struct GemmBlock {
   void* c;
   int64_t c_pitch;
   bool accumulate;
+  // What the next block reads, which is fetched during this one if it can be.
+  Runs upcoming = {};
+};
+
+// An `a` whose element [i, p] is at rows[i] + depths[p].
+struct GemmOffsets {
+  const int32_t* rows;
+  const int32_t* depths;
 };
 
 inline constexpr int64_t kGemmTileRows = 6;
@@ -103,7 +122,10 @@ inline constexpr int64_t kGemmTileRows = 6;
 struct GemmRoutines {
   int64_t panel_width;
   void (*multiply)(const GemmBlock& block);
-  // The same where `b` is transposed: n rows of k elements, in no panels.
+  // The same for floats, whole dense panels and `offsets` in place of a_pitch.
+  // It may work on up to kGemmTileRows rows beyond m, which must exist.
+  void (*multiply_scattered)(const GemmBlock& block, GemmOffsets offsets);
+  // As `multiply`, where `b` is transposed: n rows of k elements.
   void (*dot)(const GemmBlock& block);
   // Cuts `b` into dense panels `panel_stride` apart, padded with zeros.
   void (*pack)(const Rows& b, void* panels, int64_t panel_stride);
@@ -120,6 +142,13 @@ struct RowRoutines {
   void (*normalize)(const void* in, const void* scale, const void* bias,
                     void* out, int64_t rows,
                     const backend::NormalizeKernel& kernel);
+  // The same in place for short rows, which lie transposed: as the first `rows`
+  // columns of a matrix whose pitch is at least `rows` rounded up to granules.
+  void (*softmax_across)(void* matrix, int64_t pitch, int64_t rows,
+                         const backend::SoftmaxKernel& kernel);
+  void (*normalize_across)(void* matrix, int64_t pitch, const void* scale,
+                           const void* bias, int64_t rows,
+                           const backend::NormalizeKernel& kernel);
   // One step of a softmax that sees its row in parts. Turns `scores` into
   // exp(scale * score - maximum), updates the row's running maximum and sum,
   // and rescales its `width` weighted sums to match.

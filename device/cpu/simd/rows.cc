@@ -203,8 +203,88 @@ void Normalize(const void* input, const void* scales, const void* biases,
   }
 }
 
+// A vector's worth of transposed rows, each in a lane.
 template <typename T>
-constexpr RowRoutines kRows = {Softmax<T>, Normalize<T>, SoftmaxStep<T>};
+struct Across {
+  HWY_INLINE Vector<T> Load(int64_t column) const {
+    return hn::LoadU(Tag<T>(), data + column * pitch);
+  }
+  HWY_INLINE void Store(Vector<T> v, int64_t column) const {
+    hn::StoreU(v, Tag<T>(), data + column * pitch);
+  }
+
+  T* data;
+  int64_t pitch;
+};
+
+template <typename T>
+void SoftmaxAcross(void* matrix, int64_t pitch, int64_t rows,
+                   const backend::SoftmaxKernel& kernel) {
+  const Tag<T> d;
+  const int64_t count = kernel.columns;
+  const bool logarithm = kernel.logarithm;
+  for (int64_t row = 0; row < rows; row += kLanes<T>) {
+    const Across<T> x{static_cast<T*>(matrix) + row, pitch};
+    Vector<T> maximum = x.Load(0);
+    for (int64_t i = 1; i < count; ++i) maximum = hn::Max(maximum, x.Load(i));
+    Vector<T> sum = hn::Zero(d);
+    for (int64_t i = 0; i < count; ++i) {
+      const Vector<T> shifted = hn::Sub(x.Load(i), maximum);
+      const Vector<T> weight = Exp(shifted);
+      x.Store(logarithm ? shifted : weight, i);
+      sum = hn::Add(sum, weight);
+    }
+    Vector<T> factor = hn::Set(d, 1);
+    T offsets[kLanes<T>] = {};
+    if (logarithm) {
+      hn::StoreU(sum, d, offsets);
+      for (T& offset : offsets) offset = std::log(offset);
+    } else {
+      factor = hn::Div(factor, sum);
+    }
+    const Vector<T> offset = hn::LoadU(d, offsets);
+    for (int64_t i = 0; i < count; ++i) {
+      x.Store(hn::MulSub(x.Load(i), factor, offset), i);
+    }
+  }
+}
+
+template <typename T>
+void NormalizeAcross(void* matrix, int64_t pitch, const void* scales,
+                     const void* biases, int64_t rows,
+                     const backend::NormalizeKernel& kernel) {
+  const Tag<T> d;
+  const int64_t count = kernel.columns;
+  const Vector<T> divisor = hn::Set(d, static_cast<T>(count));
+  const T* scale = static_cast<const T*>(scales);
+  const T* bias = static_cast<const T*>(biases);
+  for (int64_t row = 0; row < rows; row += kLanes<T>) {
+    const Across<T> x{static_cast<T*>(matrix) + row, pitch};
+    Vector<T> mean = hn::Zero(d);
+    if (kernel.centered) {
+      for (int64_t i = 0; i < count; ++i) mean = hn::Add(mean, x.Load(i));
+      mean = hn::Div(mean, divisor);
+    }
+    Vector<T> squares = hn::Zero(d);
+    for (int64_t i = 0; i < count; ++i) {
+      const Vector<T> deviation = hn::Sub(x.Load(i), mean);
+      squares = hn::MulAdd(deviation, deviation, squares);
+    }
+    const Vector<T> variance = hn::Div(squares, divisor);
+    const Vector<T> factor = hn::Div(
+        hn::Set(d, 1), hn::Sqrt(hn::Add(variance, Splat<T>(kernel.epsilon))));
+    for (int64_t i = 0; i < count; ++i) {
+      Vector<T> y = hn::Mul(hn::Sub(x.Load(i), mean), factor);
+      if (scale != nullptr) y = hn::Mul(y, hn::Set(d, scale[i]));
+      if (bias != nullptr) y = hn::Add(y, hn::Set(d, bias[i]));
+      x.Store(y, i);
+    }
+  }
+}
+
+template <typename T>
+constexpr RowRoutines kRows = {Softmax<T>, Normalize<T>, SoftmaxAcross<T>,
+                               NormalizeAcross<T>, SoftmaxStep<T>};
 
 }  // namespace
 

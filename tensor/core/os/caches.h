@@ -5,8 +5,9 @@
 
 namespace strida::internal {
 
-// The bytes of the largest cache that one core can use, or 0 if not known.
-int64_t LastLevelCacheSize();
+// The bytes of the largest cache of that level, from 2 on, that one core can
+// use. 0 if there is none, or it is not known.
+int64_t CacheSize(int level);
 
 }  // namespace strida::internal
 

@@ -1,6 +1,5 @@
 #include "strida/tensor/core/os/caches.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <string>
@@ -8,14 +7,16 @@
 namespace strida::internal {
 
 // sysconf would give a whole socket's cache, of which a core may reach a part.
-int64_t LastLevelCacheSize() {
-  int64_t largest = 0;
+int64_t CacheSize(int level) {
   for (int index = 0;; ++index) {
-    std::ifstream file("/sys/devices/system/cpu/cpu0/cache/index" +
-                       std::to_string(index) + "/size");
+    const std::string folder =
+        "/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index);
+    int found = 0;
+    if (!(std::ifstream(folder + "/level") >> found)) return 0;
+    if (found != level) continue;
     int64_t kibibytes = 0;
-    if (!(file >> kibibytes)) return largest;
-    largest = std::max(largest, kibibytes << 10);
+    std::ifstream(folder + "/size") >> kibibytes;
+    return kibibytes << 10;
   }
 }
 

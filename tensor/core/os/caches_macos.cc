@@ -5,18 +5,18 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace strida::internal {
 
-// On Apple silicon, the names without a level describe the slowest cores.
-int64_t LastLevelCacheSize() {
+// On Apple silicon, the names without a perflevel describe the slowest cores.
+int64_t CacheSize(int level) {
   int64_t largest = 0;
-  for (const char* name :
-       {"hw.l2cachesize", "hw.l3cachesize", "hw.perflevel0.l2cachesize",
-        "hw.perflevel0.l3cachesize"}) {
+  for (const char* cores : {"hw.l", "hw.perflevel0.l"}) {
+    const std::string name = cores + std::to_string(level) + "cachesize";
     int64_t bytes = 0;  // Some have 32 bits, which fill the low half.
     size_t size = sizeof(bytes);
-    if (sysctlbyname(name, &bytes, &size, nullptr, 0) == 0) {
+    if (sysctlbyname(name.c_str(), &bytes, &size, nullptr, 0) == 0) {
       largest = std::max(largest, bytes);
     }
   }

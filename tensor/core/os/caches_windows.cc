@@ -10,7 +10,7 @@ namespace strida::internal {
 
 // This covers the calling thread's processor group, with an entry for each
 // cache.
-int64_t LastLevelCacheSize() {
+int64_t CacheSize(int level) {
   using Entry = SYSTEM_LOGICAL_PROCESSOR_INFORMATION;
   DWORD size = 0;
   GetLogicalProcessorInformation(nullptr, &size);
@@ -18,7 +18,8 @@ int64_t LastLevelCacheSize() {
   if (!GetLogicalProcessorInformation(entries.data(), &size)) return 0;
   int64_t largest = 0;
   for (const Entry& entry : entries) {
-    if (entry.Relationship != RelationCache) continue;
+    if (entry.Relationship != RelationCache || entry.Cache.Level != level)
+      continue;
     largest = std::max<int64_t>(largest, entry.Cache.Size);
   }
   return largest;

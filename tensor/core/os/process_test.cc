@@ -62,8 +62,12 @@ TEST(ProcessorTest, CountAndCacheArePlausible) {
   EXPECT_GE(internal::AvailableProcessors(), 1);
   EXPECT_LE(internal::AvailableProcessors(),
             std::thread::hardware_concurrency());
-  const int64_t bytes = internal::LastLevelCacheSize();
-  EXPECT_TRUE(bytes == 0 || (bytes >= 16 << 10 && bytes % 1024 == 0)) << bytes;
+  for (const int level : {2, 3}) {
+    const int64_t bytes = internal::CacheSize(level);
+    EXPECT_TRUE(bytes == 0 || (bytes >= 16 << 10 && bytes % 1024 == 0))
+        << bytes;
+  }
+  EXPECT_EQ(internal::CacheSize(9), 0);
 }
 
 TEST(SharedLibraryTest, FindsAFunctionOrSaysWhatIsMissing) {

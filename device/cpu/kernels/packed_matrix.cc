@@ -1,0 +1,99 @@
+#include "strida/device/cpu/kernels/packed_matrix.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/kernels/packer.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/runtime/weight_cache.h"
+#include "strida/device/cpu/simd/routines.h"
+
+namespace strida::internal::cpu {
+
+PackedMatrix::PackedMatrix(const Packer& packer, int64_t k, int64_t n,
+                           int64_t depth_step)
+    : packer_(packer),
+      k_(k),
+      n_(n),
+      depth_step_(depth_step),
+      row_bytes_(packer.PanelElements(1, n) * packer.size()) {}
+
+int64_t PackedMatrix::Offset(int64_t depth, int64_t column) const {
+  return depth * row_bytes_ +
+         column * std::min(depth_step_, k_ - depth) * packer_.size();
+}
+
+Runs PackedMatrix::Upcoming(const std::byte* packed, int64_t depth,
+                            int64_t column, int64_t columns) const {
+  depth += depth_step_;
+  if (depth >= k_) {
+    depth = 0;
+    column = column + columns < n_ ? column + columns : 0;
+  }
+  const int64_t length =
+      packer_.PanelElements(1, std::min(columns, n_ - column)) * packer_.size();
+  return {reinterpret_cast<uintptr_t>(packed + Offset(depth, column)), length,
+          std::min(depth_step_, k_ - depth), length};
+}
+
+absl::Status PackedMatrix::ForEachPanel(
+    const Packer::Matrix& from, Context& context,
+    absl::FunctionRef<void(int64_t, const std::byte*, size_t)> use) const {
+  // Several panels at a time, so that rows are read in runs.
+  const int64_t width = 4 * packer_.gemm().panel_width;
+  const int64_t across = CeilDiv(n_, width);
+  const Job job{CeilDiv(k_, depth_step_) * across,
+                static_cast<double>(bytes()) / 8,
+                packer_.ScratchBytes(depth_step_ * width)};
+  return context.Run(job, [&](int64_t i, int64_t end, std::byte* scratch) {
+    for (; i < end; ++i) {
+      const int64_t depth = i / across * depth_step_;
+      const int64_t column = i % across * width;
+      const int64_t k = std::min(depth_step_, k_ - depth);
+      const int64_t n = std::min(width, n_ - column);
+      Packer::Matrix part = from;
+      part.data += (depth * from.row_stride + column * from.column_stride) *
+                   packer_.source_size();
+      packer_.Pack(part, k, n, scratch);
+      use(Offset(depth, column), scratch,
+          packer_.PanelElements(k, n) * packer_.size());
+    }
+  });
+}
+
+absl::Status PackedMatrix::Pack(const Packer::Matrix& from, std::byte* to,
+                                Context& context) const {
+  return ForEachPanel(from, context,
+                      [&](int64_t offset, const std::byte* panel, size_t size) {
+                        std::memcpy(to + offset, panel, size);
+                      });
+}
+
+WeightCache::Copy PackedMatrix::Share(const Packer::Matrix& from,
+                                      Context& context) const {
+  const WeightCache::Key key = {from.data, from.row_stride, from.column_stride,
+                                k_, bytes()};
+  // A program may write new weights and compile again before it drops the old
+  // plan, so a copy is compared before it is shared.
+  if (WeightCache::Copy copy = context.weights().Find(key)) {
+    std::atomic<bool> differs = false;
+    const absl::Status status =
+        ForEachPanel(from, context,
+                     [&](int64_t offset, const std::byte* panel, size_t size) {
+                       if (std::memcmp(copy.get() + offset, panel, size) != 0)
+                         differs = true;
+                     });
+    if (status.ok() && !differs) return copy;
+  }
+  return context.weights().Add(key, bytes(), [&](std::byte* to) {
+    return Pack(from, to, context).ok();
+  });
+}
+
+}  // namespace strida::internal::cpu

@@ -1,0 +1,51 @@
+#ifndef STRIDA_DEVICE_CPU_KERNELS_PACKED_MATRIX_H_
+#define STRIDA_DEVICE_CPU_KERNELS_PACKED_MATRIX_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "strida/device/cpu/kernels/packer.h"
+#include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/runtime/weight_cache.h"
+#include "strida/device/cpu/simd/routines.h"
+
+namespace strida::internal::cpu {
+
+// The layout of a whole `b`, k by n, packed ahead of its product: for each
+// `depth_step` rows, the dense panels of all its columns.
+class PackedMatrix {
+ public:
+  PackedMatrix(const Packer& packer, int64_t k, int64_t n, int64_t depth_step);
+
+  int64_t bytes() const { return k_ * row_bytes_; }
+  // Where the panels from `column` on lie, for the rows from `depth` on.
+  int64_t Offset(int64_t depth, int64_t column) const;
+  // What the pass after that one, over `columns` of them, reads of `packed`, in
+  // a product that goes down each block of columns in turn.
+  Runs Upcoming(const std::byte* packed, int64_t depth, int64_t column,
+                int64_t columns) const;
+
+  absl::Status Pack(const Packer::Matrix& from, std::byte* to,
+                    Context& context) const;
+  // A constant, packed, in memory that other kernels may hold too. Null if the
+  // device has no room for it.
+  WeightCache::Copy Share(const Packer::Matrix& from, Context& context) const;
+
+ private:
+  // Shows `use` each panel's offset, contents and size, on many threads.
+  absl::Status ForEachPanel(
+      const Packer::Matrix& from, Context& context,
+      absl::FunctionRef<void(int64_t, const std::byte*, size_t)> use) const;
+
+  const Packer packer_;
+  const int64_t k_;
+  const int64_t n_;
+  const int64_t depth_step_;
+  const int64_t row_bytes_;
+};
+
+}  // namespace strida::internal::cpu
+
+#endif  // STRIDA_DEVICE_CPU_KERNELS_PACKED_MATRIX_H_
