@@ -26,6 +26,7 @@ class Sweep {
     AddStreams();
     AddProducts();
     AddNetworkLayers();
+    AddSelections();
     return std::move(all_);
   }
 
@@ -51,11 +52,15 @@ class Sweep {
         {"where", {}, [](Inputs in) { return Where(in[0] > 1, in[0], 0); }},
         {"exp", {}, [](Inputs in) { return Exp(in[0]); }},
         {"softmax", {}, [](Inputs in) { return Softmax(in[0]); }},
+        {"layer_norm", {}, [](Inputs in) { return LayerNorm(in[0]); }},
+        {"mean_axis1", {}, [](Inputs in) { return Mean(in[0], 1); }},
+        {"cumulative_sum",
+         {},
+         [](Inputs in) { return CumulativeSum(in[0], 1); }},
     };
-    const Shape shapes[] = {{1000, 1000}, {1023, 1023}, {1024, 1024},
-                            {1025, 1025}, {4097, 4097}, {10240, 4096},
+    const Shape shapes[] = {{1000, 1000}, {1023, 1023}, {1025, 1025},
                             {3, 333'333}, {333'333, 3}, {100'000, 10},
-                            {20'000, 50}, {7500, 133}};
+                            {20'000, 50}, {4097, 4097}, {40'970, 4097}};
     for (const Workload& stream : streams) {
       for (const Shape& shape : shapes) Add(stream, {shape});
       for (const DType dtype : kDTypes) Add(stream, {shapes[0]}, dtype);
@@ -78,9 +83,9 @@ class Sweep {
     const int64_t sizes[][3] = {
         {100, 100, 100},    {1000, 1000, 1000}, {1023, 1023, 1023},
         {1025, 1025, 1025}, {1, 2048, 2048},    {4, 2048, 2048},
-        {8, 2048, 2048},    {32, 2048, 2048},   {2048, 2048, 1},
-        {2048, 2048, 4},    {2048, 2048, 10},   {2048, 8, 2048},
-        {16, 100'000, 16},  {100'000, 3, 3}};
+        {8, 2048, 2048},    {16, 2048, 2048},   {32, 2048, 2048},
+        {2048, 2048, 1},    {2048, 2048, 4},    {2048, 2048, 10},
+        {2048, 8, 2048},    {16, 100'000, 16},  {100'000, 3, 3}};
     for (const auto& [m, k, n] : sizes) {
       Add(plain, {{m, k}, {k, n}});
       Add(right, {{m, k}, {n, k}});
@@ -136,6 +141,25 @@ class Sweep {
          {std::pair{128, 128}, {1000, 1000}, {1, 1000}}) {
       Add(attention, {{12, queries, 64}, {12, keys, 64}, {12, keys, 64}});
     }
+  }
+
+  void AddSelections() {
+    const Workload top = {
+        "top_5", {}, [](Inputs in) { return TopK(in[0], 5).indices; }};
+    Add(top, {{1000, 1000}});
+    Add(top, {{1, 1'000'000}});
+    Add({"cumulative_sum_flat",
+         {},
+         [](Inputs in) { return CumulativeSum(in[0]); }},
+        {Shape(1'000'000)});
+    Add({"scatter_add_rows",
+         {},
+         [](Inputs in) { return ScatterAdd(in[0], {in[1]}, in[2]); }},
+        {{1000, 256}, 4000, {4000, 256}}, DType::kI32);
+    Add({"put_along_axis",
+         {},
+         [](Inputs in) { return PutAlongAxis(in[0], in[1], in[0]); }},
+        {{1000, 1000}, {1000, 1000}}, DType::kI32);
   }
 
   std::vector<Workload> all_;

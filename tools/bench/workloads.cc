@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strida/tensor/ops.h"
 
@@ -111,7 +112,11 @@ absl::StatusOr<std::vector<Tensor<>>> MakeInputs(const Workload& workload,
 
 absl::StatusOr<Tensor<>> RunOnce(const Workload& workload, Inputs inputs) {
   absl::StatusOr<Tensor<>> result = Eval(workload.build(inputs));
-  if (result.ok()) STRIDA_RETURN_IF_ERROR(result->device().Wait());
+  if (result.ok()) {
+    if (absl::Status status = result->device().Wait(); !status.ok()) {
+      result = std::move(status);
+    }
+  }
   return result;
 }
 

@@ -112,7 +112,9 @@ def gpt(path: pathlib.Path) -> None:
             )
 
         def forward(self, ids: torch.Tensor) -> Any:
-            return self.model(ids, use_cache=False).logits
+            # Without a mask, transformers uses an operator that has no export.
+            mask = torch.ones_like(ids)
+            return self.model(ids, attention_mask=mask, use_cache=False).logits
 
     export(
         Logits(), torch.ones(2, 8, dtype=torch.int64), {0: "batch", 1: "sequence"}, path
