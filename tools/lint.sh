@@ -1,18 +1,16 @@
 #!/usr/bin/env bash
-# Usage: tools/lint.sh [--fix | --quick] [PATH...]
+# Usage: tools/lint.sh [--fix] [PATH...]
 # Runs every linter on the files under PATH (default: the whole repository).
-# With --fix it only formats them, which is quick. With --quick clang-tidy, which
-# takes seconds for each file, sees only the sources that were committed last.
+# With --fix it only formats them, which is quick.
 set -euo pipefail
 # shellcheck source=tools/sdk/environment.sh
 source "$(dirname "${BASH_SOURCE[0]}")/sdk/environment.sh"
 
-readonly QUICK_SOURCES=40
-fix=false quick=false
-case ${1:-} in
-  --fix) fix=true && shift ;;
-  --quick) quick=true && shift ;;
-esac
+fix=false
+if [[ ${1:-} == --fix ]]; then
+  fix=true
+  shift
+fi
 paths=("${@:-$STRIDA_ROOT}")
 realpath -e -- "${paths[@]}" >/dev/null
 all_files=$(git ls-files --full-name --cached --others --exclude-standard -- "${paths[@]}")
@@ -24,7 +22,7 @@ cpp='\.(cc|h)$'
 starlark='(\.(bazel|bzl)|^WORKSPACE)$'
 shell='(\.sh|^bazelw|^\.ci/run)$'
 python='\.py$'
-rust='\.rs$'
+rust='(^|/)Cargo\.toml$'
 
 # run NAME REGEX COMMAND...: passes COMMAND the files that match, if any do.
 run() {
@@ -51,16 +49,17 @@ mypy_by_folder() {
   return $status
 }
 
-rustfmt() { use_cargo && command rustfmt --edition=2024 "$@"; }
-
-clang_tidy() {
-  local files=("$@")
-  if $quick; then
-    mapfile -t files < <(git log --format= --name-only -- "$@" |
-      awk -v limit=$QUICK_SOURCES '/\.cc$/ && !seen[$0]++ && ++count <= limit')
-  fi
-  ((${#files[@]})) || return 0
-  python_tool tools/lint/clang_tidy.py "$bin" "$STRIDA_CACHE/clang-tidy" "${files[@]}"
+# cargo_each COMMAND ARGUMENTS MANIFEST...
+cargo_each() {
+  local manifest arguments status=0
+  use_cargo || return
+  read -ra arguments <<<"$2"
+  for manifest in "${@:3}"; do
+    # One folder, so that the crates share their dependencies and build scripts.
+    CARGO_TARGET_DIR=$STRIDA_CACHE/cargo \
+      cargo "$1" --manifest-path "$manifest" "${arguments[@]}" || status=1
+  done
+  return $status
 }
 
 if $fix; then
@@ -68,7 +67,7 @@ if $fix; then
   run buildifier "$starlark" "$bin/buildifier" --lint=fix
   run ruff-imports "$python" "$bin/ruff" check --quiet --select=I --fix
   run ruff-format "$python" "$bin/ruff" format --quiet
-  run rustfmt "$rust" rustfmt
+  run rustfmt "$rust" cargo_each fmt ''
 else
   run clang-format "$cpp" "$bin/clang-format" --dry-run --Werror
   run buildifier "$starlark" "$bin/buildifier" --mode=check --lint=warn
@@ -76,9 +75,11 @@ else
   run ruff "$python" "$bin/ruff" check --quiet
   run ruff-format "$python" "$bin/ruff" format --quiet --check
   run mypy "$python" mypy_by_folder
-  run rustfmt "$rust" rustfmt --check
+  run rustfmt "$rust" cargo_each fmt --check
+  run clippy "$rust" cargo_each clippy \
+    '--config=tools/interop/rust/config.toml --quiet --all-targets -- -D warnings'
   run direct-deps "$cpp" python_tool tools/lint/direct_deps.py
-  run clang-tidy "$cpp" clang_tidy
+  run clang-tidy "$cpp" python_tool tools/lint/clang_tidy.py "$bin" "$STRIDA_CACHE/clang-tidy"
 fi
 
 if ((${#failed[@]})); then

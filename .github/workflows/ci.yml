@@ -23,12 +23,3 @@ jobs:
           fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
-
-  # .ci/run gives clang-tidy only the latest sources.
-  lint:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 60
-    steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-      - run: tools/lint.sh

@@ -20,6 +20,8 @@ from pathlib import Path
 from compile_commands import ROOT, compile_commands
 
 PRECOMPILED = "tools/sdk/precompiled.h"
+PLUGIN = "tools/lint/own_code.cc"
+PROTOBUF = ["extension_set", "generated_message_tctable_decl", "message"]
 OTHER_SYSTEM = re.compile(r"_(macos|windows)\.(cc|h)$")
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
@@ -37,7 +39,7 @@ class Job:
     @property
     def precompiled_key(self) -> tuple[str, ...]:
         """Equal for jobs that can share a precompiled header."""
-        libraries = {"abseil-cpp", "googletest"}
+        libraries = {"abseil-cpp", "googletest", "protobuf"}
         visible = [x for x in libraries if any(x in flag for flag in self.search)]
         return (*self.language, *sorted(visible))
 
@@ -47,7 +49,7 @@ def make_job(file: str, command: list[str]) -> Job:
     # Another version of Clang built clang-tidy, so name the C++ library.
     gcc = next(Path(command[0]).parents[1].glob("lib/gcc/*/*"))
     language = ["--no-default-config", f"--gcc-install-dir={gcc}", "-DNDEBUG"]
-    search = ["-DHWY_COMPILE_ONLY_STATIC"]
+    search = ["-DHWY_COMPILE_ONLY_STATIC", "--system-header-prefix=strida/onnx/proto/"]
     for flag, following in zip(command, command[1:], strict=False):
         if flag in ("-iquote", "-isystem"):
             search.append(flag + following)
@@ -83,40 +85,58 @@ def package_of(file: str) -> str:
     return "/".join(package.parts)
 
 
-def make_jobs(files: list[str]) -> list[Job]:
+def make_jobs(files: list[str], llvm: Path) -> list[Job]:
     files = [file for file in files if not OTHER_SYSTEM.search(file)]
     commands = compile_commands(sorted({f"//{package_of(f)}:all" for f in files}))
     jobs = [make_job(file, commands[file]) for file in files if file in commands]
     reached = {path for job in jobs for path in reached_files(job)}
     others = [f for f in files if Path(f).resolve() not in reached and f != PRECOMPILED]
     if others:
-        # A file that no target compiles may include anything.
+        # A file that no target compiles may include anything, and use RTTI.
         known = [make_job(*item) for item in compile_commands(["//..."]).items()]
         search = tuple(sorted({flag for job in known for flag in job.search}))
-        jobs += [Job(file, known[0].language, search) for file in others]
+        search += (f"-idirafter{llvm.parent}/include",)
+        language = tuple(x for x in known[0].language if not x.startswith("-f"))
+        jobs += [Job(file, language, search) for file in others]
     return jobs
 
 
 def fingerprint(job: Job, llvm: Path) -> str:
     digest = hashlib.sha256(repr((job, llvm)).encode())
-    for file in [Path(".clang-tidy"), Path(__file__), *reached_files(job)]:
+    settings = map(Path, [".clang-tidy", __file__, PLUGIN])
+    for file in [*settings, *reached_files(job)]:
         digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
 def precompile(job: Job, llvm: Path, output: Path) -> None:
     search = [flag for flag in job.search if flag.startswith("-i")]
-    # The checks walk the whole header again for each file, and need no body of it.
+    if "protobuf" in job.precompiled_key:
+        search += [f"-includegoogle/protobuf/{name}.h" for name in PROTOBUF]
     command = [*job.language, *search, "-Xclang=-skip-function-bodies", "-xc++-header"]
     compiler = next(llvm.glob("clang-[0-9]*"))
     subprocess.run([compiler, *command, PRECOMPILED, "-o", output], check=True)
+
+
+def build_plugin(llvm: Path, folder: Path) -> Path:
+    digest = hashlib.sha256(bytes(llvm) + Path(PLUGIN).read_bytes()).hexdigest()
+    plugin = folder / f"{digest}.so"
+    if not plugin.exists():
+        partial = plugin.with_suffix(f".{os.getpid()}")
+        flags = ["-std=c++20", "-DNDEBUG", "-shared", "-fPIC", "-o", str(partial)]
+        headers = f"-isystem{llvm.parent}/include"
+        subprocess.run([llvm / "clang++", *flags, headers, PLUGIN], check=True)
+        partial.replace(plugin)
+    return plugin
 
 
 def main() -> int:
     llvm, passed = Path(sys.argv[1]), Path(sys.argv[2])
     passed.mkdir(parents=True, exist_ok=True)
     os.chdir(ROOT)
-    stamps = {job: passed / fingerprint(job, llvm) for job in make_jobs(sys.argv[3:])}
+    stamps = {
+        job: passed / fingerprint(job, llvm) for job in make_jobs(sys.argv[3:], llvm)
+    }
     jobs = [job for job, stamp in stamps.items() if not stamp.exists()]
     samples = {job.precompiled_key: job for job in jobs}
 
@@ -124,8 +144,10 @@ def main() -> int:
         tempfile.TemporaryDirectory() as tmp,
         ThreadPoolExecutor(os.cpu_count()) as pool,
     ):
+        plugin = pool.submit(build_plugin, llvm, passed)
         pchs = {key: Path(tmp, f"{i}.pch") for i, key in enumerate(samples)}
         list(pool.map(lambda key: precompile(samples[key], llvm, pchs[key]), samples))
+        tidy = [str(llvm / "clang-tidy"), "--quiet", f"--load={plugin.result()}"]
 
         def check(job: Job) -> bool:
             flags = [
@@ -135,7 +157,7 @@ def main() -> int:
                 str(pchs[job.precompiled_key]),
             ]
             result = subprocess.run(
-                [llvm / "clang-tidy", "--quiet", job.file, "--", *flags],
+                [*tidy, job.file, "--", *flags],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,

@@ -4,7 +4,6 @@
 #   run.sh STRIDA             each side reads what the other writes
 #   run.sh fixtures STRIDA    the same, and rewrites serde/burn/testdata/saved.*
 #   run.sh benchmark [ROUNDS] times every representation and encoding on both sides
-#   run.sh lint               Clippy, which is too slow on these crates for tools/lint.sh
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../../.ci/lib.sh"
 
@@ -13,7 +12,9 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$STRIDA_CACHE/cargo}
 use_cargo
 
 # crate COMMAND NAME ARGUMENT...
-crate() { cargo "$1" --quiet --manifest-path "$here/$2/Cargo.toml" "${@:3}"; }
+crate() {
+  cargo "$1" --quiet --config="$here/config.toml" --manifest-path "$here/$2/Cargo.toml" "${@:3}"
+}
 
 check() {
   local strida=$1 format
@@ -33,12 +34,7 @@ check() {
 }
 
 case ${1:-} in
-  '') fail "usage: $0 STRIDA | fixtures STRIDA | benchmark [ROUNDS] | lint" ;;
-  lint)
-    for name in module representations; do
-      crate clippy "$name" --all-targets -- -D warnings
-    done
-    ;;
+  '') fail "usage: $0 STRIDA | fixtures STRIDA | benchmark [ROUNDS]" ;;
   benchmark)
     crate build representations --release
     binary=$(built //serde/repr:repr_benchmark)
