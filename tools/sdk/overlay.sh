@@ -132,6 +132,7 @@ native_rules rules_cc/cc/defs.bzl cc_{binary,library,test,toolchain,toolchain_su
 for rule in cc_{binary,library,test}; do
   native_rules "rules_cc/cc/$rule.bzl" "$rule"
 done
+native_rules rules_cc/cc/toolchains/cc_toolchain.bzl cc_toolchain
 mkdir "$out/rules_cc/cc/compiler"
 for name in clang clang-cl gcc mingw-gcc msvc-cl; do
   echo "config_setting(
