@@ -1,8 +1,12 @@
 #!/usr/bin/env bash
-# Usage: 30-consumer.sh [git|archive|workspace...]   (default: all three)
-# Builds and tests examples/consumer outside the checkout, with no Vulkan SDK. It
-# takes the committed HEAD through Bzlmod from a git URL, through Bzlmod from a
-# source archive, and through WORKSPACE.
+# Usage: 30-consumer.sh [ROUTE...]
+# Builds and tests examples/consumer outside the checkout, with no Vulkan SDK, on
+# the committed HEAD. The routes, of which the default is the first three:
+#   git              Bzlmod, from a git URL
+#   archive          Bzlmod, from a source archive; it shares git's objects
+#   workspace-quick  WORKSPACE: compiles the consumer, but of strida links and tests
+#                    only //tensor/core, since this route can share no object
+#   workspace        WORKSPACE, in full
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -47,19 +51,19 @@ flags=(
   --spawn_strategy=local
   # For speed: one SIMD target, and for strida's sources the unoptimized
   # precompiled header, which tools/sdk/clang.sh gives to GoogleTest's users.
-  --copt=-O0 --copt=-U_FORTIFY_SOURCE --copt=-DHWY_COMPILE_ONLY_STATIC --force_pic
-  --copt=-DSTRIDA_PCH --copt=-DSTRIDA_AS_IF_googletest '--per_file_copt=^//@-USTRIDA_PCH'
+  --copt=-DHWY_COMPILE_ONLY_STATIC --force_pic --features=-supports_dynamic_linker
+  '--per_file_copt=external/@-O0,-U_FORTIFY_SOURCE,-DSTRIDA_PCH,-DSTRIDA_AS_IF_googletest'
 )
 
 routes=("$@")
-(($#)) || routes=(git archive workspace)
+(($#)) || routes=(git archive workspace-quick)
 for route in "${routes[@]}"; do
   echo "-- $route"
   mode=()
   case $route in
     git) echo "$module"$'\n'"git_override(module_name = \"strida\", $git)" >MODULE.bazel ;;
     archive) echo "$module"$'\n'"archive_override(module_name = \"strida\", $archive)" >MODULE.bazel ;;
-    workspace)
+    workspace | workspace-quick)
       sed -i '/^local_repository/,/^)/d' WORKSPACE
       cat - WORKSPACE >"$SCRATCH/WORKSPACE" <<EOF
 load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
@@ -70,6 +74,12 @@ EOF
       ;;
     *) fail "there is no route named $route" ;;
   esac
-  "$bazelw" build "${flags[@]}" "${mode[@]}" --nobuild @strida @strida//tools:strida
-  "$bazelw" test "${flags[@]}" "${mode[@]}" --test_output=errors --nocache_test_results //:all
+  options=("${flags[@]}" "${mode[@]}")
+  "$bazelw" build "${options[@]}" --nobuild @strida @strida//tools:strida
+  tests=//:all
+  if [[ $route == workspace-quick ]]; then
+    "$bazelw" build "${options[@]}" --output_groups=compilation_outputs //:all
+    tests=@strida//tensor/core:all
+  fi
+  "$bazelw" test "${options[@]}" --test_output=errors "$tests"
 done

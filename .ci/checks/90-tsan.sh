@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# The tests tagged "threaded", under ThreadSanitizer.
+# The tests tagged "threaded", under ThreadSanitizer. One SIMD target will do.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 ./bazelw test --config=tsan --show_progress_rate_limit=60 \
+  --per_file_copt=^//device/cpu/@-DHWY_COMPILE_ONLY_STATIC \
   --build_tests_only --test_tag_filters=threaded //...
