@@ -14,16 +14,16 @@ struct Options {
 
   // Where compiled shaders are kept between runs, or "" for nowhere. If unset,
   // $STRIDA_VULKAN_CACHE, or else strida/vulkan in the user's cache folder.
-  std::optional<std::string> cache_directory;
+  std::optional<std::string> cache_directory = {};
   // A warmed cache that came with the program. It is only read.
-  std::string shipped_cache_directory;
+  std::string shipped_cache_directory = {};
 
   // For tests: uses no more than Vulkan guarantees. That is the smallest
   // limits, no optional feature, and no direct access to the device's memory.
   bool minimum_limits = false;
   // For tests: turns on the validation layer with synchronization validation,
   // and is given each warning and error, on any thread.
-  std::function<void(std::string_view)> on_validation_message;
+  std::function<void(std::string_view)> on_validation_message = {};
 };
 
 }  // namespace strida::vulkan

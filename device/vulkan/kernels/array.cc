@@ -43,15 +43,15 @@ int Array::FastestAxis(const Dims& shape) const {
   return fastest;
 }
 
-bool Array::HasQuads(const Dims& shape, int axis) const {
+bool Array::HasQuads(const Dims& shape, int axis, int width) const {
   if (source.kind == Source::Kind::kPosition || SizeOf(dtype) > 4) return false;
   if (stride(axis) == 0) return true;
   for (int other = 0; other < shape.size(); ++other) {
-    if (other != axis && shape[other] > 1 && stride(other) % 4 != 0) {
+    if (other != axis && shape[other] > 1 && stride(other) % width != 0) {
       return false;
     }
   }
-  return stride(axis) == 1 && offset % 4 == 0;
+  return stride(axis) == 1 && offset % width == 0;
 }
 
 Array OperandArray(int number, const backend::Operand& operand) {

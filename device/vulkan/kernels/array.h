@@ -28,8 +28,9 @@ struct Array {
   int64_t Span(const Dims& shape) const;
   // The axis along which it moves least but not 0, or -1.
   int FastestAxis(const Dims& shape) const;
-  // Whether it has aligned quads along `axis`, given an aligned binding.
-  bool HasQuads(const Dims& shape, int axis) const;
+  // Whether it has aligned quads along `axis`, given an aligned binding; or
+  // aligned runs of another `width`.
+  bool HasQuads(const Dims& shape, int axis, int width = 4) const;
   // An array that has a `size`, for a shader that works out its own offsets.
   Array Flat() const { return {source, dtype, {}, offset, size}; }
 

@@ -49,10 +49,7 @@ std::string Constant(DType dtype, uint64_t bits) {
 
 std::string Cast(std::string_view x, DType from, DType to) {
   if (from == to) return std::string(x);
-  const auto is_narrow_float = [](DType d) {
-    return d == DType::kF16 || d == DType::kBF16;
-  };
-  if (is_narrow_float(from) || is_narrow_float(to)) {
+  if (IsNarrowFloat(from) || IsNarrowFloat(to)) {
     return absl::StrCat(from, "_to_", to, "(", x, ")");
   }
   if (!IsNarrowInteger(to)) return absl::StrCat("to_", to, "(", x, ")");

@@ -34,6 +34,11 @@ double ProgramWork(const backend::Program& program);
 // What moving one element to or from memory costs.
 inline constexpr double kMemoryWork = 32;
 
+// What f16 and bf16 are computed in, and otherwise `dtype`.
+inline DType Widened(DType dtype) {
+  return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
+}
+
 }  // namespace strida::vulkan::internal
 
 #endif  // STRIDA_DEVICE_VULKAN_KERNELS_GLSL_H_

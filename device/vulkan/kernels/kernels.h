@@ -36,11 +36,6 @@ absl::Status AddPasses(Draft& draft, const backend::NormalizeKernel& kernel);
 absl::Status AddPasses(Draft& draft, const backend::ConvolutionKernel& kernel);
 absl::Status AddPasses(Draft& draft, const backend::AttentionKernel& kernel);
 
-// What f16 and bf16 are computed in, and otherwise `dtype`.
-inline DType Widened(DType dtype) {
-  return SizeOf(dtype) == 2 ? DType::kF32 : dtype;
-}
-
 // The program whose result is its one instruction, a source.
 inline backend::Program Passing(backend::Op op, DType dtype) {
   return {.instructions = {{op, dtype}}, .results = {0}};

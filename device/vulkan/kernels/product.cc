@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -15,6 +16,7 @@
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/kernels/glsl.h"
 #include "strida/device/vulkan/kernels/kernels.h"
+#include "strida/device/vulkan/kernels/product_tile.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/device/vulkan/kernels/shader.h"
 #include "strida/tensor/backend/kernel.h"
@@ -29,85 +31,22 @@ namespace {
 using backend::Op;
 
 // The job's four indices: their axes, and how many values each has.
-struct Geometry {
+struct Geometry : ProductSize {
   explicit Geometry(const ProductJob& job)
-      : batch_axes(AxisRange(0, job.first_row_axis)),
+      : ProductSize{},
+        batch_axes(AxisRange(0, job.first_row_axis)),
         row_axes(AxisRange(job.first_row_axis, job.first_column_axis)),
         column_axes(AxisRange(job.first_column_axis, job.first_depth_axis)),
         depth_axes(AxisRange(job.first_depth_axis,
-                             static_cast<int64_t>(job.shape.size()))),
-        batch(Count(job.shape, batch_axes)),
-        rows(Count(job.shape, row_axes)),
-        columns(Count(job.shape, column_axes)),
-        depth(Count(job.shape, depth_axes)) {}
+                             static_cast<int64_t>(job.shape.size()))) {
+    batch = Count(job.shape, batch_axes);
+    rows = Count(job.shape, row_axes);
+    columns = Count(job.shape, column_axes);
+    depth = Count(job.shape, depth_axes);
+  }
 
   Dims batch_axes, row_axes, column_axes, depth_axes;
-  int64_t batch, rows, columns, depth;
 };
-
-// What one group computes, and in what steps.
-struct Tile {
-  int64_t Count(const Geometry& geometry) const {
-    return geometry.batch * CeilDivide(geometry.rows, rows) *
-           CeilDivide(geometry.columns, columns);
-  }
-
-  int rows, columns, depth;
-  int threads;
-  int block;  // The side of a thread's block of sums, or 0 on matrix units.
-  int64_t shared_bytes;
-};
-
-constexpr int kPadding =
-    4;  // Of a row of shared memory, against bank conflicts.
-
-// The largest tile that fits the device, keeps it busy and is not mostly empty.
-Tile ChooseTile(const Geometry& geometry, DType dtype,
-                const Capabilities& capabilities) {
-  std::vector<Tile> tiles;
-  if (const int side = capabilities.fragment_size;
-      dtype == DType::kF16 && side != 0) {
-    for (const int size : {8 * side, 4 * side}) {
-      if (size == 8 * side && !capabilities.has_many_registers) continue;
-      tiles.push_back({size, size, 2 * side,
-                       4 * capabilities.fragment_subgroup_size, 0,
-                       4 * size * (2 * side + 8) + 16 * side * side});
-    }
-  } else {
-    const int64_t size = SizeOf(Widened(dtype));
-    for (const int block : {8, 4, 2}) {
-      if (block == 8 && (size == 8 || !capabilities.has_many_registers))
-        continue;
-      const int rows = block * capabilities.group_size / 16;
-      const int columns = block * 16;
-      const int depth = block == 8 || size == 8 ? 8 : 16;
-      tiles.push_back({rows, columns, depth, capabilities.group_size, block,
-                       (rows + columns + 2 * kPadding) * depth * size});
-    }
-  }
-  for (const Tile& tile : tiles) {
-    // A thread with a block of sums does the work of several.
-    if (tile.shared_bytes <= capabilities.shared_bytes &&
-        4 * tile.Count(geometry) * tile.threads >= capabilities.busy_threads &&
-        2 * geometry.rows > tile.rows && 2 * geometry.columns > tile.columns) {
-      return tile;
-    }
-  }
-  return tiles.back();
-}
-
-// How deep a group sums: not all the way if the tiles are too few to fill the
-// device, or if one group would take long.
-int64_t SplitDepth(const Geometry& geometry, const Tile& tile,
-                   const Capabilities& capabilities) {
-  constexpr int64_t kShallowest = 256, kDeepest = 16384;
-  const int64_t wanted =
-      capabilities.busy_threads / (4 * tile.Count(geometry) * tile.threads);
-  const int64_t splits =
-      std::max(std::min(wanted, geometry.depth / kShallowest),
-               CeilDivide(geometry.depth, kDeepest));
-  return CeilDivide(geometry.depth, splits * tile.depth) * tile.depth;
-}
 
 // Binds an operand, of whose tile's sides one is `extent` along `axes`, and
 // tells product_staging.glsl how to read it.
@@ -116,24 +55,38 @@ void BindStaged(Shader& shader, std::string_view name, const Array& array,
                 int extent, bool allows_quads) {
   const int axis = array.FastestAxis(job.shape);
   const bool along_depth = axis >= job.first_depth_axis;
-  // A quad must be four neighbouring values of one index.
+  const int width = tile.uses_matrix_units ? 8 : 4;
+  // A quad must be neighbouring values of one index.
   const int64_t end = along_depth ? job.shape.size() : axes.back() + 1;
   const bool quads = allows_quads && axis >= axes.front() &&
                      Count(job.shape, AxisRange(axis + 1, end)) == 1 &&
-                     job.shape[axis] % 4 == 0 &&
-                     array.HasQuads(job.shape, axis) &&
-                     extent * tile.depth % (4 * tile.threads) == 0;
+                     job.shape[axis] % width == 0 &&
+                     array.HasQuads(job.shape, axis, width) &&
+                     extent * tile.depth % (width * tile.threads) == 0;
   const std::string prefix = absl::AsciiStrToUpper(name);
   shader.Define(prefix + "_ALONG_DEPTH", along_depth ? "true" : "false");
-  shader.Define(prefix + "_WIDTH", quads ? 4 : 1);
-  shader.Define(prefix + "_READ", quads ? "READ_QUAD" : "READ_ONE");
-  shader.Bind(name, array, Access::kRead, quads ? axis : Shader::kNoQuads);
+  shader.Define(prefix + "_WIDTH", quads ? width : 1);
+  shader.Define(prefix + "_HELD", quads ? "uvec4" : GlslType(array.dtype));
+  shader.Define(prefix + "_LOAD",
+                absl::StrCat(quads ? "load_quad_" : "load_", name));
+  shader.Bind(name, array, Access::kRead, quads ? axis : Shader::kNoQuads,
+              width);
+}
+
+// Whether the epilogue can take four columns at once.
+bool FinishesQuads(const ProductJob& job) {
+  const int axis = job.first_depth_axis - 1;
+  const auto has_quads = [&](const Array& array) {
+    return array.HasQuads(job.shape, axis);
+  };
+  return job.shape[axis] % 4 == 0 && has_quads(job.destination.output) &&
+         absl::c_all_of(job.destination.inputs, has_quads);
 }
 
 // Declares what product.glsl needs, after `a` and `b` are bound. The sums go to
 // `partial` if there is one.
 void Declare(Shader& shader, const ProductJob& job, const Geometry& geometry,
-             const std::optional<Array>& partial) {
+             const std::optional<Array>& partial, bool finishes_quads = false) {
   const DType sum = Widened(job.a.dtype);
   shader.Define("Sum", GlslType(sum));
   shader.DefineCast("WIDEN", job.a.dtype, sum);
@@ -152,21 +105,24 @@ void Declare(Shader& shader, const ProductJob& job, const Geometry& geometry,
   shader.Parameter("padding_offset", padding_offset);
   shader.Index("depth", geometry.depth_axes);
   shader.Define("IS_PARTIAL", partial.has_value());
+  shader.Define("FINISHES_QUADS", finishes_quads);
   if (partial) {
     shader.Bind("partial", partial->Flat(), Access::kWrite);
   } else {
-    shader.AddEpilogue(job.destination.epilogue, job.destination.inputs, sum,
-                       job.destination.output);
+    shader.AddEpilogue(
+        job.destination.epilogue, job.destination.inputs, sum,
+        job.destination.output,
+        finishes_quads ? job.first_depth_axis - 1 : Shader::kNoQuads);
   }
   shader.Index("batch", geometry.batch_axes);
   shader.Index("row", geometry.row_axes);
   shader.Index("column", geometry.column_axes);
 }
 
-double Work(const ProductJob& job, double sums, int64_t depth) {
+double Work(const ProductJob& job, double sums, double depth) {
   const double rate = SizeOf(job.a.dtype) == 8 ? 32 : 1;
-  return sums * (static_cast<double>(depth) * rate + kMemoryWork +
-                 ProgramWork(job.destination.epilogue));
+  return sums *
+         (depth * rate + kMemoryWork + ProgramWork(job.destination.epilogue));
 }
 
 absl::Status AddTiled(Draft& draft, const ProductJob& job,
@@ -182,32 +138,38 @@ absl::Status AddTiled(Draft& draft, const ProductJob& job,
     partial = ScratchArray(draft.recipe, sum, {splits, Count(sums)});
   }
 
-  Shader shader(tile.block == 0 ? "product_cooperative" : "product_tiles",
-                capabilities, job.shape);
+  Shader shader(
+      tile.uses_matrix_units ? "product_cooperative" : "product_tiles",
+      capabilities, job.shape);
+  const int run = std::min(tile.block_columns, 4);
   shader.Define("TILE_M", tile.rows);
   shader.Define("TILE_N", tile.columns);
   shader.Define("TILE_K", tile.depth);
-  if (tile.block == 0) {
+  shader.Define("BLOCK_M", tile.block_rows);
+  shader.Define("BLOCK_N", tile.block_columns);
+  shader.Define("STAGES", tile.stages);
+  shader.Define("RUN", run);
+  if (tile.uses_matrix_units) {
     shader.Define("USES_COOPERATIVE_MATRIX", 1);
     shader.Define("FRAGMENT", capabilities.fragment_size);
-    shader.UseSubgroups(4, capabilities.fragment_subgroup_size);
+    shader.UseSubgroups(tile.blocks(), capabilities.fragment_subgroup_size);
   } else {
-    shader.Define("BLOCK_M", tile.block);
-    shader.Define("BLOCK_N", tile.block);
-    shader.Define("RUN", std::min(tile.block, 4));
-    shader.Define("PADDING", kPadding);
+    shader.Define("PADDING", Tile::kPadding);
+    shader.UseGroupsOf(tile.threads);
   }
   BindStaged(shader, "a", job.a, job, geometry.row_axes, tile, tile.rows,
              capabilities.quads);
   BindStaged(shader, "b", job.b, job, geometry.column_axes, tile, tile.columns,
              capabilities.quads && job.padded_axes.empty());
-  Declare(shader, job, geometry, partial);
+  Declare(shader, job, geometry, partial,
+          capabilities.quads && !partial && run == 4 && FinishesQuads(job));
   shader.Parameter("split_depth", split_depth);
   const int64_t groups = tile.Count(geometry) * splits;
   STRIDA_RETURN_IF_ERROR(std::move(shader).Finish(
       draft.recipe, groups,
       Work(job, static_cast<double>(groups) * tile.rows * tile.columns,
-           split_depth)));
+           static_cast<double>(split_depth) /
+               (tile.uses_matrix_units ? 4 : 1))));
   if (!partial) return absl::OkStatus();
 
   partial->strides = DenseStrides(sums);
@@ -230,7 +192,9 @@ absl::Status AddDirect(Draft& draft, const ProductJob& job,
   const int64_t sums = geometry.batch * geometry.rows * geometry.columns;
   return std::move(shader).Finish(
       draft.recipe, CeilDivide(sums, draft.capabilities.group_size),
-      Work(job, static_cast<double>(sums), geometry.depth) * kMemoryWork);
+      Work(job, static_cast<double>(sums),
+           static_cast<double>(geometry.depth)) *
+          kMemoryWork);
 }
 
 // A product with a vector reads its matrix once, as a reduction does.

@@ -35,6 +35,7 @@ struct Division {
   bool adjacent;  // Whether the reduced axes are the fast ones.
   bool quads;
   int64_t team_size, chunk_length, chunks;
+  int loads;  // How many of each input a thread has under way.
 };
 
 Division Divide(const ReduceJob& job, const Capabilities& capabilities,
@@ -61,6 +62,10 @@ Division Divide(const ReduceJob& job, const Capabilities& capabilities,
   loads_shape.back() = CeilDivide(job.shape.back(), width);
   const int64_t loads = Count(loads_shape, AxisRange(num_kept, rank));
   division.team_size = TeamSize(capabilities, kept, loads, division.adjacent);
+  const bool is_light =
+      ProgramWork(job.program) <= 16 && job.inputs.size() <= 4;
+  division.loads =
+      capabilities.unrolls && is_light ? (division.quads ? 4 : 8) : 1;
   // Shorter runs fill more of the device, but are not worth a pass when small.
   const int64_t run = std::clamp(Count(loads_shape) / capabilities.busy_threads,
                                  kMaxRun / 8, kMaxRun / width);
@@ -90,6 +95,7 @@ absl::Status AddReducePasses(Draft& draft, ReduceJob job, bool resumes,
   shader.Define("RESUMES", indices.has_value());
   shader.Define("IS_PARTIAL", is_partial);
   shader.Define("USES_QUADS", division.quads);
+  shader.Define("LOADS", division.loads);
   const std::vector<std::string> names = shader.BindInputs(
       "input", job.inputs, division.quads ? rank - 1 : Shader::kNoQuads);
   shader.DefineList("INPUTS", names);

@@ -27,7 +27,13 @@ absl::Status AddScan(Draft& draft, const Dims& shape,
   const int64_t rows = Count(shape, AxisRange(0, axis));
   const bool adjacent = rows == 1 || input.FastestAxis(shape) == axis;
   const int64_t team = TeamSize(capabilities, rows, shape[axis], adjacent);
-  int64_t run = CeilDivide(shape[axis], team);
+  const bool quads = capabilities.quads && shape[axis] % 4 == 0 &&
+                     input.source.kind == Source::Kind::kOperand &&
+                     input.HasQuads(shape, axis) &&
+                     output.HasQuads(shape, axis);
+  const int quad_axis = quads ? axis : Shader::kNoQuads;
+  const int64_t width = quads ? 4 : 1;
+  int64_t run = CeilDivide(shape[axis], team * width) * width;
   if (run > kMaxRun) {
     // With short runs, a team's reads of one row stay close together.
     run = adjacent ? std::min(2 * capabilities.min_run, kMaxRun) : kMaxRun;
@@ -39,9 +45,10 @@ absl::Status AddScan(Draft& draft, const Dims& shape,
     Shader shader("scan", capabilities, shape);
     DefineReduction(shader, reduction, input.dtype);
     shader.Define("GIVES_TOTALS", gives_totals);
+    shader.Define("USES_QUADS", quads);
     shader.Define("CARRIES", carry.has_value());
-    shader.Bind("source", input, Access::kRead);
-    if (!gives_totals) shader.Bind("result", output, Access::kWrite);
+    shader.Bind("source", input, Access::kRead, quad_axis);
+    if (!gives_totals) shader.Bind("result", output, Access::kWrite, quad_axis);
     shader.Index("row", AxisRange(0, axis));
     shader.Index("along", {axis});
     if (carry) {

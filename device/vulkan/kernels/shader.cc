@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,6 +21,7 @@
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
 
 namespace strida::vulkan::internal {
@@ -59,6 +61,15 @@ void Shader::DefineList(std::string_view macro,
 
 void Shader::DefineCast(std::string_view macro, DType from, DType to) {
   Define(absl::StrCat(macro, "(x)"), Cast("(x)", from, to));
+}
+
+void Shader::DefineReal(DType dtype) {
+  const DType real = Widened(dtype);
+  const Scalar lowest = -std::numeric_limits<double>::infinity();
+  Define("Real", GlslType(real));
+  Define("LOWEST", Constant(real, lowest.BitsAs(real)));
+  DefineCast("WIDEN", dtype, real);
+  DefineCast("NARROW", real, dtype);
 }
 
 std::string Shader::Word(int64_t value) {
@@ -115,7 +126,7 @@ void Shader::CheckCount(int64_t count) {
 }
 
 void Shader::Bind(std::string_view name, const Array& array, Access access,
-                  int quad_axis) {
+                  int quad_axis, int quad_width) {
   Use(array.dtype);
   Track(name, array.strides);
   auto [begin, end] = array.Bounds(shape_);
@@ -123,7 +134,7 @@ void Shader::Bind(std::string_view name, const Array& array, Access access,
   const bool is_position = array.source.kind == Source::Kind::kPosition;
   const bool has_quads = quad_axis != kNoQuads && array.stride(quad_axis) != 0;
   const int64_t size = is_position ? 1 : SizeOf(array.dtype);
-  const int64_t width = has_quads ? 4 : 1;
+  const int64_t width = has_quads ? quad_width : 1;
   end = CeilDivide(end, width) * width;
   uses_far_ |= !is_position && (end - begin) * size > capabilities_.near_bytes;
   uses_8_bits_ |= SizeOf(array.dtype) == 1;
@@ -134,7 +145,7 @@ void Shader::Bind(std::string_view name, const Array& array, Access access,
                               .word = static_cast<int>(pass_.words.size()),
                               .begin = (array.offset + begin) * size,
                               .end = (array.offset + end) * size,
-                              .quad_bytes = has_quads ? 4 * size : 0});
+                              .quad_bytes = has_quads ? width * size : 0});
   Parameter(absl::StrCat(name, "_base"), DType::kU64, 0);
   // Offsets wrap around 2^32, and the base is the lowest element.
   const std::string place =
@@ -149,7 +160,9 @@ void Shader::Bind(std::string_view name, const Array& array, Access access,
   } else {
     add("$1 load_$0(uint i) { return $2_from_bits(load$3($4)); }\n");
   }
-  if (has_quads) {
+  if (width == 8) {
+    add("uvec4 load_quad_$0(uint i) { return load_octet16($4); }\n");
+  } else if (has_quads) {
     add("uvec4 load_quad_$0(uint i) { return load_quad$3($4); }\n");
   } else if (quad_axis != kNoQuads) {
     add("uvec4 load_quad_$0(uint i) { return uvec4(load$3($4)); }\n");
@@ -266,10 +279,10 @@ void Shader::AddProgram(std::string_view function,
 
 void Shader::AddEpilogue(const backend::Program& program,
                          absl::Span<const Array> inputs, DType sum_dtype,
-                         const Array& output) {
-  const std::vector<std::string> names = BindInputs("extra", inputs);
+                         const Array& output, int quad_axis) {
+  const std::vector<std::string> names = BindInputs("extra", inputs, quad_axis);
   DefineList("EPILOGUE_INPUTS", names);
-  Bind("result", output, Access::kWrite);
+  Bind("result", output, Access::kWrite, quad_axis);
   absl::StrAppend(&code_, GlslType(sum_dtype), " product;\n");
   AddProgram("run_epilogue", program, names, {"finished"});
 }

@@ -35,6 +35,10 @@ class Shader {
   // Defines `macro`(x) as a cast.
   void DefineCast(std::string_view macro, DType from, DType to);
 
+  // Defines Real, in which the float `dtype` is computed, its LOWEST value, and
+  // the casts WIDEN and NARROW.
+  void DefineReal(DType dtype);
+
   // Declares `name` as a uint, or as a `dtype` of the given bits.
   void Parameter(std::string_view name, int64_t value);
   void Parameter(std::string_view name, DType dtype, uint64_t bits);
@@ -45,8 +49,9 @@ class Shader {
 
   // Defines name_type, load_name(offset) and, if it is written, store_name().
   // With a `quad_axis` that it HasQuads for, also load_quad_name() and so on.
+  // A `quad_width` of 8 is for reading 16-bit elements, which stay packed.
   void Bind(std::string_view name, const Array& array, Access access,
-            int quad_axis = kNoQuads);
+            int quad_axis = kNoQuads, int quad_width = 4);
   // Makes Index() follow `strides` under `name`, as it does a bound array's.
   void Track(std::string_view name, Dims strides);
   // The same for the coordinate along `axis`.
@@ -70,10 +75,12 @@ class Shader {
   // `product`, a `sum_dtype`, into `finished`.
   void AddEpilogue(const backend::Program& program,
                    absl::Span<const Array> inputs, DType sum_dtype,
-                   const Array& output);
+                   const Array& output, int quad_axis = kNoQuads);
 
   // Makes math.glsl available for a float dtype.
   void UseMath(DType dtype);
+  // Makes a group have `size` threads, not the device's usual number.
+  void UseGroupsOf(int size) { group_size_ = size; }
   // Makes a group `count` full subgroups of `size` threads.
   void UseSubgroups(int count, int size);
   // Refuses the pass if the shader would have to count too far.

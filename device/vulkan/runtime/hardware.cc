@@ -16,6 +16,7 @@
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/runtime/api.h"
 #include "strida/device/vulkan/runtime/instance.h"
+#include "strida/device/vulkan/runtime/memory_types.h"
 #include "vulkan/vulkan_core.h"
 
 // Vulkan fills in structures that start as zeros, which not every enum has.
@@ -172,6 +173,13 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
   const bool is_gpu = kind.type != VK_PHYSICAL_DEVICE_TYPE_CPU;
   const bool has_large_groups = limits.maxComputeWorkGroupInvocations >= 256 &&
                                 limits.maxComputeWorkGroupSize[0] >= 256;
+  // Vulkan does not say how many cores a card has, but its memory follows that.
+  const int64_t scale =
+      kind.type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+          ? std::clamp<int64_t>(MemoryTypes::Choose(memory, false).heap_bytes /
+                                    (int64_t{6} << 30),
+                                1, 8)
+          : 1;
   return {.float64 = enabled.float64,
           .storage8 = enabled.storage8,
           .storage16 = enabled.storage16,
@@ -189,7 +197,7 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
           .fragment_subgroup_size = static_cast<int>(properties11.subgroupSize),
           .group_size = has_large_groups ? 256 : 128,
           .shared_bytes = static_cast<int>(
-              std::min<uint32_t>(limits.maxComputeSharedMemorySize, 32 << 10)),
+              std::min<uint32_t>(limits.maxComputeSharedMemorySize, 48 << 10)),
           .push_bytes = static_cast<int>(
               std::min<uint32_t>(limits.maxPushConstantsSize, kMaxPushBytes)),
           .max_groups = limits.maxComputeWorkGroupCount[0],
@@ -197,9 +205,9 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
           .unrolls = is_gpu,
           .has_many_registers = is_gpu,
           .turns_tiles = is_gpu,
-          .busy_threads = kind.busy_threads,
+          .busy_threads = kind.busy_threads * (scale < 3 ? 1 : 2),
           .min_run = kind.min_run,
-          .work_budget = kind.work_budget};
+          .work_budget = kind.work_budget * static_cast<double>(scale)};
 }
 
 absl::StatusOr<std::vector<Hardware>> ListHardware(const Instance& instance) {

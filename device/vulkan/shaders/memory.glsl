@@ -69,6 +69,8 @@ uvec4 load_quad8(uvec2 base, uint i) {
   return (uvec4(load32(base, i >> 2)) >> uvec4(0, 8, 16, 24)) & 0xff;
 }
 
+uvec4 load_octet16(uvec2 base, uint i) { return AT(Quads, base, i >> 3, 16); }
+
 void store_quad32(uvec2 base, uint i, uvec4 bits) {
   AT(Quads, base, i >> 2, 16) = bits;
 }

@@ -21,11 +21,11 @@ void main() {
   FOR_ELEMENTS {
     Real value = op_subtract(ELEMENT, mean) * factor;
 #if HAS_SCALE
-    value *= WIDEN(load_gain(column));
+    value *= READ(gain, 0);
 #endif
 #if HAS_BIAS
-    value += WIDEN(load_bias(column));
+    value += READ(bias, 0);
 #endif
-    write(column, value);
+    WRITE(value);
   }
 }

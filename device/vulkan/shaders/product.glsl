@@ -29,3 +29,26 @@ void finish(uint i, uint j, Sum sum) {
   store_result(OFFSET(result), finished);
 #endif
 }
+
+#ifdef RUN
+#define LOAD_QUAD(x) uvec4 x##_quad = load_quad_##x(OFFSET(x));
+#define UNPACK(x) x = x##_from_bits(x##_quad[lane]);
+
+// The same for RUN columns from `j`, which is a multiple of RUN.
+void finish_run(uint i, uint j, Sum run[RUN]) {
+#if FINISHES_QUADS
+  if (i >= row_count || j >= column_count) return;
+  EPILOGUE_INPUTS(LOAD_QUAD)
+  uvec4 quad;
+  [[unroll]] for (uint lane = 0; lane < 4; ++lane) {
+    product = run[lane];
+    EPILOGUE_INPUTS(UNPACK)
+    run_epilogue();
+    quad[lane] = bits_of(finished);
+  }
+  store_quad_result(OFFSET(result), quad);
+#else
+  [[unroll]] for (uint n = 0; n < RUN; ++n) finish(i, j + n, run[n]);
+#endif
+}
+#endif

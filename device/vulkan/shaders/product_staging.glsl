@@ -4,52 +4,74 @@
 uint thread = gl_LocalInvocationID.x;
 uint tiles_n = (column_count + TILE_N - 1) / TILE_N;
 uint tiles_m = (row_count + TILE_M - 1) / TILE_M;
-uint first_column = group_number() % tiles_n * TILE_N;
-uint first_row = group_number() / tiles_n % tiles_m * TILE_M;
 uint batch = group_number() / (tiles_n * tiles_m) % batch_count;
 // The sum may be split along its depth among several groups.
 uint split = group_number() / (tiles_n * tiles_m) / batch_count;
 uint first_depth = split * split_depth;
 uint end_depth = min(first_depth + split_depth, depth_count);
 
+// Groups go down the columns of a band of tiles, so that those which run
+// together share operands in the cache.
+const uint BAND = 8;
+uint band = group_number() % (tiles_n * tiles_m) / (BAND * tiles_n);
+uint band_rows = min(tiles_m - band * BAND, BAND);
+uint place_in_band = group_number() % (tiles_n * tiles_m) % (BAND * tiles_n);
+uint first_row = (band * BAND + place_in_band % band_rows) * TILE_M;
+uint first_column = place_in_band / band_rows * TILE_N;
+
 #include "product.glsl"
 
 // Defines fetch_x(depth), which reads this thread's share of a tile of the
-// operand into registers, and stage_x(), which hands that to put_x(). Reading
-// the next tile thus overlaps the work on this one. Neighbouring threads follow
-// the operand's fastest axis, with `width` elements each.
-#define DEFINE_STAGING(x, extent, first, width, along_depth, READ)           \
-  const uint x##_loads = extent * TILE_K / (GROUP_SIZE * width);             \
-  Staged x##_held[x##_loads][width];                                         \
-  uvec2 x##_place(uint load, uint lane) {                                    \
-    uint n = (load * GROUP_SIZE + thread) * width + lane;                    \
-    return along_depth ? uvec2(n / TILE_K, n % TILE_K)                       \
-                       : uvec2(n % extent, n / extent);                      \
-  }                                                                          \
-  void fetch_##x(uint depth) {                                               \
-    [[UNROLL]] for (uint load = 0; load < x##_loads; ++load) {               \
-      uvec2 at = x##_place(load, 0) + uvec2(first, depth);                   \
-      bool exists = x##_exists(at[0], at[1]);                                \
-      uint offset = exists ? x##_offset(at[0], at[1]) : 0;                   \
-      READ(x)                                                                \
-    }                                                                        \
-  }                                                                          \
-  void stage_##x() {                                                         \
-    [[UNROLL]] for (uint load = 0; load < x##_loads; ++load) {               \
-      [[unroll]] for (uint lane = 0; lane < width; ++lane) {                 \
-        put_##x(x##_place(load, lane), x##_held[load][lane]);                \
-      }                                                                      \
-    }                                                                        \
+// operand into registers, and stage_x(stage), which hands that to put_x().
+// Neighbouring threads follow the operand's fastest axis, with `width` elements
+// each. Nothing touches a fetched value before it is staged, since that would
+// wait for the load.
+#define DEFINE_STAGING(x, extent, first, width, along_depth, Held, load) \
+  const uint x##_loads = extent * TILE_K / (GROUP_SIZE * width);         \
+  Held x##_held[x##_loads];                                              \
+  uvec2 x##_place(uint part) {                                           \
+    const uint length = (along_depth ? TILE_K : extent) / width;         \
+    uint fast = (thread % length + part * GROUP_SIZE % length) * width;  \
+    uint slow = thread / length + part * GROUP_SIZE / length;            \
+    return along_depth ? uvec2(slow, fast) : uvec2(fast, slow);          \
+  }                                                                      \
+  void fetch_##x(uint depth) {                                           \
+    [[UNROLL]] for (uint part = 0; part < x##_loads; ++part) {           \
+      uvec2 at = x##_place(part) + uvec2(first, depth);                  \
+      uint offset = x##_offset(at[0], at[1]);                            \
+      x##_held[part] = Held(0);                                          \
+      if (x##_exists(at[0], at[1])) x##_held[part] = load(offset);       \
+    }                                                                    \
+  }                                                                      \
+  void stage_##x(uint stage) {                                           \
+    [[UNROLL]] for (uint part = 0; part < x##_loads; ++part) {           \
+      put_##x(stage, x##_place(part), x##_held[part]);                   \
+    }                                                                    \
   }
 
-#define READ_ONE(x)                                           \
-  x##_type element = load_##x(offset);                        \
-  x##_held[load][0] = exists ? STAGE(element) : Staged(0);
-#define READ_QUAD(x)                                          \
-  uvec4 quad = load_quad_##x(offset) & uvec4(-int(exists));   \
-  [[unroll]] for (uint lane = 0; lane < 4; ++lane) {          \
-    x##_held[load][lane] = STAGE(x##_from_bits(quad[lane]));  \
-  }
+DEFINE_STAGING(a, TILE_M, first_row, A_WIDTH, A_ALONG_DEPTH, A_HELD, A_LOAD)
+DEFINE_STAGING(b, TILE_N, first_column, B_WIDTH, B_ALONG_DEPTH, B_HELD, B_LOAD)
 
-DEFINE_STAGING(a, TILE_M, first_row, A_WIDTH, A_ALONG_DEPTH, A_READ)
-DEFINE_STAGING(b, TILE_N, first_column, B_WIDTH, B_ALONG_DEPTH, B_READ)
+// Adds the product of the tiles in one of shared memory's STAGES to the sums.
+void multiply(uint stage);
+
+// Reading the next tiles overlaps the work on these.
+void multiply_all() {
+  fetch_a(first_depth);
+  fetch_b(first_depth);
+  uint stage = 0;
+  [[dont_unroll]]
+  for (uint depth = first_depth; depth < end_depth; depth += TILE_K) {
+    stage_a(stage);
+    stage_b(stage);
+    barrier();
+    fetch_a(depth + TILE_K);
+    fetch_b(depth + TILE_K);
+    multiply(stage);
+#if STAGES == 1
+    barrier();
+#else
+    stage ^= 1;
+#endif
+  }
+}

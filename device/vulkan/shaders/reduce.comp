@@ -31,10 +31,21 @@ DEFINE_TEAM_FOLD(State, fold, combine, subgroupShuffleXor)
 #endif
 
 #define OFFSET(x) (kept_##x(kept) + reduced_##x(i))
-#define LOAD(x) x = load_##x(OFFSET(x));
-#define LOAD_QUAD(x) uvec4 x##_quad = load_quad_##x(OFFSET(x));
-#define UNPACK(x) x = x##_from_bits(x##_quad[lane]);
 #define LOAD_KEPT(x) x = load_##x(kept_##x(kept));
+#if USES_QUADS
+#define WIDTH 4
+#define HOLD(x) uvec4 x##_held[LOADS];
+#define LOAD(x) x##_held[load] = load_quad_##x(OFFSET(x));
+#define UNPACK(x) x = x##_from_bits(x##_held[load][lane]);
+#define LANES_LEFT(i) (row_length - reduced_place(i))
+#else
+#define WIDTH 1
+#define HOLD(x) x##_type x##_held[LOADS];
+#define LOAD(x) x##_held[load] = load_##x(OFFSET(x));
+#define UNPACK(x) x = x##_held[load];
+#define LANES_LEFT(i) 1
+#endif
+#define FOR_LOADS [[unroll]] for (uint load = 0; load < LOADS; ++load)
 
 // The program's result for the inputs that were loaded from element i + lane.
 State evaluate(uint kept, uint i, uint lane) {
@@ -59,22 +70,25 @@ void main() {
   uint end = has_work ? min(begin + chunk_length, reduced_count) : 0;
 
   State state = INITIAL;
-#if USES_QUADS
-  for (uint i = begin + team_member * 4; i < end; i += team_size * 4) {
-    INPUTS(LOAD_QUAD)
-    uint left = row_length - reduced_place(i);
-    [[unroll]] for (uint lane = 0; lane < 4; ++lane) {
-      INPUTS(UNPACK)
-      State next = combine(state, evaluate(kept, i, lane));
-      state = lane < left ? next : state;
+  uint step = team_size * WIDTH;
+  for (uint first = begin + team_member * WIDTH; first < end;
+       first += LOADS * step) {
+    // Several LOADS are under way at once. One past the end repeats the first.
+    INPUTS(HOLD)
+    FOR_LOADS {
+      uint i = first + load * step < end ? first + load * step : first;
+      INPUTS(LOAD)
+    }
+    FOR_LOADS {
+      uint left = first + load * step < end ? LANES_LEFT(first + load * step) : 0;
+      uint i = left != 0 ? first + load * step : first;
+      [[unroll]] for (uint lane = 0; lane < WIDTH; ++lane) {
+        INPUTS(UNPACK)
+        State next = combine(state, evaluate(kept, i, lane));
+        state = lane < left ? next : state;
+      }
     }
   }
-#else
-  for (uint i = begin + team_member; i < end; i += team_size) {
-    INPUTS(LOAD)
-    state = combine(state, evaluate(kept, i, 0));
-  }
-#endif
   state = fold(state);
   if (!has_work || team_member != 0) return;
 

@@ -23,6 +23,23 @@ source_type scan_team(source_type total) {
 }
 #endif
 
+// FOR_RUN runs a statement for each ELEMENT from `begin` to `end` of `row`.
+#if USES_QUADS
+#define FOR_RUN(statement)                                               \
+  for (uint i = begin; i < end; i += 4) {                                \
+    uvec4 quad = load_quad_source(row_source(row) + along_source(i));    \
+    [[unroll]] for (uint lane = 0; lane < 4; ++lane) { statement; }      \
+  }
+#define ELEMENT source_from_bits(quad[lane])
+#define STORE(value)              \
+  quad[lane] = bits_of(value);    \
+  if (lane == 3) store_quad_result(row_result(row) + along_result(i), quad)
+#else
+#define FOR_RUN(statement) for (uint i = begin; i < end; ++i) { statement; }
+#define ELEMENT load_source(row_source(row) + along_source(i))
+#define STORE(value) store_result(row_result(row) + along_result(i), value)
+#endif
+
 void main() {
   uint row = team_number % row_count, chunk = team_number / row_count;
   uint begin = (chunk * team_size + team_member) * run_length;
@@ -31,9 +48,7 @@ void main() {
   source_type running = IDENTITY;
 #if USES_TEAMS || GIVES_TOTALS
   source_type total = IDENTITY;
-  for (uint i = begin; i < end; ++i) {
-    total = COMBINE(total, load_source(row_source(row) + along_source(i)));
-  }
+  FOR_RUN(total = COMBINE(total, ELEMENT))
 #endif
 #if USES_TEAMS
   running = scan_team(total);
@@ -49,9 +64,6 @@ void main() {
     running = COMBINE(load_carry(row * chunks + chunk - 1), running);
   }
 #endif
-  for (uint i = begin; i < end; ++i) {
-    running = COMBINE(running, load_source(row_source(row) + along_source(i)));
-    store_result(row_result(row) + along_result(i), running);
-  }
+  FOR_RUN(running = COMBINE(running, ELEMENT); STORE(running))
 #endif
 }

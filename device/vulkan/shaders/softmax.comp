@@ -22,12 +22,10 @@ void main() {
 
 #if LOGARITHM
   Real log_sum = op_log(sum);
-  FOR_ELEMENTS {
-    write(column, op_subtract(op_subtract(ELEMENT, largest), log_sum));
-  }
+  FOR_ELEMENTS WRITE(op_subtract(op_subtract(ELEMENT, largest), log_sum));
 #elif ITEMS
-  FOR_ELEMENTS write(column, ELEMENT / sum);
+  FOR_ELEMENTS WRITE(ELEMENT / sum);
 #else
-  FOR_ELEMENTS write(column, op_exp(op_subtract(ELEMENT, largest)) / sum);
+  FOR_ELEMENTS WRITE(op_exp(op_subtract(ELEMENT, largest)) / sum);
 #endif
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -35,6 +36,19 @@ using ::testing::UnorderedElementsAre;
 
 using Function = absl::FunctionRef<Expr(const Expr&, const Expr&)>;
 
+// Computes `expr` into `result`, and returns the shaders that ran.
+std::vector<std::string> ShadersOf(const Device& gpu, Tensor<>& result,
+                                   const Expr& expr) {
+  std::vector<std::string> shaders;
+  for (const KernelTime& time : Must(Profile(gpu, [&] {
+         result = Must(Eval(expr));
+         return absl::OkStatus();
+       }))) {
+    shaders.push_back(time.name);
+  }
+  return shaders;
+}
+
 // Checks `function` of small whole numbers, on which it is exact, against the
 // CPU. Returns the shaders that ran.
 std::vector<std::string> Compare(const Device& gpu, DType dtype, const Shape& a,
@@ -45,13 +59,8 @@ std::vector<std::string> Compare(const Device& gpu, DType dtype, const Shape& a,
   };
   const Tensor<> x = random(a, 1), y = random(b, 2);
   Tensor<> result;
-  std::vector<std::string> shaders;
-  for (const KernelTime& time : Must(Profile(gpu, [&] {
-         result = Must(Eval(function(x.To(gpu), y.To(gpu))));
-         return absl::OkStatus();
-       }))) {
-    shaders.push_back(time.name);
-  }
+  std::vector<std::string> shaders =
+      ShadersOf(gpu, result, function(x.To(gpu), y.To(gpu)));
   EXPECT_THAT(result.To(CpuDevice()), TensorEq(function(x, y)));
   return shaders;
 }
@@ -61,16 +70,32 @@ Expr Turned(const Expr& a, const Expr& b) {
   return MatMul(Transpose(a), Transpose(b));
 }
 
-TEST(Paths, EveryTileOfTheProduct) {
-  for (const bool minimum_limits : {false, true}) {
-    const Device gpu = OpenValidated({.minimum_limits = minimum_limits});
+// Batches of `shapes`, as rows and columns, that are many enough for the shape
+// alone to choose the tile. Each must take a pipeline of its own.
+void ExpectATileEach(const Device& gpu, DType dtype, int64_t batch,
+                     const std::string& shader,
+                     const std::vector<std::pair<int, int>>& shapes) {
+  for (const auto& [rows, columns] : shapes) {
+    SCOPED_TRACE(testing::Message() << rows << " x " << columns);
     const int64_t before = CountersOf(gpu).pipelines;
-    for (const int side : {36, 260, 516}) {
-      EXPECT_THAT(Compare(gpu, DType::kF32, {side, 20}, {20, side}, Product),
-                  ElementsAre("product_tiles"));
-    }
-    EXPECT_EQ(CountersOf(gpu).pipelines - before, minimum_limits ? 3 : 2);
+    EXPECT_THAT(
+        Compare(gpu, dtype, {batch, rows, 24}, {batch, 24, columns}, Product),
+        ElementsAre(shader));
+    EXPECT_EQ(CountersOf(gpu).pipelines - before, 1);
   }
+}
+
+TEST(Paths, EveryTileOfTheProduct) {
+  FakeDriver driver;
+  driver.is_discrete = true;
+  ExpectATileEach(
+      Must(driver.Open()), DType::kF32, 260, "product_tiles",
+      {{68, 68}, {36, 68}, {68, 36}, {36, 36}, {20, 36}, {20, 20}, {12, 20}});
+}
+
+TEST(Paths, EveryTileThatAPhoneCanRun) {
+  ExpectATileEach(OpenValidated({.minimum_limits = true}), DType::kF32, 20,
+                  "product_tiles", {{36, 68}, {68, 36}, {20, 36}, {12, 20}});
 }
 
 TEST(Paths, DeepProductsAreSplitAndThinOnesReduced) {
@@ -82,22 +107,25 @@ TEST(Paths, DeepProductsAreSplitAndThinOnesReduced) {
 }
 
 TEST(Paths, HalfProductsUseCooperativeMatrices) {
-  const Device gpu = OpenValidated();
+  FakeDriver driver;
+  driver.is_discrete = true;
+  const Device gpu = Must(driver.Open());
   if (!absl::StartsWith(gpu.info().description, "llvmpipe")) {
     GTEST_SKIP() << "only lavapipe is known to have them";
   }
   EXPECT_THAT(Compare(gpu, DType::kF16, {2, 37, 50}, {50, 45}, Product),
               ElementsAre("product_cooperative"));
-  EXPECT_THAT(Compare(gpu, DType::kF16, {24, 780}, {772, 24}, Turned),
+  EXPECT_THAT(Compare(gpu, DType::kF16, {24, 784}, {776, 24}, Turned),
               ElementsAre("product_cooperative"));
+  ExpectATileEach(gpu, DType::kF16, 1030, "product_cooperative",
+                  {{40, 72}, {40, 40}, {24, 24}});
 }
 
 TEST(Paths, TheTuningOfADiscreteCard) {
   FakeDriver driver;
   driver.is_discrete = true;
   const Device gpu = Must(driver.Open());
-  // Enough tiles for the largest to be chosen.
-  Compare(gpu, DType::kF32, {12, 1420}, {1412, 12}, Turned);
+  Compare(gpu, DType::kF32, {12, 260}, {132, 12}, Turned);
   Compare(gpu, DType::kF32, {3, 70000}, 70000,
           [](const Expr& a, const Expr& b) { return Sum(a * b, 1); });
   EXPECT_GT(CountersOf(gpu).bytes_staged, 0);
@@ -170,7 +198,31 @@ TEST(Paths, AttentionStoresNoScores) {
   EXPECT_THAT(ScaledDotProductAttention(query, key, value),
               TensorNear(Full({4, 1}, 35000.0 / kKeys, DType::kF32, gpu),
                          {.absolute = 1e-6}));
-  EXPECT_LE(CountersOf(gpu).dispatches - before, 2) << "one, and the Full";
+  EXPECT_LE(CountersOf(gpu).dispatches - before, 3)
+      << "the splits of the keys, their merge, and the Full";
+}
+
+TEST(Paths, AttentionSplitsTheKeysOfFewQueries) {
+  FakeDriver driver;
+  driver.is_discrete = true;
+  const Device gpu = Must(driver.Open());
+  const auto random = [](const Shape& shape, int seed) {
+    return Must(Eval(RandomNormal(shape, DType::kF32, CpuDevice(), seed)));
+  };
+  const Tensor<> key = random({2, 700, 24}, 1), value = random({2, 700, 40}, 2);
+  for (const auto& [queries, causal] : {std::pair(1, false), {300, true}}) {
+    const Tensor<> query = random({2, queries, 24}, 3);
+    Tensor<> result;
+    EXPECT_THAT(
+        ShadersOf(gpu, result,
+                  ScaledDotProductAttention(query.To(gpu), key.To(gpu),
+                                            value.To(gpu), {.causal = causal})),
+        UnorderedElementsAre("attention", "attention_merge"));
+    EXPECT_THAT(result.To(CpuDevice()),
+                TensorNear(ScaledDotProductAttention(query, key, value,
+                                                     {.causal = causal}),
+                           {.absolute = 1e-5}));
+  }
 }
 
 }  // namespace
