@@ -26,6 +26,8 @@
 
 ABSL_FLAG(int, index, 0, "the N of vulkan:N");
 ABSL_FLAG(bool, small, false, "small workloads, as a software device gets");
+ABSL_FLAG(bool, measure, true, "whether to time the workloads");
+ABSL_FLAG(bool, minimum_limits, false, "use only what Vulkan guarantees");
 ABSL_FLAG(std::string, tests, "*",
           "which conformance tests: a GoogleTest filter");
 ABSL_FLAG(int, seconds, 420, "when to stop starting conformance tests");
@@ -102,7 +104,9 @@ void PrintRow(const Row& row, double copy_bandwidth) {
 absl::Status Run() {
   const absl::Time start = absl::Now();
   const int index = absl::GetFlag(FLAGS_index);
-  STRIDA_ASSIGN_OR_RETURN(const Device device, vulkan::Open({.index = index}));
+  const vulkan::Options options = {
+      .index = index, .minimum_limits = absl::GetFlag(FLAGS_minimum_limits)};
+  STRIDA_ASSIGN_OR_RETURN(const Device device, vulkan::Open(options));
   const std::string& description = device.info().description;
   const bool is_software = absl::StrContains(description, "software");
   const bool small = is_software || absl::GetFlag(FLAGS_small);
@@ -112,6 +116,7 @@ absl::Status Run() {
                           CopyBandwidth(index, small ? 4 << 20 : 256 << 20));
   absl::Status status;
   std::vector<Row> rows = Rows(small);
+  if (!absl::GetFlag(FLAGS_measure)) rows.clear();
   for (Row& row : rows) {
     row.status = Measure(device, row);
     status.Update(row.status);

@@ -26,6 +26,7 @@
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/eval.h"
+#include "strida/tensor/ops.h"
 #include "strida/tools/bench/workloads.h"
 #include "vulkan/vulkan_core.h"
 
@@ -50,6 +51,11 @@ absl::StatusOr<double> Time(absl::FunctionRef<absl::Status()> run,
   return best;
 }
 
+Expr Attend(bench::Inputs in) {
+  return ScaledDotProductAttention(in[0], in[1], in[2]);
+}
+int64_t TwiceKeys(bench::Inputs in) { return 2 * in[1].shape()[2]; }
+
 }  // namespace
 
 std::vector<Row> Rows(bool small) {
@@ -62,6 +68,7 @@ std::vector<Row> Rows(bool small) {
     std::vector<Shape> shapes;
     DType dtype = DType::kF32;
   } table[] = {
+      {"add_tiny", "add_16", {16, 16}},
       {"add", "add_4m", {stream, stream}},
       {"add_bias", "add_bias_4096x1024", {rows, 1024}},
       {"add_transposed", "add_transposed_2048", {square, square}},
@@ -81,6 +88,8 @@ std::vector<Row> Rows(bool small) {
       {"matmul_vector", "matmul_vector_4096", {square, side}},
       {"matmul", "matmul_1024", {matrix, matrix}},
       {"matmul_f16", "matmul_1024", {matrix, matrix}, DType::kF16},
+      {"matmul_odd", "matmul_1024", {{n - 1, n - 1}, {n - 1, n - 1}}},
+      {"matmul_small", "matmul_1024", {{n / 4, n / 4}, {n / 4, n / 4}}},
       {"matmul_batched",
        "matmul_batched_96x128x32x128",
        {{images * 16, 128, 64}, {images * 16, 64, 128}}},
@@ -99,6 +108,15 @@ std::vector<Row> Rows(bool small) {
       result.push_back({std::move(workload)});
     }
   }
+  const Shape heads = {small ? 1 : 8, 16, n / 4, 64};
+  const Shape cache = {32, n, 128};
+  const auto running_sum = [](bench::Inputs in) {
+    return CumulativeSum(in[0]);
+  };
+  result.push_back({{"cumulative_sum", {stream}, running_sum}});
+  result.push_back({{"attention", {heads, heads, heads}, Attend, TwiceKeys}});
+  result.push_back(
+      {{"attention_1_query", {{32, 1, 128}, cache, cache}, Attend}});
   return result;
 }
 

@@ -15,6 +15,7 @@ import torch
 from torch.nn import functional
 
 WORKLOADS: dict[str, Callable[..., Any]] = {
+    "add_tiny": torch.add,
     "add": torch.add,
     "add_bias": torch.add,
     "add_transposed": lambda a, b: a + b.T,
@@ -36,8 +37,13 @@ WORKLOADS: dict[str, Callable[..., Any]] = {
     "matmul_vector": torch.matmul,
     "matmul": torch.matmul,
     "matmul_f16": torch.matmul,
+    "matmul_odd": torch.matmul,
+    "matmul_small": torch.matmul,
     "matmul_batched": torch.matmul,
     "conv3x3": lambda a, w: functional.conv2d(a, w, padding=1),
+    "cumulative_sum": lambda a: a.cumsum(0),
+    "attention": functional.scaled_dot_product_attention,
+    "attention_1_query": functional.scaled_dot_product_attention,
 }
 
 
