@@ -85,8 +85,9 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> ImportBuffer(
 
 absl::StatusOr<BufferRange> ExportBuffer(const backend::Buffer& buffer) {
   STRIDA_RETURN_IF_ERROR(VulkanBackend::Of(buffer.device()).status());
-  const auto& block =
+  internal::Block& block =
       static_cast<const internal::VulkanBuffer&>(buffer).block();
+  block.is_exported = true;
   return BufferRange{block.buffer, block.offset, buffer.size()};
 }
 

@@ -89,8 +89,8 @@ void PrintRow(const Row& row, double copy_bandwidth) {
   }
   const double bandwidth = row.bytes / row.seconds;
   absl::PrintF(
-      " %9.3f %8.1f %6.0f%% %8s", 1e3 * row.seconds, bandwidth / 1e9,
-      100 * bandwidth / copy_bandwidth,
+      " %7.0e %9.3f %8.1f %6.0f%% %8s", row.error, 1e3 * row.seconds,
+      bandwidth / 1e9, 100 * bandwidth / copy_bandwidth,
       row.operations == 0
           ? ""
           : absl::StrFormat("%.1f", row.operations / row.seconds / 1e9));
@@ -119,6 +119,9 @@ absl::Status Run() {
   if (!absl::GetFlag(FLAGS_measure)) rows.clear();
   for (Row& row : rows) {
     row.status = Measure(device, row);
+    // At once, in case the driver crashes before the table is printed.
+    absl::FPrintF(stderr, "%s: %.3f ms\n", row.workload.name,
+                  1e3 * row.seconds);
     status.Update(row.status);
     status.Update(vulkan::ReleaseCachedMemory(device));
   }
@@ -132,11 +135,11 @@ absl::Status Run() {
 
   absl::PrintF(
       "\nDevice       %s%s\nConformance  %s\nCopy         %.1f GB/s, read plus "
-      "written\nPyTorch      %s\n\n%-20s %-17s %9s %8s %7s %8s %10s %8s\n",
+      "written\nPyTorch      %s\n\n%-20s %-17s %7s %9s %8s %7s %8s %10s %8s\n",
       description, is_software ? ": these are not a GPU's times" : "",
       conformance.ok() ? *conformance : conformance.status().message(),
-      copy_bandwidth / 1e9, torch, "workload", "first input", "ms", "GB/s",
-      "of copy", "GFLOP/s", "PyTorch ms", "speed-up");
+      copy_bandwidth / 1e9, torch, "workload", "first input", "error", "ms",
+      "GB/s", "of copy", "GFLOP/s", "PyTorch ms", "speed-up");
   for (const Row& row : rows) PrintRow(row, copy_bandwidth);
   return status;
 }

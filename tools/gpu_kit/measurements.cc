@@ -20,6 +20,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
+#include "strida/device/cpu/cpu_device.h"
 #include "strida/device/vulkan/interop.h"
 #include "strida/device/vulkan/testing/host_program.h"
 #include "strida/tensor/backend/device.h"
@@ -49,6 +50,21 @@ absl::StatusOr<double> Time(absl::FunctionRef<absl::Status()> run,
     count = round == 0 ? 1 : static_cast<int>(std::clamp(0.1 / best, 1.0, 1e3));
   }
   return best;
+}
+
+absl::StatusOr<double> Error(const bench::Workload& workload,
+                             bench::Inputs inputs) {
+  std::vector<Tensor<>> copies;
+  for (const Tensor<>& input : inputs) {
+    STRIDA_ASSIGN_OR_RETURN(copies.emplace_back(), input.To(CpuDevice()));
+  }
+  STRIDA_ASSIGN_OR_RETURN(const Tensor<> result, Eval(workload.build(inputs)));
+  const Expr expected = AsType(workload.build(copies), DType::kF32);
+  const Expr difference =
+      AsType(result.To(CpuDevice()), DType::kF32) - expected;
+  STRIDA_ASSIGN_OR_RETURN(
+      const auto error, Eval<float>(Max(Abs(difference)) / Max(Abs(expected))));
+  return error.Item();
 }
 
 Expr Attend(bench::Inputs in) {
@@ -133,6 +149,11 @@ absl::Status Measure(const Device& device, Row& row) {
   for (const Tensor<>& input : inputs) row.bytes += input.num_bytes();
   if (row.workload.depth)
     row.operations = 2 * count * row.workload.depth(inputs);
+  STRIDA_ASSIGN_OR_RETURN(row.error, Error(row.workload, inputs));
+  if (!(row.error <= (IsNarrowFloat(result.dtype()) ? 1e-2 : 1e-4))) {
+    return absl::InternalError(
+        absl::StrCat("differs from the CPU by a relative ", row.error));
+  }
   return absl::OkStatus();
 }
 

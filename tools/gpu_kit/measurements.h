@@ -20,6 +20,8 @@ struct Row {
   double seconds = 0;
   double bytes = 0;       // Of the inputs and the output.
   double operations = 0;  // Of a product; a multiply-add is two.
+  // The largest difference from the CPU backend, over the largest result.
+  double error = 0;
   std::optional<double> torch_seconds;
 };
 
@@ -27,7 +29,7 @@ struct Row {
 // sizes that a software device gets through.
 std::vector<Row> Rows(bool small);
 
-// Fills in the row's own figures.
+// Fills in the row's own figures. A result unlike the CPU's is an error.
 absl::Status Measure(const Device& device, Row& row);
 
 // The bytes a second that the driver's own copy command reads and writes,

@@ -114,4 +114,10 @@ int64_t Count(const Dims& shape) {
   return Count(shape, AxisRange(0, static_cast<int64_t>(shape.size())));
 }
 
+int64_t SplitsOfLongSums(int64_t terms, int64_t sums) {
+  constexpr int64_t kMostTerms = 16384, kMostPartialSums = 1 << 26;
+  return std::max<int64_t>(
+      std::min(CeilDivide(terms, kMostTerms), kMostPartialSums / sums), 1);
+}
+
 }  // namespace strida::vulkan::internal

@@ -59,6 +59,10 @@ int64_t Count(const Dims& shape, const Dims& axes);
 int64_t Count(const Dims& shape);
 inline int64_t CeilDivide(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+// Into how many parts to split the `terms` of each of `sums`, so that no group
+// runs for long. Fewer if the partial sums would take too much memory.
+int64_t SplitsOfLongSums(int64_t terms, int64_t sums);
+
 }  // namespace strida::vulkan::internal
 
 #endif  // STRIDA_DEVICE_VULKAN_KERNELS_ARRAY_H_

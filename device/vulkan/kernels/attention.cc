@@ -35,8 +35,7 @@ struct Division {
 
 Division Divide(const AttentionKernel& kernel,
                 const Capabilities& capabilities) {
-  // More keys than this would keep one group busy for long.
-  constexpr int64_t kFewestKeys = 128, kMostKeys = 16384;
+  constexpr int64_t kFewestKeys = 128;
   const int64_t teams = capabilities.group_size / kLanes;
   const auto tiles = [&](int64_t rows) {
     return Count(kernel.batch) * CeilDivide(kernel.queries, rows * teams);
@@ -56,14 +55,12 @@ Division Divide(const AttentionKernel& kernel,
   division.tile_queries = division.rows * teams;
   division.tile_keys = is_roomy ? 64 : 32;
   const int64_t splits = std::max(
-      {std::min(busy_groups / tiles(division.rows), kernel.keys / kFewestKeys),
-       CeilDivide(kernel.keys, kMostKeys), int64_t{1}});
+      std::min(busy_groups / tiles(division.rows), kernel.keys / kFewestKeys),
+      SplitsOfLongSums(kernel.keys, Count({Count(kernel.batch), kernel.queries,
+                                           kernel.value_size + 2})));
   division.split_keys =
-      std::max<int64_t>(CeilDivide(kernel.keys, splits * division.tile_keys),
-                        1) *
-      division.tile_keys;
-  division.splits =
-      std::max<int64_t>(CeilDivide(kernel.keys, division.split_keys), 1);
+      CeilDivide(kernel.keys, splits * division.tile_keys) * division.tile_keys;
+  division.splits = CeilDivide(kernel.keys, division.split_keys);
   division.groups = tiles(division.rows) * division.splits;
   return division;
 }
@@ -127,6 +124,7 @@ absl::Status AddPasses(Draft& draft, const AttentionKernel& kernel) {
   };
 
   AttentionShader shader("attention", draft.capabilities, kernel);
+  shader.Define("LANES", kLanes);
   shader.Define("ROWS", division.rows);
   shader.Define("FEATURES", division.features);
   shader.Define("TILE_K", division.tile_keys);

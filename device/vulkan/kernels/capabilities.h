@@ -44,7 +44,8 @@ struct Capabilities {
   // Whether to unroll long loops, which on a CPU takes seconds to compile.
   bool unrolls = true;
   bool has_many_registers = true;  // For dozens of values in each thread.
-  bool turns_tiles = true;  // Whether shared memory speeds up a transposition.
+  // Whether scattered accesses gain from going through shared memory.
+  bool turns_tiles = true;
   int64_t busy_threads = 1 << 13;  // How many threads fill the device.
   // The fewest elements that a thread takes before others are called to help.
   int64_t min_run = 4;

@@ -151,6 +151,7 @@ absl::Status AddTiled(Draft& draft, const ProductJob& job,
   shader.Define("RUN", run);
   if (tile.uses_matrix_units) {
     shader.Define("USES_COOPERATIVE_MATRIX", 1);
+    shader.Define("PADDING", Tile::kMatrixPadding);
     shader.Define("FRAGMENT", capabilities.fragment_size);
     shader.UseSubgroups(tile.blocks(), capabilities.fragment_subgroup_size);
   } else {

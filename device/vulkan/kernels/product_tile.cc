@@ -27,7 +27,7 @@ int64_t SharedBytes(const Tile& tile, int64_t sum_size, int64_t fragment) {
   if (!tile.uses_matrix_units) {
     return (lines + 2 * Tile::kPadding) * tile.depth * tile.stages * sum_size;
   }
-  return lines * (tile.depth + 8) * tile.stages * 2 +
+  return lines * (tile.depth + Tile::kMatrixPadding) * tile.stages * 2 +
          tile.blocks() * fragment * fragment * sum_size;
 }
 
@@ -91,11 +91,12 @@ Tile ChooseTile(const ProductSize& size, DType dtype,
 
 int64_t SplitDepth(const ProductSize& size, const Tile& tile,
                    const Capabilities& capabilities) {
-  constexpr int64_t kShallowest = 256, kDeepest = 16384;
+  constexpr int64_t kShallowest = 256;
   const int64_t splits =
       std::max(std::min(2 * Vacancies(size, tile, capabilities),
                         size.depth / kShallowest),
-               CeilDivide(size.depth, kDeepest));
+               SplitsOfLongSums(size.depth,
+                                Count({size.batch, size.rows, size.columns})));
   return CeilDivide(size.depth, splits * tile.depth) * tile.depth;
 }
 

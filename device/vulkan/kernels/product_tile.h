@@ -16,8 +16,8 @@ struct ProductSize {
 
 // What one group computes, and in what steps.
 struct Tile {
-  // Of a line of shared memory in product_tiles.comp, against bank conflicts.
-  static constexpr int kPadding = 4;
+  // Of a line of shared memory, against bank conflicts.
+  static constexpr int kPadding = 4, kMatrixPadding = 8;
 
   // How many cover the product's output.
   int64_t Count(const ProductSize& size) const;

@@ -212,8 +212,12 @@ void Shader::Index(std::string_view index, const Dims& axes, int64_t padding) {
     std::string body;
     for (int i = 0; i < kept.size(); ++i) {
       const int64_t stride = strides[kept[i]];
-      const std::string factor =
-          stride == 0 || stride == 1 ? absl::StrCat(stride) : Word(stride);
+      std::string factor = absl::StrCat(stride);
+      if (stride != 0 && stride != 1) {
+        // Read once, since a parameter that spills lies in the host's memory.
+        factor = absl::StrCat(index, "_", name, "_stride", i);
+        Parameter(factor, stride);
+      }
       absl::SubstituteAndAppend(&body,
                                 i + 1 < kept.size()
                                     ? "  offset += take(n, $0_extent$1) * $2;\n"

@@ -23,6 +23,8 @@ struct Block {
   uint64_t address = 0;
   std::byte* mapped = nullptr;  // Coherent, if the host may reach it.
   bool is_host_cached = false;  // If not, reading `mapped` is very slow.
+  // Whether the user's own work may touch it. Only the queue orders that.
+  std::atomic<bool> is_exported = false;
   MemoryKind kind = MemoryKind::kTensor;
   void* allocation = nullptr;
   // The ticket of the last batch that touches it: see Stream.

@@ -60,7 +60,7 @@ int FragmentSize(const Instance& instance, const Hardware& hardware) {
   const VkPhysicalDeviceLimits& limits = hardware.properties.limits;
   if (list == nullptr ||
       !(control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
-      control.maxComputeWorkgroupSubgroups < 4 ||
+      control.maxComputeWorkgroupSubgroups < 8 ||
       4 * hardware.properties11.subgroupSize >
           std::min(limits.maxComputeWorkGroupInvocations,
                    limits.maxComputeWorkGroupSize[0])) {
@@ -180,6 +180,18 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
                                     (int64_t{6} << 30),
                                 1, 8)
           : 1;
+  // A mode that is tied to f16's, which no shader sets, cannot be asked for.
+  const auto is_free = [](VkShaderFloatControlsIndependence widths, int bits) {
+    return widths == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL ||
+           (widths == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY &&
+            bits == 32);
+  };
+  const auto modes = [&](int bits, bool specials, bool subnormals, bool even) {
+    return FloatModes{
+        specials,
+        subnormals && is_free(floats.denormBehaviorIndependence, bits),
+        even && is_free(floats.roundingModeIndependence, bits)};
+  };
   return {.float64 = enabled.float64,
           .storage8 = enabled.storage8,
           .storage16 = enabled.storage16,
@@ -187,12 +199,12 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
                         VK_SHADER_STAGE_COMPUTE_BIT) &&
                        (properties11.subgroupSupportedOperations &
                         VK_SUBGROUP_FEATURE_SHUFFLE_BIT),
-          .f32_modes = {floats.shaderSignedZeroInfNanPreserveFloat32 != 0,
-                        floats.shaderDenormPreserveFloat32 != 0,
-                        floats.shaderRoundingModeRTEFloat32 != 0},
-          .f64_modes = {floats.shaderSignedZeroInfNanPreserveFloat64 != 0,
-                        floats.shaderDenormPreserveFloat64 != 0,
-                        floats.shaderRoundingModeRTEFloat64 != 0},
+          .f32_modes = modes(32, floats.shaderSignedZeroInfNanPreserveFloat32,
+                             floats.shaderDenormPreserveFloat32,
+                             floats.shaderRoundingModeRTEFloat32),
+          .f64_modes = modes(64, floats.shaderSignedZeroInfNanPreserveFloat64,
+                             floats.shaderDenormPreserveFloat64,
+                             floats.shaderRoundingModeRTEFloat64),
           .fragment_size = enabled.cooperative_matrix ? fragment_size : 0,
           .fragment_subgroup_size = static_cast<int>(properties11.subgroupSize),
           .group_size = has_large_groups ? 256 : 128,

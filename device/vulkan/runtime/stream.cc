@@ -152,7 +152,7 @@ absl::Status Stream::Upload(absl::Span<const std::byte> data, Block& to,
   std::unique_lock lock(mutex_);
   if (to.mapped != nullptr && to.last_use > completed_) Poll();
   STRIDA_RETURN_IF_ERROR(failure_);
-  if (to.mapped != nullptr && to.last_use <= completed_) {
+  if (to.mapped != nullptr && to.last_use <= completed_ && !to.is_exported) {
     lock.unlock();
     std::memcpy(to.mapped + offset, data.data(), data.size());
     return absl::OkStatus();
@@ -297,10 +297,11 @@ VkResult Stream::Await(uint64_t ticket) const {
 
 absl::Status Stream::Wait(uint64_t ticket) {
   std::unique_lock lock(mutex_);
+  // The device is about to fall idle, so the next work should start soon.
+  if (ticket >= submitted_) batch_commands_ = kFewestCommands;
   if (ticket > submitted_) {
     STRIDA_RETURN_IF_ERROR(Submit());
     ticket = submitted_;
-    batch_commands_ = kFewestCommands;
   }
   if (ticket <= completed_ || !failure_.ok()) return failure_;
   lock.unlock();
@@ -337,6 +338,9 @@ void Stream::Retire(uint64_t ticket) {
 
 absl::Status Stream::Fatal(VkResult result, std::string_view action) {
   if (result >= VK_SUCCESS) return absl::OkStatus();
+  // Nothing waits after a failure, so what still runs must end before its
+  // buffers are released.
+  if (result != VK_ERROR_DEVICE_LOST) Await(submitted_);
   failure_.Update(absl::UnavailableError(absl::StrCat(
       Check(result, action).message(), " (the last kernel was ", last_kernel_,
       "); its tensors are gone, so open the device again")));

@@ -135,7 +135,10 @@ absl::StatusOr<Device> VulkanBackend::Open(
   // handlers, before ours is.
   STRIDA_ASSIGN_OR_RETURN(const bool is_sound,
                           SumsCorrectly(*backend, backend->capabilities_));
-  backend->capabilities_.subgroups &= is_sound;
+  if (!is_sound) {
+    backend->capabilities_.subgroups = false;
+    backend->capabilities_.fragment_size = 0;
+  }
   AddOpenBackend(backend.get());
   return Device(std::move(backend));
 }
@@ -198,7 +201,7 @@ absl::Status VulkanBackend::Read(Binding from, absl::Span<std::byte> data) {
   if (data.empty()) return Wait();
   bytes_downloaded_ += static_cast<int64_t>(data.size());
   Block& block = BlockOf(from);
-  if (block.mapped == nullptr || !block.is_host_cached) {
+  if (block.mapped == nullptr || !block.is_host_cached || block.is_exported) {
     STRIDA_RETURN_IF_ERROR(ReadByStaging(block, from.offset, data));
     return stream().TakeReport();
   }

@@ -5,7 +5,7 @@
 // A thread works on ROWS queries: on SCORES of a tile's keys, and on FEATURES
 // of the output's features.
 
-const uint LANES = 16, TILE_Q = ROWS * GROUP_SIZE / LANES;
+const uint TILE_Q = ROWS * GROUP_SIZE / LANES;
 const uint SCORES = TILE_K / LANES, WIDTH = FEATURES * LANES;
 // How many of a score's terms, and how many keys' values, are staged at once.
 const uint DEPTHS = 16, VALUES = min(TILE_K, 2048 / WIDTH);

@@ -12,7 +12,7 @@ float16_t staged(uint bits) { return unpackFloat2x16(bits).x; }
 // A tile runs the way that its operand does, in units of `width` elements. The
 // padding keeps its lines 16-byte aligned and spreads them over the banks.
 #define DEFINE_TILE(x, extent, width, along_depth, Unit)                     \
-  const uint x##_stride = ((along_depth ? TILE_K : extent) + 8) / width;     \
+  const uint x##_stride = ((along_depth ? TILE_K : extent) + PADDING) / width; \
   const uint x##_units = (along_depth ? extent : TILE_K) * x##_stride;       \
   shared Unit x##_tile[STAGES * x##_units];                                  \
   uint x##_unit(uint stage, uvec2 at) {                                      \

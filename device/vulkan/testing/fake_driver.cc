@@ -101,12 +101,47 @@ void FreeMemory(VkDevice device, VkDeviceMemory memory,
   real<FreeMemory>(device, memory, callbacks);
 }
 
+constexpr uint32_t kHeaderWords = 5;
+
+// Adds up a SPIR-V module's Workgroup variables, which hold no structures.
+uint32_t SharedBytes(const std::vector<uint32_t>& words) {
+  enum : uint8_t {
+    kBool = 20,
+    kInt = 21,
+    kFloat = 22,
+    kVector = 23,
+    kArray = 28,
+    kPointer = 32,
+    kConstant = 43,
+    kVariable = 59
+  };
+  constexpr uint32_t kWorkgroup = 4;
+  // A type's size, a pointer's pointee's size, or a constant's value.
+  absl::flat_hash_map<uint32_t, uint32_t> known;
+  const auto of = [&](uint32_t id) { return known[id]; };
+  uint32_t total = 0;
+  for (size_t i = kHeaderWords; i < words.size(); i += words[i] >> 16) {
+    const uint32_t* at = &words[i];
+    const uint32_t op = at[0] & 0xffff;
+    if (op == kBool) known.emplace(at[1], 4);
+    if (op == kInt || op == kFloat) known.emplace(at[1], at[2] / 8);
+    if (op == kVector) known.emplace(at[1], of(at[2]) * at[3]);
+    if (op == kArray) known.emplace(at[1], of(at[2]) * of(at[3]));
+    if (op == kPointer) known.insert_or_assign(at[1], of(at[3]));
+    if (op == kConstant) known.emplace(at[2], at[3]);
+    if (op == kVariable && at[3] == kWorkgroup) total += of(at[1]);
+  }
+  return total;
+}
+
 VkResult CreateShaderModule(VkDevice device,
                             const VkShaderModuleCreateInfo* info,
                             const VkAllocationCallbacks* callbacks,
                             VkShaderModule* module) {
-  constexpr uint32_t kHeaderWords = 5, kOpShuffle = 345, kOpShuffleXor = 346;
+  constexpr uint32_t kOpShuffle = 345, kOpShuffleXor = 346;
   std::vector<uint32_t> words(info->pCode, info->pCode + info->codeSize / 4);
+  fake->most_shared_bytes =
+      std::max(fake->most_shared_bytes, SharedBytes(words));
   bool has_shuffles = false;
   for (size_t i = kHeaderWords; i < words.size(); i += words[i] >> 16) {
     if ((words[i] & 0xffff) != kOpShuffleXor) continue;

@@ -46,6 +46,7 @@ class FakeDriver {
   int64_t shaders_with_shuffles = 0;
   uint32_t most_groups = 0;  // In one dispatch.
   uint32_t most_push_bytes = 0;
+  uint32_t most_shared_bytes = 0;   // In one shader.
   std::string given_compiled_form;  // The last, by a pipeline cache.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
@@ -12,6 +13,7 @@
 #include "strida/device/vulkan/testing/host_program.h"
 #include "strida/device/vulkan/testing/support.h"
 #include "strida/device/vulkan/vulkan_device.h"
+#include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/eval.h"
@@ -73,6 +75,34 @@ TEST(Interop, TheProgramReadsATensorsBuffer) {
   program.Submit();
   program.WaitIdle();
   EXPECT_THAT(absl::MakeSpan(program.mapped(), 3), ElementsAre(10, 11, 12));
+}
+
+TEST(Interop, ReadsAndWritesFollowTheProgramsWorkOnATensorsBuffer) {
+  HostProgram program(16, Validated());
+  const Device gpu = Must(Adopt(program.external()));
+  // Large enough that the fill is still running when the host goes on.
+  constexpr int64_t kCount = 1 << 24;
+  const auto buffer = Must(gpu.Allocate(4 * kCount));
+  const TensorMut<> x =
+      Must(WrapBuffer(buffer, Layout::Contiguous(kCount), DType::kI32));
+  const BufferRange range = Must(ExportBuffer(*buffer));
+  const auto fill = [&](uint32_t value) {
+    program.WaitIdle();
+    program.Record([&](VkCommandBuffer commands) {
+      STRIDA_VULKAN_CALL(program.context(), CmdFillBuffer, commands,
+                         range.buffer, range.offset, range.size, value);
+    });
+    program.Submit();
+  };
+  fill(7);
+  EXPECT_EQ(Must(x.At<int32_t>({-1})), 7);
+  fill(8);
+  const int32_t nine = 9;
+  ASSERT_THAT(gpu.backend()->Write({buffer.get(), 4 * (kCount - 1)},
+                                   std::as_bytes(std::span(&nine, 1))),
+              IsOk());
+  program.WaitIdle();
+  EXPECT_EQ(Must(x.At<int32_t>({-1})), 9);
 }
 
 TEST(Interop, OnlyFeaturesThatWereEnabledAreUsed) {

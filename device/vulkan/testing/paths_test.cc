@@ -13,6 +13,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/vulkan/kernels/array.h"
 #include "strida/device/vulkan/testing/fake_driver.h"
 #include "strida/device/vulkan/testing/support.h"
 #include "strida/device/vulkan/vulkan_device.h"
@@ -30,8 +31,11 @@ namespace strida::vulkan {
 namespace {
 
 using ::absl_testing::StatusIs;
+using ::testing::AllOf;
 using ::testing::ElementsAre;
+using ::testing::Gt;
 using ::testing::HasSubstr;
+using ::testing::Le;
 using ::testing::UnorderedElementsAre;
 
 using Function = absl::FunctionRef<Expr(const Expr&, const Expr&)>;
@@ -94,8 +98,28 @@ TEST(Paths, EveryTileOfTheProduct) {
 }
 
 TEST(Paths, EveryTileThatAPhoneCanRun) {
-  ExpectATileEach(OpenValidated({.minimum_limits = true}), DType::kF32, 20,
+  FakeDriver driver;
+  ExpectATileEach(Must(driver.Open({.minimum_limits = true})), DType::kF32, 20,
                   "product_tiles", {{36, 68}, {68, 36}, {20, 36}, {12, 20}});
+  EXPECT_THAT(driver.most_shared_bytes, AllOf(Gt(8 << 10), Le(16 << 10)));
+}
+
+// The validation layer knows only the real device's limit.
+TEST(Paths, SharedMemoryKeepsToTheMinimumLimit) {
+  FakeDriver driver;
+  const Device gpu = Must(driver.Open({.minimum_limits = true}));
+  const Tensor<float> x = Ramp({64, 256}, gpu);
+  const Expr wide = Must(Eval(AsType(x, DType::kI64)));
+  const Expr turned = Reshape(wide, {256, 64});
+  Must(EvalAll({ScaledDotProductAttention(x, x, x), Sort(Reshape(wide, {-1})),
+                turned * Transpose(wide) + Transpose(Flip(wide))}));
+  EXPECT_THAT(driver.most_shared_bytes, AllOf(Gt(8 << 10), Le(16 << 10)));
+}
+
+TEST(Paths, LongSumsTakeBoundedScratchMemory) {
+  EXPECT_EQ(internal::SplitsOfLongSums(16384, 1), 1);
+  EXPECT_EQ(internal::SplitsOfLongSums(65536, 1 << 20), 4);
+  EXPECT_EQ(internal::SplitsOfLongSums(65536, 16384 * 16384), 1);
 }
 
 TEST(Paths, DeepProductsAreSplitAndThinOnesReduced) {
@@ -117,8 +141,8 @@ TEST(Paths, HalfProductsUseCooperativeMatrices) {
               ElementsAre("product_cooperative"));
   EXPECT_THAT(Compare(gpu, DType::kF16, {24, 784}, {776, 24}, Turned),
               ElementsAre("product_cooperative"));
-  ExpectATileEach(gpu, DType::kF16, 1030, "product_cooperative",
-                  {{40, 72}, {40, 40}, {24, 24}});
+  ExpectATileEach(gpu, DType::kF16, 520, "product_cooperative",
+                  {{40, 72}, {24, 24}});
 }
 
 TEST(Paths, TheTuningOfADiscreteCard) {
