@@ -15,7 +15,8 @@ namespace strida {
 
 using enum DTypeKind;
 
-const internal::DTypeInfo internal::kDTypeInfo[kNumDTypes] = {
+// GCC 12 would fill it at start-up, too late for other static initializers.
+constinit const internal::DTypeInfo internal::kDTypeInfo[kNumDTypes] = {
     {"bool", kBool, 8},        {"i8", kSigned, 8},
     {"i16", kSigned, 16},      {"i32", kSigned, 32},
     {"i64", kSigned, 64},      {"u8", kUnsigned, 8},
