@@ -33,13 +33,10 @@ using internal::AxisRange;
 using internal::Bordered;
 using internal::Cast;
 using internal::Chain;
-using internal::CheckRankAtLeast;
 using internal::CountAlong;
 using internal::Describe;
-using internal::Extents;
 using internal::FloatDType;
 using internal::Invalid;
-using internal::kUnitAxis;
 using internal::Operands;
 using internal::Operation;
 using internal::PerSpatialAxis;
@@ -47,7 +44,9 @@ using internal::SliceAxis;
 using internal::Windows;
 using internal::WithExtent;
 
-Dims SpatialSize(const Expr& x) { return Extents(x, AxisRange(2, x.rank())); }
+Dims SpatialSize(const Expr& x) {
+  return internal::Extents(x, AxisRange(2, x.rank()));
+}
 
 // Checked operands in their common dtype.
 struct Convolution {
@@ -193,7 +192,7 @@ Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
   return Operation(name, operands, [&]() -> Expr {
     const bool transposed = output_padding != nullptr;
     STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType(operands));
-    STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(x, 3));
+    STRIDA_RETURN_IF_ERROR(internal::CheckRankAtLeast(x, 3));
     STRIDA_RETURN_IF_ERROR(
         CheckChannels(x, weights, options.groups, transposed));
     STRIDA_ASSIGN_OR_RETURN(
@@ -210,9 +209,10 @@ Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
                        result.shape()[1], " output channels");
       }
       result =
-          result + Cast(Arrange(*options.bias,
-                                Chain({{0}, Dims(x.rank() - 2, kUnitAxis)})),
-                        result.dtype());
+          result +
+          Cast(Arrange(*options.bias,
+                       Chain({{0}, Dims(x.rank() - 2, internal::kUnitAxis)})),
+               result.dtype());
     }
     return Cast(result, dtype);
   });

@@ -41,6 +41,16 @@ using internal::kUnitAxis;
 using internal::Operation;
 using internal::OtherAxes;
 
+// The matrix product in `dtype`, as a reduction over [..., m, k, n].
+Expr SumOfProducts(const Expr& a, const Expr& b, DType dtype) {
+  const Expr left = Arrange(a, Chain({AxisRange(0, a.rank()), {kUnitAxis}}));
+  const Expr right = Arrange(b, Chain({AxisRange(0, b.rank() - 2),
+                                       {kUnitAxis},
+                                       AxisRange(b.rank() - 2, b.rank())}));
+  return Sum(Cast(left, dtype) * Cast(right, dtype), -2, /*keepdims=*/false,
+             dtype);
+}
+
 // [..., m, k] by [..., k, n], of one dtype, which the result has too.
 Expr MatrixProduct(const Expr& a, const Expr& b) {
   const DType dtype = a.dtype();
@@ -56,6 +66,14 @@ Expr MatrixProduct(const Expr& a, const Expr& b) {
   DType operands = dtype == DType::kBool ? DType::kF32 : dtype;
   if (IsInteger(dtype))
     operands = SizeOf(dtype) == 8 ? DType::kI64 : DType::kI32;
+  // With a vector, each element is used once, so the casts had better fuse.
+  const bool has_vector =
+      a.ok() && b.ok() &&
+      (a.shape()[a.rank() - 2] == 1 || b.shape()[b.rank() - 1] == 1);
+  if (has_vector && IsInteger(dtype) && SizeOf(dtype) < 4 &&
+      std::max(a.rank(), b.rank()) < kMaxRank) {
+    return Cast(SumOfProducts(a, b, operands), dtype);
+  }
   return Cast(graph::Product(Cast(a, operands), Cast(b, operands)), dtype);
 }
 

@@ -158,11 +158,22 @@ Expr Accumulating(const Expr& x, std::optional<DType> requested) {
   return Cast(x, requested.value_or(dtype));
 }
 
+// Half the width is twice the speed, and needs no i64 arithmetic in the loop.
+bool SumFitsInI32(const Expr& x, const Dims& axes) {
+  return IsIntegral(x.dtype()) && SizeOf(x.dtype()) <= 2 &&
+         CountAlong(x, axes) <= INT32_MAX >> BitWidth(x.dtype());
+}
+
 Expr Total(std::string_view name, Reduction reduction, const Expr& x,
            const Axes& axes, bool keepdims, std::optional<DType> dtype) {
   return Reducing(name, x, axes, keepdims, [&](const Dims& reduced) {
     const Expr terms = Accumulating(x, dtype);
-    return Cast(Fold(reduction, terms, reduced), terms.dtype());
+    const bool sums_in_i32 = reduction == Reduction::kSum && terms.ok() &&
+                             IsInteger(terms.dtype()) &&
+                             SumFitsInI32(x, reduced);
+    return Cast(
+        Fold(reduction, sums_in_i32 ? Cast(x, DType::kI32) : terms, reduced),
+        terms.dtype());
   });
 }
 
