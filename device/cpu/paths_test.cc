@@ -48,7 +48,7 @@ TEST_P(Paths, ProductsEqualSumsOfProducts) {
     const int m = OneOf({1, 2, 6, 7, 8, 11, 25, 49, 130});
     const int n = OneOf({1, 4, 6, 7, 16, 24, 33, 150});
     const int k =
-        m * n < 100 ? OneOf({1, 31, 32, 4100}) : OneOf({1, 9, 64, 512, 515});
+        m * n < 100 ? OneOf({1, 31, 32, 4100}) : OneOf({1, 9, 64, 512, 1030});
     const DType dtype = OneOf(
         {DType::kF32, DType::kF64, DType::kI32, DType::kBF16, DType::kI8});
     SCOPED_TRACE(absl::StrCat(dtype, " ", m, "x", k, "x", n));

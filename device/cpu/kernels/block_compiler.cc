@@ -24,6 +24,8 @@ using backend::Op;
 
 // What a block of all arrays and registers may fill: half of a small L1.
 constexpr int64_t kBlockBytes = 16 << 10;
+// About as many lines as a core can wait for at once.
+constexpr int64_t kFetchedBlockBytes = 1 << 10;
 constexpr int64_t kMinBlock = 128;
 constexpr int64_t kMaxBlock = 512;
 
@@ -275,11 +277,11 @@ class BlockProgram::Compiler {
       if (r.holds_block) element_bytes += r.size;
     }
     const int64_t steps = std::ssize(program_.block_steps_);
-    // A lone loop streams by itself, and has no values to keep in L1.
-    if (steps == 1) program_.fetches_.clear();
-    program_.block_ = steps == 1
+    // A lone loop has no values to keep in L1, and stops only to prefetch.
+    const int64_t bytes = steps == 1 ? kFetchedBlockBytes : kBlockBytes;
+    program_.block_ = steps == 1 && program_.fetches_.empty()
                           ? INT64_MAX / 2
-                          : std::clamp(kBlockBytes / element_bytes & -kMinBlock,
+                          : std::clamp(bytes / element_bytes & -kMinBlock,
                                        kMinBlock, kMaxBlock);
     program_.fetch_share_ = (program_.block_ / steps / kGranule + 1) * kGranule;
     for (const Register& r : registers_) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "hwy/cache_control.h"
 #include "strida/device/cpu/kernels/grid.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packed_matrix.h"
@@ -241,6 +242,14 @@ class DirectConvolution final : public CpuKernel {
     padded += ((y - top) * pitch + x - left) * size;
     for (int64_t channel = 0; channel < in_channels_; ++channel) {
       const int64_t first = (channel * y_.input + y) * x_.input + x;
+      // Too short a run of each plane is read for the processor to foresee it.
+      const Address ahead =
+          at.addresses()[0] + (first + 2 * y_.input * x_.input) * size;
+      for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t i = 0; i < columns * size; i += kCacheLine) {
+          hwy::Prefetch(At(ahead + row * x_.input * size + i));
+        }
+      }
       packer_.copy()({padded + channel * plane_pitch_ * size, pitch, 1},
                      {At(at.addresses()[0] + first * size), x_.input, 1}, rows,
                      columns);

@@ -184,8 +184,9 @@ class Indexing final : public CpuKernel {
       const Index* indices = At<Index>(address) + row * row_stride;
       for (int64_t i = 0; i < columns; ++i) {
         const int64_t index = indices[i * column_stride];
-        const int64_t place = index < 0 ? index + extent : index;
-        if (place < 0 || place >= extent) [[unlikely]] {
+        // Without a branch, since the signs may follow no pattern.
+        const int64_t place = index + (index >> 63 & extent);
+        if (static_cast<uint64_t>(place) >= extent) [[unlikely]] {
           return absl::OutOfRangeError(
               absl::StrCat("index ", index,
                            " is out of range for an axis of extent ", extent));
@@ -211,10 +212,11 @@ class Indexing final : public CpuKernel {
                      .num_shares = static_cast<uint64_t>(num_shares_)};
     const int64_t row_stride = streams_[indexed_].stride(column_axis_ - 1);
     for (int64_t row = 0; row < tile.rows; ++row) {
-      for (int64_t i = 0; i < tile.columns; ++i) {
-        offsets[row * tile.columns + i] =
-            row * row_stride + i * tile.run_stride;
-      }
+      std::generate_n(
+          offsets + row * tile.columns, tile.columns,
+          [next = row * row_stride, step = tile.run_stride]() mutable {
+            return std::exchange(next, next + step);
+          });
     }
     for (size_t i = 0; i < axes_.size(); ++i) {
       const Address address = at.addresses()[i + 1];

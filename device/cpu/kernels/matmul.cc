@@ -32,6 +32,9 @@ constexpr int64_t kSkinny = kGemmTileRows;
 constexpr int64_t kFewRows = 256;
 // How many rows of an unpacked `b` stream from memory at once.
 constexpr int64_t kStreamedDepth = 8;
+// Each element of `a` is then used once, and is best read in long runs. Still
+// longer ones would cost accuracy.
+constexpr int64_t kOnePanelDepth = 512;
 constexpr int64_t kDotDepth = 4096;
 constexpr int64_t kMinDotDepth = 32;
 
@@ -78,7 +81,7 @@ class MatMul final : public Product {
     depth_stride_ = std::exchange(streams[1].strides[m_axis], 0);
     const Dims& output = kernel.output.strides;
     const bool transposes =
-        kernel.n <= kSkinny
+        kernel.n <= 2 * kSkinny
             ? kernel.m > 4 * kSkinny && kernel.a.strides[m_axis] == 1
             : kernel.m > kSkinny && output[m_axis] == 1 && output[n_axis] != 1;
     if (transposes) {
@@ -95,7 +98,10 @@ class MatMul final : public Product {
   }
 
   void ChooseMethod(Problem& problem) {
-    problem.max_depth = Packer::PackedDepth(problem.k);
+    const int64_t width = packer().gemm().panel_width;
+    problem.max_depth =
+        problem.n <= width ? kOnePanelDepth : Packer::PackedDepth(problem.k);
+    const bool is_narrow = problem.n < width && depth_stride_ == problem.n;
     problem.packs_b = true;
     const bool is_small =
         problem.k * std::abs(depth_stride_) * packer().size() <= kSmallBytes;
@@ -109,10 +115,10 @@ class MatMul final : public Product {
         problem.max_depth = kDotDepth;
       }
     } else if (packer().IsReady(column_stride_) &&
-               (is_small || problem.m <= 2 * kSkinny)) {
+               (is_small || is_narrow || problem.m <= 2 * kSkinny)) {
       method_ = Method::kInPlace;
       problem.packs_b = false;
-      if (!is_small) problem.max_depth = kStreamedDepth;
+      if (!is_small && !is_narrow) problem.max_depth = kStreamedDepth;
     }
   }
 
@@ -151,7 +157,11 @@ class MatMul final : public Product {
       case Method::kInPlace: {
         const int64_t width = packer().gemm().panel_width;
         const int64_t rest = pass.n % width;
-        if (rest == 0) return {At(b), depth_stride_, width};
+        // A dense `b` may be read past a row's end, as far as it has more rows.
+        const bool reads_on =
+            depth_stride_ == problem().n &&
+            (problem().k - pass.depth - pass.k) * depth_stride_ >= width;
+        if (rest == 0 || reads_on) return {At(b), depth_stride_, width};
         packer().Pack({b + (pass.n - rest) * size, depth_stride_, 1}, pass.k,
                       rest, pass.scratch);
         return {At(b), depth_stride_, width, pass.scratch};

@@ -79,35 +79,41 @@ absl::Status ScanInParts(const Walk walk, Address from, Address to,
   constexpr auto combined = Combined<kCombine, Total>;
   constexpr int64_t kChains = 8;
   const int64_t part_length = walk.length / kParts / kChains * kChains;
-  const T* const in = At<T>(from);
-  T* const out = At<T>(to);
   const Job job{kParts, static_cast<double>(walk.length)};
+  const auto total_of = [&](const T* first, auto step) {
+    Total chains[kChains];
+    for (int j = 0; j < kChains; ++j) chains[j] = first[j * step];
+    for (int64_t i = kChains; i < part_length; i += kChains) {
+      for (int j = 0; j < kChains; ++j) {
+        chains[j] = combined(chains[j], first[(i + j) * step]);
+      }
+    }
+    return std::accumulate(chains + 1, chains + kChains, chains[0], combined);
+  };
   Total totals[kParts];
   STRIDA_RETURN_IF_ERROR(
       context.Run(job, [&](int64_t part, int64_t end, std::byte*) {
         for (; part < end; ++part) {
-          const T* first = in + part * part_length * walk.in_step;
-          Total chains[kChains];
-          for (int j = 0; j < kChains; ++j) chains[j] = first[j * walk.in_step];
-          for (int64_t i = kChains; i < part_length; i += kChains) {
-            for (int j = 0; j < kChains; ++j) {
-              chains[j] = combined(chains[j], first[(i + j) * walk.in_step]);
-            }
-          }
-          totals[part] = std::accumulate(chains + 1, chains + kChains,
-                                         chains[0], combined);
+          const T* first = At<T>(from) + part * part_length * walk.in_step;
+          totals[part] = walk.in_step == 1
+                             ? total_of(first, std::integral_constant<int, 1>())
+                             : total_of(first, walk.in_step);
         }
       }));
   std::partial_sum(totals, totals + kParts, totals, combined);
   return context.Run(job, [&](int64_t part, int64_t end, std::byte*) {
+    // Copies, which the stores below cannot be taken to change.
+    const Walk own = walk;
+    const T* const in = At<T>(from);
+    T* const out = At<T>(to);
     for (; part < end; ++part) {
       int64_t i = part * part_length;
-      const int64_t last = part + 1 == kParts ? walk.length : i + part_length;
+      const int64_t last = part + 1 == kParts ? own.length : i + part_length;
       Total total = part == 0 ? in[0] : totals[part - 1];
       if (part == 0) out[i++] = in[0];
       for (; i < last; ++i) {
-        total = combined(total, in[i * walk.in_step]);
-        out[i * walk.out_step] = static_cast<T>(total);
+        total = combined(total, in[i * own.in_step]);
+        out[i * own.out_step] = static_cast<T>(total);
       }
     }
   });

@@ -50,6 +50,19 @@ struct WideEntries {
   static uint64_t PositionOf(Entry entry) { return entry.lo; }
 };
 
+// The first place from `i` on whose key is at most `limit`, or else `count`.
+template <typename Key>
+int64_t NextAtMost(const Key* keys, int64_t i, int64_t count, Key limit) {
+  constexpr int kGroup = 16;
+  for (; i + kGroup <= count; i += kGroup) {
+    Key all_above = -1;  // A mask, so that the compiler makes vectors of it.
+    for (int j = 0; j < kGroup; ++j) all_above &= keys[i + j] > limit ? -1 : 0;
+    if (all_above == 0) break;
+  }
+  while (i < count && keys[i] > limit) ++i;
+  return i;
+}
+
 template <typename Entries>
 class TopK final : public CpuKernel {
  public:
@@ -103,8 +116,8 @@ class TopK final : public CpuKernel {
       routines.sort[dtype].encode(values, keys, count, kernel_.descending,
                                   /*merge_ties=*/true);
       for (int64_t i = 0; i < count; ++i) {
-        if (keys[i] > worst) [[likely]]
-          continue;
+        i = NextAtMost(keys, i, count, worst);
+        if (i == count) break;
         best[kept++] = Entries::Make(keys[i], first + i);
         if (kept < Capacity(k_)) continue;
         hwy::VQSort(best, kept, hwy::SortAscending());

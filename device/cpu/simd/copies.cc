@@ -105,11 +105,14 @@ template <int kWays, bool kSplit, typename U>
 void Interleave(const U* in, U* out, int64_t pitch, int64_t count) {
   const hn::CappedTag<U, 32 / sizeof(U)> d;
   constexpr int64_t kStep = hn::MaxLanes(decltype(d)());
+  constexpr int64_t kFetchAhead = 2048 / sizeof(U);
   for (int64_t next = 0; next < count; next += kStep) {
     const int64_t i = HWY_MIN(next, count - kStep);
     hn::Vec<decltype(d)> v[4];
     if constexpr (kSplit) {
       const U* at = in + i * kWays;
+      for (int j = 0; j < kWays; j += 2)
+        hwy::Prefetch(at + kFetchAhead + j * kStep);
       if (kWays == 2) hn::LoadInterleaved2(d, at, v[0], v[1]);
       if (kWays == 3) hn::LoadInterleaved3(d, at, v[0], v[1], v[2]);
       if (kWays == 4) hn::LoadInterleaved4(d, at, v[0], v[1], v[2], v[3]);

@@ -11,12 +11,16 @@
 #define HWY_TARGET_INCLUDE "device/cpu/simd/dots.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // These must follow foreach_target.h.
+#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 #include "strida/device/cpu/simd/loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::HWY_NAMESPACE {
 namespace {
+
+template <typename T>
+constexpr int64_t kFetchAhead = 1024 / sizeof(T);
 
 // One side of a product of rows with rows.
 template <typename T>
@@ -57,6 +61,7 @@ void DotRows(const GemmBlock& block, Side<T> many, Side<T> few, T* c) {
     };
     int64_t p = 0;
     for (; p + kN <= depth; p += kN) {
+      for (const T* row : rows) hwy::Prefetch(row + p + kFetchAhead<T>);
       step([&](const T* row) HWY_ATTR { return hn::LoadU(d, row + p); });
     }
     if (p < depth) {

@@ -29,8 +29,8 @@ constexpr int64_t kLineBytes = 64;
 constexpr int kUnrolledSteps = 4;
 constexpr int kPanelLines = kPanelWidth<float> * sizeof(float) / kLineBytes;
 // A processor's own prefetcher brings one line of `b` from L2 in the time of a
-// step, but not several.
-constexpr int kFetchedPanelLines = kPanelLines > 1 ? kPanelLines : 0;
+// step, but not several. Asking for every other line is then enough.
+constexpr int kFetchedPanelLines = kPanelLines / 2;
 constexpr int64_t kPanelFetchBytes = 1024;
 // How many lines of GemmBlock::upcoming an unrolled loop may fetch.
 constexpr int kUpcomingLines = kPanelLines > 1 ? 2 : 1;
@@ -88,7 +88,7 @@ HWY_INLINE void FetchNextRows(const GemmBlock& block, Strip<T>& strip) {
   }
 }
 
-template <typename T, int kRows, int kVectors, Walk kWalk>
+template <typename T, int kRows, int kVectors, Walk kWalk, bool kLooksAhead>
 HWY_INLINE void Tile(const GemmBlock& block, Strip<T>& strip) {
   const Tag<T> d;
   constexpr int64_t kN = kLanes<T>;
@@ -99,7 +99,9 @@ HWY_INLINE void Tile(const GemmBlock& block, Strip<T>& strip) {
   HWY_UNROLL(8)
   for (int i = 0; i < kRows; ++i) {
     rows[i] = strip.rows[i];
-    hwy::Prefetch(c + i * c_pitch + kVectors * kN - 1);
+    for (int64_t end = kVectors * kN; end > 0; end -= kLineBytes / sizeof(T)) {
+      hwy::Prefetch(c + i * c_pitch + end - 1);
+    }
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::Zero(d);
   }
@@ -115,7 +117,8 @@ HWY_INLINE void Tile(const GemmBlock& block, Strip<T>& strip) {
       hwy::Prefetch(b + 8 * kPanelWidth<T>);
     } else {
       for (int j = 0; j < kFetchedPanelLines; ++j) {
-        hwy::Prefetch(b + (kPanelFetchBytes + j * kLineBytes) / sizeof(T));
+        Fetch(reinterpret_cast<uintptr_t>(b) + kPanelFetchBytes +
+              j * (2 * kLineBytes));
       }
     }
     b += b_pitch;
@@ -135,7 +138,7 @@ HWY_INLINE void Tile(const GemmBlock& block, Strip<T>& strip) {
     Lookahead lookahead = strip.lookahead;
     HWY_UNROLL(1)
     for (; p < (depth & -kUnrolledSteps); p += kUnrolledSteps) {
-      lookahead.Advance(block.upcoming);
+      if constexpr (kLooksAhead) lookahead.Advance(block.upcoming);
       HWY_UNROLL(4)
       for (int i = 0; i < kUnrolledSteps; ++i) {
         step(p + i);
@@ -166,13 +169,14 @@ HWY_INLINE void Tile(const GemmBlock& block, Strip<T>& strip) {
   }
 }
 
-template <typename T, int kRows, int kVectors, Walk kWalk>
+template <typename T, int kRows, int kVectors, Walk kWalk,
+          bool kLooksAhead = false>
 HWY_NOINLINE void Tiles(const GemmBlock& block, Strip<T>& strip,
                         int64_t count) {
   HWY_UNROLL(1)
   for (; count > 0; --count) {
     FetchNextRows(block, strip);
-    Tile<T, kRows, kVectors, kWalk>(block, strip);
+    Tile<T, kRows, kVectors, kWalk, kLooksAhead>(block, strip);
     strip.b += block.b_panel_stride;
     strip.c += kPanelWidth<T>;
   }
@@ -193,15 +197,23 @@ HWY_INLINE int64_t StripRows(int64_t left) {
   return left <= 2 * kMiddling ? kMiddling : kGemmTileRows;
 }
 
+// For whole, dense panels, and kMiddling or kGemmTileRows rows.
+template <typename T, Walk kWalk>
+HWY_INLINE auto UnrolledTiles(const GemmBlock& block, int64_t rows) {
+  if (rows == kMiddling) return Tiles<T, kMiddling, kTileVectors, kWalk>;
+  const bool looks_ahead = block.upcoming.count != 0;
+  return looks_ahead ? Tiles<T, kGemmTileRows, kTileVectors, kWalk, true>
+                     : Tiles<T, kGemmTileRows, kTileVectors, kWalk>;
+}
+
 // What the strips of a block share.
 template <typename T>
 HWY_INLINE Strip<T> StartBlock(const GemmBlock& block) {
   Strip<T> strip = {};
-  strip.lookahead = {reinterpret_cast<uintptr_t>(block.b), UINTPTR_MAX, 0};
   const Runs& runs = block.upcoming;
   if (runs.count == 0) return strip;
   const int64_t panels = block.n / kPanelWidth<T>;
-  const int64_t fetches = block.m / kGemmTileRows * panels *
+  const int64_t fetches = (block.m - 1) / kGemmTileRows * panels *
                           (block.k / kUnrolledSteps) * kUpcomingLines;
   strip.lookahead = {
       runs.first, runs.first + runs.length,
@@ -227,8 +239,9 @@ void MultiplyBlock(const GemmBlock& block) {
   const bool copies = panels >= 8 && block.k <= kNearPitch &&
                       block.a_pitch * sizeof(T) % 2048 == 0;
   Strip<T> strip = StartBlock<T>(block);
-  if (row_bytes >= 4 * kLineBytes) {
-    strip.bytes_per_tile = row_bytes / HWY_MAX(panels, 1) + 1;
+  // With one tile, the processor's own prefetcher does better than a burst.
+  if (row_bytes >= 4 * kLineBytes && panels > 1) {
+    strip.bytes_per_tile = row_bytes / panels + 1;
   }
   for (int64_t row = 0, rows = 0; row < block.m; row += rows) {
     rows = StripRows(block.m - row);
@@ -249,10 +262,9 @@ void MultiplyBlock(const GemmBlock& block) {
     const auto* tiles = &kTiles[(rows - 1) * kTileVectors];
     auto whole = tiles[kTileVectors - 1];
     if constexpr (std::is_floating_point_v<T>) {
-      if (block.b_pitch == kWidth && rows == kGemmTileRows) {
-        whole = Tiles<T, kGemmTileRows, kTileVectors, Walk::kDense>;
-      } else if (block.b_pitch == kWidth && rows == kMiddling) {
-        whole = Tiles<T, kMiddling, kTileVectors, Walk::kDense>;
+      if (block.b_pitch == kWidth &&
+          (rows == kGemmTileRows || rows == kMiddling)) {
+        whole = UnrolledTiles<T, Walk::kDense>(block, rows);
       }
     }
     whole(block, strip, panels);
@@ -289,10 +301,8 @@ void MultiplyScattered(const GemmBlock& block, GemmOffsets offsets) {
     }
     strip.b = static_cast<const T*>(block.b);
     strip.c = static_cast<T*>(block.c) + row * block.c_pitch;
-    (rows == kMiddling
-         ? Tiles<T, kMiddling, kTileVectors, Walk::kScattered>
-         : Tiles<T, kGemmTileRows, kTileVectors,
-                 Walk::kScattered>)(block, strip, block.n / kPanelWidth<T>);
+    UnrolledTiles<T, Walk::kScattered>(block, rows)(block, strip,
+                                                    block.n / kPanelWidth<T>);
   }
 }
 
