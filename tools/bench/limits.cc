@@ -60,20 +60,24 @@ int64_t Compute(bool doubles) {
 }
 
 // Combines kInputs arrays, `gap` apart, into `out`, or into nothing.
-template <int kInputs, bool kWrites, bool kBypassesCache>
+template <int kInputs, bool kWrites, bool kBypassesCache, bool kFetches>
 void Combine(const uint32_t* in, int64_t gap, uint32_t* out, int64_t count) {
   const hn::ScalableTag<uint32_t> d;
+  constexpr int64_t kAhead = 512;
   auto all = hn::Zero(d);
   HWY_UNROLL(4)
   for (int64_t i = 0; i < count; i += static_cast<int64_t>(hn::Lanes(d))) {
     auto sum = hn::Set(d, 1);
-    for (int j = 0; j < kInputs; ++j)
+    for (int j = 0; j < kInputs; ++j) {
+      if (kFetches) hwy::Prefetch(in + j * gap + i + kAhead);
       sum = hn::Add(sum, hn::Load(d, in + j * gap + i));
+    }
     if (!kWrites) {
       all = hn::Add(all, sum);
     } else if (kBypassesCache) {
       hn::Stream(sum, d, out + i);
     } else {
+      if (kFetches) hwy::Prefetch(out + i + kAhead);
       hn::Store(sum, d, out + i);
     }
   }
@@ -82,16 +86,19 @@ void Combine(const uint32_t* in, int64_t gap, uint32_t* out, int64_t count) {
   benchmark::DoNotOptimize(total);
 }
 
-template <bool kBypass>
-constexpr auto kWriters =
-    std::array{Combine<1, true, kBypass>, Combine<2, true, kBypass>,
-               Combine<3, true, kBypass>, Combine<4, true, kBypass>};
+// By the number of inputs, with 0 for four inputs and no output.
+template <bool kBypass, bool kFetches>
+constexpr auto kLoops = std::array{
+    Combine<4, false, false, kFetches>, Combine<1, true, kBypass, kFetches>,
+    Combine<2, true, kBypass, kFetches>, Combine<3, true, kBypass, kFetches>,
+    Combine<4, true, kBypass, kFetches>};
 
+// `way` is a place in kWays.
 void Move(const uint32_t* in, int inputs, int64_t gap, uint32_t* out,
-          int64_t count, bool bypass) {
-  const auto& writers = bypass ? kWriters<true> : kWriters<false>;
-  (out == nullptr ? Combine<4, false, false> : writers[inputs - 1])(in, gap,
-                                                                    out, count);
+          int64_t count, int way) {
+  constexpr std::array kByWay = {kLoops<false, false>, kLoops<false, true>,
+                                 kLoops<true, false>, kLoops<true, true>};
+  kByWay[way][out == nullptr ? 0 : inputs](in, gap, out, count);
 }
 
 }  // namespace
@@ -106,6 +113,9 @@ HWY_EXPORT(Compute);
 HWY_EXPORT(Move);
 
 constexpr int kTasksPerThread = 8;
+// Which of these is fastest depends on the processor.
+constexpr std::array kWays = {"/cached", "/cached_prefetched", "/streamed",
+                              "/streamed_prefetched"};
 
 benchmark::Counter Rate(int64_t amount) {
   return {static_cast<double>(amount),
@@ -122,7 +132,7 @@ void TimeCompute(ThreadPool& pool, bool doubles, benchmark::State& state) {
     pool.ParallelFor(tasks, compute);
 }
 
-void TimeMove(ThreadPool& pool, int64_t read, int64_t written, bool bypass,
+void TimeMove(ThreadPool& pool, int64_t read, int64_t written, int way,
               benchmark::State& state) {
   const bool writes = 4 * written >= read;
   const int inputs =
@@ -140,7 +150,7 @@ void TimeMove(ThreadPool& pool, int64_t read, int64_t written, bool bypass,
     pool.ParallelFor(tasks, [&](int task) {
       uint32_t* in = words + task * count;
       HWY_DYNAMIC_DISPATCH(Move)(
-          in, inputs, gap, writes ? in + inputs * gap : nullptr, count, bypass);
+          in, inputs, gap, writes ? in + inputs * gap : nullptr, count, way);
     });
   }
   internal::FreePages(pages, bytes);
@@ -166,12 +176,11 @@ absl::Status Register(const Workload& workload, ThreadPool& pool) {
                                  })
         ->UseRealTime();
   } else if (read > 8 << 20) {  // Below that, bandwidth is not the limit.
-    for (const bool bypass : {false, true}) {
-      benchmark::RegisterBenchmark(
-          workload.name + (bypass ? "/streamed" : "/cached"),
-          [=, &pool](benchmark::State& state) {
-            TimeMove(pool, read, written, bypass, state);
-          })
+    for (int way = 0; way < kWays.size(); ++way) {
+      benchmark::RegisterBenchmark(workload.name + kWays[way],
+                                   [=, &pool](benchmark::State& state) {
+                                     TimeMove(pool, read, written, way, state);
+                                   })
           ->UseRealTime();
     }
   }

@@ -56,7 +56,7 @@ def measure(name: str, result: Result, args: argparse.Namespace) -> None:
     result.work = {
         unit: ours[unit] * peers.seconds(ours) for unit in ("bytes", "flops")
     }
-    for run in peers.median_runs(f"{args.binaries}/limits", name, args.seconds / 2):
+    for run in peers.median_runs(f"{args.binaries}/limits", name, args.seconds / 3):
         unit = "flops" if "flops" in run else "bytes"
         result.limit[unit] = max(run[unit], result.limit.get(unit, 0))
     for run in peers.median_runs(f"{args.binaries}/eigen_peer", name, args.seconds):
@@ -187,9 +187,9 @@ def rewrite(sections: dict[str, str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binaries", help="the folder of the built benchmarks")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument(
-        "--seconds", type=float, default=0.2, help="per round and library"
+        "--seconds", type=float, default=0.1, help="per round and library"
     )
     parser.add_argument(
         "--compiled", action=argparse.BooleanOptionalAction, default=True

@@ -24,6 +24,7 @@ import onnxruntime
 
 Feed = dict[str, np.ndarray]
 RUNS = 15
+ROUNDS = 5
 
 # What onnxruntime's side of a timing runs, in a process of its own.
 PEER = """
@@ -155,9 +156,8 @@ MODELS: dict[str, tuple[Callable[[pathlib.Path], None], list[Feed]]] = {
 }
 
 
-def measure(command: list[Any]) -> str:
-    """Runs a command that prints its load, first and median times in ms."""
-    time.sleep(0.5)
+def output_and_peak(command: list[Any]) -> tuple[str, float]:
+    """What a command prints, and its peak resident memory in MiB."""
     # A child's peak starts from its parent's size, so a small process starts it.
     launcher = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -166,9 +166,28 @@ def measure(command: list[Any]) -> str:
     text = subprocess.check_output(
         [sys.executable, "-c", launcher, *command], text=True
     )
+    return text, int(text.split()[-1]) / 1024
+
+
+def measure(command: list[Any]) -> tuple[float, float, float]:
+    """Runs a command that prints its load, first and median times in ms."""
+    text, peak = output_and_peak(command)
     load, first, median = map(float, re.findall(r"([\d.]+) ms", text)[:3])
-    peak = int(text.split()[-1]) / 1024
-    return f"median {median:7.1f} ms, first answer {load + first:6.0f} ms, peak {peak:5.0f} MiB"
+    return median, load + first, peak
+
+
+def time_both(ours: list[Any], theirs: list[Any]) -> None:
+    """Takes turns, so that both sides meet the same load on the machine."""
+    rounds = np.array([[measure(ours), measure(theirs)] for _ in range(ROUNDS)])
+    for name, (median, first, peak) in zip(
+        ("strida", "onnxruntime"), np.median(rounds, axis=0), strict=True
+    ):
+        print(
+            f"{name:11} median {median:6.1f} ms, first answer {first:5.0f} ms, "
+            f"peak {peak:4.0f} MiB"
+        )
+    speeds = rounds[:, 1, 0] / rounds[:, 0, 0]
+    print("speed in each round:", *(f"{speed:.2f}x" for speed in speeds))
 
 
 def fetched(
@@ -192,10 +211,9 @@ def run_both(
             [*ours, "--output", outputs], check=True, stdout=subprocess.DEVNULL
         )
         if timed:
-            print("strida     ", measure([*ours, "--repeat", str(RUNS)]))
-            print(
-                "onnxruntime",
-                measure([sys.executable, "-c", PEER, path, inputs, str(RUNS)]),
+            time_both(
+                [*ours, "--repeat", str(RUNS)],
+                [sys.executable, "-c", PEER, path, inputs, str(RUNS)],
             )
         (actual,) = np.load(outputs).values()
     (expected,) = onnxruntime.InferenceSession(path).run(None, feed)
@@ -226,6 +244,9 @@ def main() -> int:
     print(
         f"onnxruntime {onnxruntime.__version__}, {len(os.sched_getaffinity(0))} threads"
     )
+    if args.time:
+        _, peak = output_and_peak([sys.executable, "-c", "import numpy"])
+        print(f"Python and NumPy take {peak:.0f} MiB of onnxruntime's peaks")
 
     agrees = bool(args.only) or quantized_is_as_good(args)
     for name in [args.only] if args.only else MODELS:
