@@ -176,6 +176,9 @@ Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
         .batch = *batch,
         .scale = options.scale.value_or(1 / std::sqrt(features)),
         .causal = options.causal};
+    STRIDA_RETURN_IF_ERROR(attention.query.status());
+    STRIDA_RETURN_IF_ERROR(attention.key.status());
+    STRIDA_RETURN_IF_ERROR(attention.value.status());
     if (const std::optional<Expr>& mask = options.mask) {
       if (mask->dtype() != DType::kBool && !IsFloat(mask->dtype())) {
         return Invalid("mask ", Describe(*mask), " is neither bool nor float");
@@ -183,6 +186,7 @@ Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
       STRIDA_RETURN_IF_ERROR(CheckBroadcasts(
           "mask", *mask, Chain({batch->dims(), {Rows(query), Rows(key)}})));
       attention.mask = AdditiveMask(*mask, dtype, query.device());
+      STRIDA_RETURN_IF_ERROR(attention.mask->status());
     }
     return grouped ? AttendInGroups(attention, groups) : Attend(attention);
   };

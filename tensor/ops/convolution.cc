@@ -201,6 +201,8 @@ Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
                       options.padding, options.padding_after));
     const Convolution convolution{Cast(x, dtype), Cast(weights, dtype),
                                   options.groups, std::move(windows)};
+    STRIDA_RETURN_IF_ERROR(convolution.x.status());
+    STRIDA_RETURN_IF_ERROR(convolution.weights.status());
     Expr result = transposed ? Transposed(convolution, *output_padding)
                              : Forward(convolution);
     if (options.bias && result.ok()) {

@@ -202,6 +202,7 @@ DType MeanDType(const Expr& x) {
 
 // `x` has a wide float or complex dtype, as in the next function.
 Expr WideMean(const Expr& x, const Dims& axes) {
+  if (!x.ok()) return x;
   if (IsComplex(x.dtype())) {
     return graph::MakeComplex(WideMean(graph::RealPart(x), axes),
                               WideMean(graph::ImagPart(x), axes));
@@ -210,6 +211,7 @@ Expr WideMean(const Expr& x, const Dims& axes) {
 }
 
 Expr WideVariance(const Expr& x, const Dims& axes, double correction) {
+  if (!x.ok()) return x;
   if (IsComplex(x.dtype())) {
     return WideVariance(graph::RealPart(x), axes, correction) +
            WideVariance(graph::ImagPart(x), axes, correction);

@@ -62,6 +62,7 @@ Expr Precedes(const Expr& a, const Expr& b) {
 // `sorted` of the first element for which `passes` is false, or else the last.
 Expr Bisect(const Expr& sorted, const Shape& shape,
             absl::FunctionRef<Expr(const Expr&)> passes) {
+  if (!sorted.ok()) return sorted;
   Expr low = Zeros(shape, DType::kI64, sorted.device());
   for (int64_t count = sorted.shape()[0]; count > 1; count -= count / 2) {
     const int64_t half = count / 2;

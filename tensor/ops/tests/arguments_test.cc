@@ -113,6 +113,18 @@ TEST(ErrorTest, TheFirstErrorPassesThroughUnchanged) {
   }
 }
 
+TEST(ErrorTest, AnOperandThatIsTooLargeToWiden) {
+  const Expr x = A({1, 1, 1, INT64_MAX}, kU8);
+  const Expr image = A({1, 1, 2, INT64_MAX / 4}, kU8);
+  const Expr one = A({1, 1, 1, 1});
+  for (const Expr& result :
+       {Mean(x, -1), Var(x, -1), ScaledDotProductAttention(x, x, x),
+        Conv(image, one), ConvTranspose(image, one), IsIn(one, x)}) {
+    EXPECT_TRUE(result.status().message().ends_with("overflows an int64"))
+        << result.status();
+  }
+}
+
 TEST(ErrorTest, Elementwise) {
   ExpectRefusals({
       {A({2, 3}) + A(4), "Add: cannot broadcast f32[2,3] and f32[4] together"},
