@@ -167,7 +167,7 @@ TEST_P(Paths, TopKEqualsTheStartOfArgSort) {
     const int k = OneOf({1, 2, 3, length / 16});
     const Expr ties = Values({3, length});
     const Expr values =
-        OneOf<Expr>({ties, ties / ties, AsType(ties * 1e10, DType::kI32),
+        OneOf<Expr>({ties, 1 / ties * ties, AsType(ties * 1e10, DType::kI32),
                      CumulativeSum(Abs(ties), 1),
                      RandomNormal({3, length}, DType::kF64, cpu_, random_())});
     const int axis = OneOf({0, 1});
