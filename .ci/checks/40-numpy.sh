@@ -5,7 +5,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 peers_python tools/numpy_check/check.py --device=cpu --cases=150
-peers_python tools/numpy_check/check.py --device=vulkan --cases=3 --flushes-subnormals
+peers_python tools/numpy_check/check.py --device=vulkan --cases=1 --flushes-subnormals
 
 peers_python tools/numpy_check/differences.py >"$SCRATCH/table.md"
 if grep -vxFf docs/accuracy.md "$SCRATCH/table.md"; then

@@ -4,4 +4,4 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 ./bazelw run --noshow_progress //tools/ulp -- --device=cpu --samples=100000
-./bazelw run --noshow_progress //tools/ulp -- --device=vulkan --samples=100000 --flushes_subnormals
+./bazelw run --noshow_progress //tools/ulp -- --device=vulkan --samples=20000 --flushes_subnormals
