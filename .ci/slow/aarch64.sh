@@ -27,9 +27,13 @@ create_once "$STRIDA_CACHE/debian-googletest" googletest_module
 
 options=(
   --config=aarch64 --keep_going --show_progress_rate_limit=60
+  # These touch no element, and GCC would take twice as long to optimize them.
+  '--per_file_copt=^//(tensor|device/vulkan|device/testing:.*_tests),-^//tensor/core@-O0'
   "--override_module=googletest=$STRIDA_CACHE/debian-googletest" "$@"
 )
 ./bazelw test "${options[@]}" --test_timeout=1800 \
-  "--linkopt=-L$libraries/lib" \
+  "--linkopt=-L$libraries/lib" --linkopt=-Wl,--no-warn-search-mismatch \
   "--run_under=qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$libraries/lib" \
   //device/cpu:conformance_test
+./bazelw build "${options[@]}" --config=syntax_only \
+  //device/vulkan{,/kernels:all,/runtime:all,/shaders:all}
