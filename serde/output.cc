@@ -139,12 +139,6 @@ void Output::RemoveOldSiblings(std::string_view prefix, ListSiblings list) {
   }
 }
 
-absl::StatusOr<Input> Output::ReadBack() {
-  if (!file_) return Input::FromString(buffer_, path_);
-  STRIDA_RETURN_IF_ERROR(Flush());
-  return Input::FromFile(file_->PendingPath());
-}
-
 absl::Status Output::Flush() {
   STRIDA_RETURN_IF_ERROR(file_->Write(flushed_, buffer_));
   flushed_ += buffer_.size();

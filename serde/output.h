@@ -55,10 +55,6 @@ class Output {
   // their paths start with `prefix` and no file in the folder refers to them.
   void RemoveOldSiblings(std::string_view prefix, ListSiblings list);
 
-  // What has been written so far. An output that is read back and never
-  // committed serves as scratch space on disk.
-  absl::StatusOr<Input> ReadBack();
-
   // Call it once, last.
   absl::Status Commit();
 

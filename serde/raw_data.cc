@@ -119,8 +119,9 @@ bool CanMap(const Input& data, DType dtype, const Device& device) {
 absl::StatusOr<TensorView<>> MapLayout(const Input& data, DType dtype,
                                        const Layout& layout,
                                        const Device& device) {
-  return WrapConstMemory(AsBytes(data.bytes()), layout, dtype, device,
-                         [owner = data.owner()] {});
+  const auto* bytes = reinterpret_cast<const std::byte*>(data.bytes().data());
+  return WrapConstMemory(absl::MakeConstSpan(bytes, data.size()), layout, dtype,
+                         device, [owner = data.owner()] {});
 }
 
 absl::Status WithRaw(const TensorView<>& tensor,

@@ -23,9 +23,6 @@
 
 namespace strida::internal {
 
-inline absl::Span<const std::byte> AsBytes(std::string_view bytes) {
-  return {reinterpret_cast<const std::byte*>(bytes.data()), bytes.size()};
-}
 inline std::string_view AsChars(absl::Span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

@@ -55,11 +55,6 @@ class JsonDecoder final : public NumberDecoder {
     if (!ok() || Consume(']')) return;
     Dispatch(dtype, [&]<typename T>(T) { ParseEach<T>(dtype, sink); });
   }
-  bool Some() override {
-    if (Peek() != Kind::kNull) return ok();
-    SkipLeaf();
-    return false;
-  }
 
  private:
   template <typename T>

@@ -145,6 +145,14 @@ class NumberEncoder : public serde::Encoder {
 
 // The base of the decoders.
 class NumberDecoder : public serde::Decoder {
+ public:
+  // Where the encoding describes itself, None is null and Some has no tag.
+  bool Some() override {
+    if (Peek() != Kind::kNull) return ok();
+    SkipLeaf();
+    return false;
+  }
+
  protected:
   using Decoder::Decoder;
 

@@ -162,11 +162,6 @@ class TaggedDecoder final : public NumberDecoder {
     Dispatch(dtype,
              [&]<typename T>(T) { GetEach<T>(dtype, count, sink, kGet); });
   }
-  bool Some() override {
-    if (Peek() != Kind::kNull) return ok();
-    SkipLeaf();
-    return false;
-  }
 
  private:
   template <typename T>
