@@ -10,15 +10,6 @@
 namespace strida::internal {
 namespace {
 
-// Where `path` leads. If it does not exist, its folder still may.
-std::string Resolve(std::string_view path) {
-  if (auto real = os::RealPath(std::string(path)); real.ok()) return *real;
-  const auto folder = os::RealPath(absl::StrCat(Folder(path), "."));
-  if (!folder.ok()) return "";
-  return absl::StrCat(*folder, folder->ends_with('/') ? "" : "/",
-                      BaseName(path));
-}
-
 bool LeavesFolder(std::string_view relative_path) {
   int depth = 0;
   for (const std::string_view part :
@@ -44,6 +35,14 @@ std::string_view WithoutExtension(std::string_view path) {
   const size_t dot = BaseName(path).rfind('.');
   if (dot == 0 || dot == std::string_view::npos) return path;
   return path.substr(0, Folder(path).size() + dot);
+}
+
+std::string Resolve(std::string_view path) {
+  if (auto real = os::RealPath(std::string(path)); real.ok()) return *real;
+  const auto folder = os::RealPath(absl::StrCat(Folder(path), "."));
+  if (!folder.ok()) return "";
+  return absl::StrCat(*folder, folder->ends_with('/') ? "" : "/",
+                      BaseName(path));
 }
 
 bool IsSamePlace(std::string_view a, std::string_view b) {

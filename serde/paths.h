@@ -16,6 +16,9 @@ std::string_view Folder(std::string_view path);
 // Without the extension of its last part: "a/b.c.d" gives "a/b.c".
 std::string_view WithoutExtension(std::string_view path);
 
+// Where `path` leads, with no links. If it does not exist, its folder still
+// may; otherwise this is empty.
+std::string Resolve(std::string_view path);
 // Whether both paths exist and lead to one place.
 bool IsSamePlace(std::string_view a, std::string_view b);
 // Whether `path` is a link to a file in another folder.

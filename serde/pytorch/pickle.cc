@@ -31,7 +31,8 @@ class Machine {
     while (pickle_.root == nullptr) {
       const size_t start = pickle_.size;
       Step(static_cast<Op>(Unsigned(1)));
-      if (pickle_.nodes.size() + stack_.size() + marks_.size() > kMaxValues) {
+      if (pickle_.nodes.size() + stack_.size() + marks_.size() > kMaxValues ||
+          memo_.size() > kMaxValues) {
         Fail(absl::StrCat("has over ", kMaxValues, " values"));
       }
       if (!error_.empty()) {

@@ -121,6 +121,24 @@ TEST(PyTorchTest, RefusesBadPickles) {
   ABSL_EXPECT_OK(OpenPickle("N" + Repeat("\x85", 200'000)));
 }
 
+// One i16 stands for 2^24 values, whose coordinates would take 8 GiB.
+TEST(PyTorchTest, RefusesASparseTensorThatExpandsItsIndices) {
+  const auto expanded = [](const std::string& size, int rank) {
+    return absl::StrReplaceAll(
+        TensorPickle(),
+        {{"K\2\x85K\1\x85", "(" + size + "t(" + Repeat("K\0"s, rank) + "t"}});
+  };
+  const std::string dense = Repeat("K\2", 24) + Repeat("K\1", 39);
+  const auto file = OpenPickle(
+      "ctorch._utils\n_rebuild_sparse_tensor\n(ctorch.serialization\n"
+      "_get_layout\n\x8c\x10torch.sparse_coo\x85R(" +
+      expanded("K\1K\1", 2) + expanded("K\1" + dense, 64) + "(K\1" + dense +
+      "tttR");
+  ABSL_ASSERT_OK(file);
+  EXPECT_THAT(file->LoadSparse("", CpuDevice()),
+              FailsWith("expands 8 bytes to 8589934592"));
+}
+
 TEST(PyTorchTest, WritesUnsortedCsrAsCoo) {
   const auto ints = [](const std::vector<int64_t>& values) {
     return AsArray(values, -1, CpuDevice()).value();

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "strida/serde/strided_data.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/memory.h"
@@ -138,11 +139,24 @@ absl::StatusOr<Indices> FromCompressed(const TorchTensor& tensor,
   return std::move(coordinates).Finish();
 }
 
+// Every value gets a coordinate along every axis, and the values and indices
+// may themselves be expanded.
+absl::Status CheckCoordinatesFit(const TorchTensor& tensor) {
+  int64_t stored = 0;
+  int64_t count = tensor.entry.num_stored * tensor.entry.shape.rank();
+  for (const TorchView& view : tensor.views) {
+    stored += static_cast<int64_t>(view.storage.size);
+    count = std::max(count, view.shape().num_elements());
+  }
+  return CheckExpansion(stored, std::min(count, INT64_MAX / 8) * 8);
+}
+
 }  // namespace
 
 absl::StatusOr<SparseTensor> LoadTorchSparse(const TorchTensor& tensor,
                                              const Device& device) {
   const Entry& entry = tensor.entry;
+  STRIDA_RETURN_IF_ERROR(CheckCoordinatesFit(tensor));
   STRIDA_ASSIGN_OR_RETURN(Tensor<> values, tensor.views.back().Load(device));
   if (entry.sparse_format == SparseFormat::kCsr) {
     STRIDA_ASSIGN_OR_RETURN(Tensor<> offsets, tensor.views[0].Load(device));

@@ -132,6 +132,7 @@ TEST(ShardsTest, StaysInsideItsFolder) {
   EXPECT_THAT(open("../shard"), FailsWith("leaves the file's folder"));
   EXPECT_THAT(open(outside + "shard"), FailsWith("leaves the file's folder"));
   EXPECT_THAT(open("link"), FailsWith("through a link"));
+  EXPECT_THAT(open(R"(./a..b", "b": "a..b)"), FailsWith("another name"));
   EXPECT_THAT(open("missing"), FailsWith("cannot open"));
   EXPECT_THAT(
       open("other"),

@@ -61,13 +61,19 @@ Match Sniff(const Input& input) {
              : Match::kNo;
 }
 
+// `opened` has the real paths of the shards so far. Each name of one file would
+// list all of it again.
 absl::StatusOr<OpenedFile> OpenShard(const Input& index, std::string_view name,
-                                     bool keep_open, ReadOptions options) {
+                                     std::set<std::string>& opened,
+                                     ReadOptions options) {
   options.format.clear();
   std::erase(options.formats, &SafetensorsIndexFormat());
   options.formats.push_back(&SafetensorsFormat());
   STRIDA_ASSIGN_OR_RETURN(Input input, index.OpenSibling(name));
-  if (!keep_open) input = input.Closed();
+  if (!opened.insert(internal::Resolve(input.path())).second) {
+    return Invalid("the index also has another name for this file");
+  }
+  if (opened.size() > kMaxOpenShards) input = input.Closed();
   STRIDA_ASSIGN_OR_RETURN(const Format* format,
                           FormatForReading(input, options));
   return format->open(input, options);
@@ -82,8 +88,8 @@ absl::Status AddShard(OpenedFile& shard, std::string_view shard_name,
     Entry& entry = shard.contents.entries[i];
     if (names.erase(entry.name) == 0) {
       contents.skipped.push_back(
-          {entry.name,
-           absl::StrCat("tensor in ", shard_name, " that the index omits")});
+          {entry.name, absl::StrCat("tensor in ", Quoted(shard_name),
+                                    " that the index omits")});
       continue;
     }
     contents.entries.push_back(std::move(entry));
@@ -108,11 +114,10 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
   for (const auto& [name, shard] : weights) shards[shard].insert(name);
   FileContents contents;
   auto reader = std::make_unique<ShardedReader>();
-  size_t count = 0;
+  std::set<std::string> opened;
   for (auto& [name, tensors] : shards) {
     const std::string where = absl::StrCat("shard ", Quoted(name));
-    absl::StatusOr<OpenedFile> shard =
-        OpenShard(input, name, ++count <= kMaxOpenShards, options);
+    absl::StatusOr<OpenedFile> shard = OpenShard(input, name, opened, options);
     if (!shard.ok()) return internal::Annotate(where, shard.status());
     STRIDA_RETURN_IF_ERROR(internal::Annotate(
         where, AddShard(*shard, name, std::move(tensors), contents, *reader)));
@@ -191,7 +196,7 @@ const Format& SafetensorsIndexFormat() {
       .sniff = Sniff,
       .open = Open,
       .write = Write,
-      .holds = {.metadata = true},
+      .holds = SafetensorsFormat().holds,
   });
   return *kFormat;
 }
