@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "strida/onnx/element_type.h"
+#include "strida/serde/text.h"
 
 namespace strida::onnx {
 namespace {
@@ -75,7 +76,9 @@ Type Type::WithDenotation(std::string denotation) const {
 }
 
 std::string Type::ToString() const {
-  return std::visit([](const auto& kind) { return Print(kind); }, kind());
+  // The names in a type come from a file.
+  return ::strida::internal::Printable(
+      std::visit([](const auto& kind) { return Print(kind); }, kind()));
 }
 
 bool operator==(const Type& a, const Type& b) {

@@ -93,8 +93,7 @@ absl::Status TypeChecker::Check(std::string_view input, const Type& declared,
   if (status.ok()) {
     const std::optional<Shapes> shapes = Match(declared, *actual);
     if (!shapes) {
-      status = Invalid(Printable(
-          absl::StrCat("expected ", declared, ", but got ", *actual)));
+      status = Invalid("expected ", declared, ", but got ", *actual);
     } else if (shapes->declared != nullptr) {
       status = CheckShape(input, *shapes->declared, *shapes->actual);
     }

@@ -37,6 +37,8 @@ TEST(Type, KindsStayDistinctThroughProtos) {
       {Floats({"0"}), "f32[0]"},
       {Floats({Dimension()}), "f32[?]"},
       {Floats({2, "N", {}}), "f32[2,N,?]"},
+      {Floats({"\x1b[2J"}), "f32[\\x1b[2J]"},
+      {OpaqueType{"\n", "\xff"}, "opaque<\\x0a,\\xff>"},
       {Floats({3}), "f32[3]"},
       {Floats({channel}), "f32[3]"},
       {Floats({3}).WithDenotation("IMAGE"), "f32[3]"},
