@@ -74,6 +74,11 @@ std::vector<T> Call::Read(const Datum& datum) {
     if (!datum.is_nothing()) Fail("an input is a sequence, not a tensor");
     return {};
   }
+  const Shape shape = datum.tensor->Peek().shape();
+  if (shape.num_elements() > kMaxSteps) {
+    Fail("an input of shape ", shape, " is too long to steer the node");
+    return {};
+  }
   const absl::StatusOr<TensorView<>> tensor =
       interpreter_.ToHost(*datum.tensor);
   auto values = tensor.ok() ? ReadAs<T>(*tensor) : tensor.status();
@@ -155,8 +160,10 @@ int64_t Call::Dim(const Expr& x, int64_t axis) {
 }
 
 int64_t Call::Steps(int64_t count) {
-  if (count > kMaxSteps)
+  if (count > kMaxSteps) {
     Fail(count, " steps are over the limit of ", kMaxSteps);
+  }
+  status_.Update(interpreter_.CheckDeadline());
   return status_.ok() ? count : 0;
 }
 

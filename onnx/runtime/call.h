@@ -1,6 +1,7 @@
 #ifndef STRIDA_ONNX_RUNTIME_CALL_H_
 #define STRIDA_ONNX_RUNTIME_CALL_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -130,7 +131,8 @@ class Call {
   int Axis(int64_t axis, int rank);
   // The extent of an axis, or 1.
   int64_t Dim(const Expr& x, int64_t axis);
-  // `count`, if it is few enough steps to lay out one by one, or 0.
+  // `count`, if it is few enough steps to lay out one by one, or 0. Past the
+  // deadline it is 0 too, so a long loop calls it in its condition.
   int64_t Steps(int64_t count);
 
   // ---- For results that depend on the data, and control flow ----
@@ -145,6 +147,18 @@ class Call {
     auto tensor = AsArray(values, shape, host());
     status_.Update(tensor.status());
     return tensor.ok() ? Datum::Of(TensorView<>(*tensor)) : Datum{};
+  }
+  // A table that `fill(T* elements)` writes, for one whose size a model chooses
+  // and which may therefore not fit in memory.
+  template <typename T, typename Fill>
+  Expr Table(const Shape& shape, Fill fill) {
+    const auto write = [&](absl::Span<std::byte> bytes) {
+      fill(reinterpret_cast<T*>(bytes.data()));
+      return status_;
+    };
+    STRIDA_ASSIGN_OR_RETURN(const Tensor<> table,
+                            FillBytes(shape, kDTypeOf<T>, host(), write));
+    return ExprOf(Datum::Of(table.View()));
   }
   // `expr`, built from this call's tensors, as a datum.
   Datum Keep(const Expr& expr);

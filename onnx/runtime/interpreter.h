@@ -69,6 +69,7 @@ class Interpreter {
   bool needs_data() const { return needs_data_; }
 
   // For Call.
+  absl::Status CheckDeadline() const;
   absl::Status RequireData();
   absl::Status Flush();
   absl::StatusOr<TensorView<>> ToHost(Cell& cell);
@@ -77,7 +78,6 @@ class Interpreter {
  private:
   // Counts one node or one graph against the deadline and the budgets.
   absl::Status Step();
-  absl::Status CheckDeadline() const;
   absl::Status Lower(const Node& node, std::vector<Datum>& frame, bool on_host);
   absl::Status FallBack(const Node& node, std::vector<Datum>& frame,
                         const absl::Status& refusal);

@@ -122,10 +122,22 @@ class Loader {
     return Datum::Of(dense.View());
   }
 
+  // A function's body is loaded for each call, and they share its tensors.
+  template <typename Proto>
+  absl::StatusOr<Datum> LoadOnce(const Proto& proto, const Context& context) {
+    if (context.bound == nullptr) return LoadTensor(proto);
+    Datum& datum = function_tensors_[&proto];
+    if (datum.is_nothing()) {
+      STRIDA_ASSIGN_OR_RETURN(datum, LoadTensor(proto));
+    }
+    return datum;
+  }
+
   template <typename Proto>
   absl::Status AddInitializer(std::string_view name, const Proto& proto,
-                              const GraphProto& graph, Scope& scope) {
-    STRIDA_ASSIGN_OR_RETURN(Datum datum, LoadTensor(proto));
+                              const GraphProto& graph, Scope& scope,
+                              const Context& context) {
+    STRIDA_ASSIGN_OR_RETURN(Datum datum, LoadOnce(proto, context));
     absl::StatusOr<int> slot = scope.Define(name);
     if (!slot.ok()) {
       const absl::StatusOr<int> input = scope.Find(name);
@@ -146,11 +158,11 @@ class Loader {
     }
     for (const TensorProto& weight : proto.initializer()) {
       STRIDA_RETURN_IF_ERROR(
-          AddInitializer(weight.name(), weight, proto, scope));
+          AddInitializer(weight.name(), weight, proto, scope, context));
     }
     for (const SparseTensorProto& weight : proto.sparse_initializer()) {
-      STRIDA_RETURN_IF_ERROR(
-          AddInitializer(weight.values().name(), weight, proto, scope));
+      STRIDA_RETURN_IF_ERROR(AddInitializer(weight.values().name(), weight,
+                                            proto, scope, context));
     }
     STRIDA_RETURN_IF_ERROR(AddNodes(proto.node(), scope, context));
     for (const ValueInfoProto& output : proto.output()) {
@@ -215,9 +227,9 @@ class Loader {
       case AttributeProto::STRINGS:
         return list(proto.strings(), std::vector<std::string>());
       case AttributeProto::TENSOR:
-        return LoadTensor(proto.t());
+        return LoadOnce(proto.t(), context);
       case AttributeProto::SPARSE_TENSOR:
-        return LoadTensor(proto.sparse_tensor());
+        return LoadOnce(proto.sparse_tensor(), context);
       case AttributeProto::GRAPH: {
         ++context.depth;
         STRIDA_ASSIGN_OR_RETURN(Graph graph,
@@ -347,6 +359,7 @@ class Loader {
       std::tuple<std::string_view, std::string_view, std::string_view>,
       const FunctionProto*>
       functions_;
+  absl::flat_hash_map<const void*, Datum> function_tensors_;
   std::set<std::string> unsupported_;
   int64_t num_nodes_ = 0;
 };

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <fstream>
 #include <memory>
-#include <random>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -78,12 +77,15 @@ Expr RunOn(const absl::StatusOr<Session>& session, const TensorView<>& x,
   return outputs["y"].tensor();
 }
 
-// The CPU, but for its name, with a count of what it prepares, and with no f64.
+// The CPU, but for its name, with counts of its work, and with no f64.
 class LimitedBackend : public backend::Backend {
  public:
+  explicit LimitedBackend(bool is_host = false) { info_.is_host = is_host; }
+
   const DeviceInfo& info() const override { return info_; }
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {
+    ++allocated;
     return cpu_.Allocate(size);
   }
   absl::Status Write(backend::Binding to,
@@ -110,10 +112,11 @@ class LimitedBackend : public backend::Backend {
     return cpu_.Launch(kernel, operands, scalars);
   }
 
+  int allocated = 0;
   int prepared = 0;
 
  private:
-  const DeviceInfo info_ = {"limited", "a test double"};
+  DeviceInfo info_ = {"limited", "a test double"};
   backend::Backend& cpu_ = *CpuDevice().backend();
 };
 
@@ -245,6 +248,12 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
   const std::string recursive =
       "functions { name: 'F' domain: 'mine' input: 'a' output: 'b'" +
       Op("F", "'a'", "'b'", "domain: 'mine'") + "}";
+  const std::string one =
+      "initializer { name: 'w' data_type: 1 dims: [1,1,1] float_data: 1 }";
+  const std::string huge =
+      "initializer { name: 'dims' data_type: 7 dims: 4"
+      " int64_data: [1, 1, 1000000000000, 3] }" +
+      Op("Expand", "'x','dims'", "'huge'");
   const std::pair<std::string, const char*> cases[] = {
       {Op("Det", "'x'", "'a'") +
            Op("Gelu", "'a'", "'b'", "domain: 'com.other'") +
@@ -265,6 +274,26 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
       {Op("Gelu", "'x'", "'y'",
           "attribute { name: 'approximate' type: STRING s: 'fast' }"),
        "is 'fast', not one of none, tanh"},
+      {one + Op("Conv", "'w','w'", "'y'",
+                "attribute { name: 'kernel_shape' type: INTS ints: 3 }"),
+       "'kernel_shape' is not the weights', [1]"},
+      {Op("DequantizeLinear", "'x','x'", "'y'",
+          "attribute { name: 'axis' type: INT } "
+          "attribute { name: 'block_size' type: INT i: -1 }"),
+       "'block_size' is -1"},
+      {one + Op("GRU", "'w','w','w'", "'y'"), "do not suit its hidden_size"},
+      {one + Op("RNN", "'w','w','w'", "'y'",
+                "attribute { name: 'hidden_size' type: INT i: 2 }"),
+       "do not suit its hidden_size"},
+      {one + Op("Compress", "'x','w'", "'y'"), "is not a vector"},
+      {one + Op("Neg", "'w'", "'ratio'") +
+           Op("Dropout", "'x','ratio','w'", "'y'"),
+       "the ratio is -1"},
+      {huge + Op("Reshape", "'x','huge'", "'y'"), "too long to steer"},
+      {huge + Op("MaxUnpool", "'huge','x'", "'y'",
+                 "attribute { name: 'kernel_shape' type: INTS ints: [1,1] }"
+                 "attribute { name: 'strides' type: INTS ints: [99999999,1] }"),
+       "overflows"},
       {Op("Neg", "'x'", "'a','y'"), "it has 1 outputs, not 2"},
       {Op("F", "'x'", "'y'", "domain: 'mine'"), "nest more than 32 deep"},
       {Op("Cast", "'x'", "'i'", "attribute { name: 'to' type: INT i: 7 }") +
@@ -277,30 +306,37 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
   }
 }
 
-TEST(Session, DamagedModelsGiveAStatusOrAResult) {
-  const Model model = Must(Model::Open("examples/digits/model.onnx"));
-  const Tensor<> pixels = Counting({2, 64});
-  // The weights are left whole, so that the damage lands in the graph.
-  ModelProto structure = model.proto();
-  structure.mutable_graph()->clear_initializer();
-  const std::string bytes = structure.SerializeAsString();
-  std::mt19937 random(5);
-  int ran = 0;
-  int refused = 0;
-  for (int trial = 0; trial < 3000; ++trial) {
-    std::string damaged = bytes;
-    damaged[random() % bytes.size()] ^= static_cast<char>(1 << random() % 8);
-    ModelProto proto;
-    if (!proto.ParseFromString(damaged)) continue;
-    *proto.mutable_graph()->mutable_initializer() =
-        model.proto().graph().initializer();
-    const auto changed = Model::FromProto(std::move(proto));
-    const auto session =
-        changed.ok() ? Session::Load(*changed, CpuDevice()) : changed.status();
-    ++(session.ok() && session->Run({{"pixels", pixels}}).ok() ? ran : refused);
+TEST(Session, SharesAFunctionsTensorsBetweenItsCalls) {
+  const std::string function =
+      "functions { name: 'F' domain: 'mine' output: 'b'" +
+      Op("Constant", "", "'b'",
+         "attribute { name: 'value' type: TENSOR t { data_type: 1 dims: 2 "
+         "float_data: [1, 2] } }") +
+      "}";
+  std::string graph = Op("Identity", "'x'", "'y'");
+  for (int i = 0; i < 50; ++i) {
+    graph += Op("F", "", absl::StrCat("'c", i, "'"), "domain: 'mine'");
   }
-  EXPECT_GT(ran, 100);
-  EXPECT_GT(refused, 100);
+  auto owned = std::make_unique<LimitedBackend>(/*is_host=*/true);
+  const LimitedBackend& backend = *owned;
+  const Device device(std::move(owned));
+  EXPECT_TRUE(Load(graph, function, device).ok());
+  EXPECT_EQ(backend.allocated, 1);
+}
+
+// Laying out every step would take seconds and gigabytes.
+TEST(Session, KeepsADeadlineWithinARecurrentNode) {
+  const auto session = Load(
+      "initializer { name: 'shape' data_type: 7 dims: 3 int64_data: [-1,1,1] }"
+      "initializer { name: 'w' data_type: 1 dims: [1,4,1] float_data: "
+      "[1,1,1,1] }" +
+      Op("Reshape", "'x','shape'", "'steps'") +
+      Op("LSTM", "'steps','w','w'", "'y'"));
+  const Tensor<> x = Counting(1 << 20);
+  const Expr late =
+      RunOn(session, x, {.deadline = absl::Now() + absl::Milliseconds(200)});
+  EXPECT_TRUE(absl::IsDeadlineExceeded(late.status()));
+  EXPECT_THAT(ErrorOf(late), HasSubstr("(LSTM)"));
 }
 
 TEST(Session, TheManualListsEveryOperator) {

@@ -89,6 +89,7 @@ Outputs Dropout(Call& call) {
     // The mask was of the input's dtype at first.
     return {x, OnesLike(x, call.opset() < 10 ? x.dtype() : DType::kBool)};
   }
+  if (!(ratio > 0 && ratio < 1)) return Invalid("the ratio is ", ratio);
   STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
   const Expr kept =
       RandomUniform(x.shape(), DType::kF32, call.device(), seed) >= ratio;

@@ -113,7 +113,7 @@ Outputs AttendLinearly(Call& call) {
                            : Zeros({batch, heads, size, call.Dim(value, 3)},
                                    DType::kF32, call.device());
   std::vector<Expr> steps(call.Steps(call.Dim(key, 2)));
-  for (int64_t t = 0; t < std::ssize(steps); ++t) {
+  for (int64_t t = 0; t < call.Steps(std::ssize(steps)); ++t) {
     const auto row = [&](const Expr& x) {
       return SliceAxis(x, 2, Range(t, t + 1));
     };

@@ -73,7 +73,8 @@ Expr CastTo(const Expr& x, DType dtype, bool saturate) {
   return AsType(wraps ? AsType(x, DType::kI32) : x, dtype);
 }
 
-Window::Window(Call& call, const Expr& x, Ints fallback_kernel, bool transposed)
+Window::Window(Call& call, const Expr& x, const Ints& fallback_kernel,
+               bool transposed)
     : auto_pad(static_cast<AutoPad>(call.Choice(
           "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}))) {
   const size_t count = std::max(x.rank() - 2, 0);
@@ -89,7 +90,11 @@ Window::Window(Call& call, const Expr& x, Ints fallback_kernel, bool transposed)
               x.shape());
     return Ints(size, least);
   };
-  kernel = list("kernel_shape", std::move(fallback_kernel), count, 1);
+  kernel = list("kernel_shape", fallback_kernel, count, 1);
+  if (!fallback_kernel.empty() && kernel != fallback_kernel) {
+    call.Fail("attribute 'kernel_shape' is not the weights', ",
+              Shape(fallback_kernel));
+  }
   stride = list("strides", Ints(count, 1), count, 1);
   dilation = list("dilations", Ints(count, 1), count, 1);
   before = list("pads", Ints(2 * count), 2 * count, 0);

@@ -36,9 +36,11 @@ Expr CastTo(const Expr& x, DType dtype, bool saturate);
 // The window attributes of a convolution or a pooling, one entry for each
 // spatial axis, and each small enough that the geometry cannot overflow.
 struct Window {
-  // `kernel` is used where the node has no kernel_shape. For a transposed
-  // convolution, whose padding follows other rules, auto_pad is only recorded.
-  Window(Call& call, const Expr& x, Ints kernel = {}, bool transposed = false);
+  // `kernel` is the weights', which any kernel_shape must equal. For a
+  // transposed convolution, whose padding follows other rules, auto_pad is only
+  // recorded.
+  Window(Call& call, const Expr& x, const Ints& kernel = {},
+         bool transposed = false);
 
   int rank() const { return static_cast<int>(kernel.size()); }
   // The extent that a dilated kernel covers along a spatial axis.

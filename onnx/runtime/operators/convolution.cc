@@ -61,6 +61,7 @@ Outputs ColumnsToImage(Call& call) {
   dims.insert(dims.begin(), {call.Dim(columns, 0), call.Dim(columns, 1)});
   const Expr image = Zeros(dims, columns.dtype(), call.device());
   STRIDA_RETURN_IF_ERROR(image.status());
+  STRIDA_RETURN_IF_ERROR(image.shape().Validate(2));  // Room for the padding.
   const Window window(call, image, call.ReadInts(2));
   STRIDA_RETURN_IF_ERROR(call.status());
   STRIDA_RETURN_IF_ERROR(Shape(window.kernel).Validate());

@@ -34,9 +34,9 @@ Expr Windows(Call& call, const Expr& x, const Window& window,
   const Expr padded = Pad(x, widths, {.value = outside});
   STRIDA_RETURN_IF_ERROR(Shape(window.kernel).Validate());
   std::vector<Expr> taps(call.Steps(Shape(window.kernel).num_elements()));
-  for (size_t tap = 0; tap < taps.size(); ++tap) {
+  for (int64_t tap = 0; tap < call.Steps(std::ssize(taps)); ++tap) {
     std::vector<Index> indices(x.rank(), kAll);
-    auto rest = static_cast<int64_t>(tap);
+    int64_t rest = tap;
     for (int i = window.rank() - 1; i >= 0; rest /= window.kernel[i--]) {
       const int64_t start = rest % window.kernel[i] * window.dilation[i];
       indices[i + 2] = Range(start, start + pooled[i + 2] * window.stride[i],
@@ -104,6 +104,7 @@ Outputs Unpool(Call& call) {
   const Window window(call, x);
   Dims dims = x.shape().dims();
   for (int i = 0; i < window.rank(); ++i) {
+    STRIDA_RETURN_IF_ERROR(Shape({dims[i + 2], window.stride[i]}).Validate(2));
     dims[i + 2] = (dims[i + 2] - 1) * window.stride[i] + window.kernel[i] -
                   window.before[i] - window.after[i];
   }

@@ -18,6 +18,7 @@ Expr Spread(Call& call, const Expr& parameter, const Expr& x) {
   if (parameter.shape().num_elements() == 1) return Reshape(parameter, {});
   const int axis = call.Axis(call.Int("axis", 1), x.rank());
   const int64_t block = call.Int("block_size");
+  if (block < 0) return Invalid("attribute 'block_size' is ", block);
   if (block == 0) return AlongAxis(parameter, axis, x.rank());
   const Expr positions = Arange(call.Dim(x, axis), DType::kI64, call.device());
   return Take(parameter, FloorDivide(positions, block), axis);

@@ -13,6 +13,7 @@
 #include "absl/types/span.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/table.h"
+#include "strida/serde/text.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {
@@ -69,7 +70,8 @@ absl::StatusOr<std::vector<Function>> Activations(
         std::begin(kActivations), std::end(kActivations),
         [&](const Activation& candidate) { return candidate.name == name; });
     if (found == std::end(kActivations))
-      return Invalid("an activation is unknown");
+      return Invalid("the activation ", ::strida::internal::Quoted(name),
+                     " is unknown");
     double values[2] = {found->alpha, found->beta};
     for (int i = 0; i < found->num_parameters; ++i) {
       if (used[i] < lists[i].size()) values[i] = lists[i][used[i]++];
@@ -145,7 +147,7 @@ void RunDirection(Call& call, Step cell, const Weights& weights,
                   const Expr& inputs, State state, bool is_reversed,
                   std::vector<State>& results) {
   std::vector<Expr> steps(call.Steps(call.Dim(inputs, 0)));
-  for (int64_t i = 0; i < std::ssize(steps); ++i) {
+  for (int64_t i = 0; i < call.Steps(std::ssize(steps)); ++i) {
     const int64_t t = is_reversed ? std::ssize(steps) - 1 - i : i;
     State next = cell(call, weights, Slice(inputs, {t}), state);
     steps[t] = next[0];
@@ -162,7 +164,7 @@ void RunDirection(Call& call, Step cell, const Weights& weights,
   for (size_t j = 0; j < state.size(); ++j) results[j + 1].push_back(state[j]);
 }
 
-Outputs Recur(Call& call, Step cell, int num_states,
+Outputs Recur(Call& call, Step cell, int num_gates, int num_states,
               const std::vector<std::string>& defaults) {
   const int direction =
       call.Choice("direction", {"forward", "reverse", "bidirectional"});
@@ -175,7 +177,13 @@ Outputs Recur(Call& call, Step cell, int num_states,
   const Expr x = time_first(call[0]);
   const int64_t width = call.Dim(call[1], 1);
   const int64_t hidden = call.Dim(call[2], 2);
-  if (width < hidden) return Invalid("W has fewer rows than R has columns");
+  STRIDA_RETURN_IF_ERROR(Shape({hidden, num_gates}).Validate(2));
+  if (call.Int("hidden_size", hidden) != hidden ||
+      call[2].shape() != Shape({directions, num_gates * hidden, hidden}) ||
+      call.Dim(call[1], 0) != directions || width != num_gates * hidden) {
+    return Invalid("W ", call[1].shape(), " and R ", call[2].shape(),
+                   " do not suit its hidden_size and direction");
+  }
   const Expr bias =
       call.Has(3) ? call[3]
                   : Zeros({directions, 2 * width}, x.dtype(), call.device());
@@ -205,12 +213,12 @@ Outputs Recur(Call& call, Step cell, int num_states,
   return outputs;
 }
 
-Outputs Rnn(Call& call) { return Recur(call, PlainCell, 1, {"Tanh"}); }
+Outputs Rnn(Call& call) { return Recur(call, PlainCell, 1, 1, {"Tanh"}); }
 Outputs Gru(Call& call) {
-  return Recur(call, GatedCell, 1, {"Sigmoid", "Tanh"});
+  return Recur(call, GatedCell, 3, 1, {"Sigmoid", "Tanh"});
 }
 Outputs Lstm(Call& call) {
-  return Recur(call, MemoryCell, 2, {"Sigmoid", "Tanh", "Tanh"});
+  return Recur(call, MemoryCell, 4, 2, {"Sigmoid", "Tanh", "Tanh"});
 }
 
 constexpr Operator kOperators[] = {

@@ -102,55 +102,95 @@ struct Method {
   bool antialias, exclude_outside;
 };
 
+// The elements that each output reads along one axis, as [taps, outputs].
+class Filter {
+ public:
+  Filter(const Method& method, const AxisScale& s)
+      : method_(method),
+        s_(s),
+        // Antialiasing stretches the filter when shrinking.
+        squeeze_(method.antialias ? std::min(s.scale, 1.0) : 1),
+        reach_(std::ceil(static_cast<int>(method.mode) / squeeze_)),
+        last_(static_cast<double>(s.from - 1)) {}
+
+  double width() const { return std::max(2 * reach_, 1.0); }
+
+  Expr Indices(Call& call) const {
+    return call.Table<int64_t>({taps(), s_.to}, [&](int64_t* indices) {
+      for (int64_t i = 0; i < s_.to; ++i) {
+        if (!std::isfinite(Source(i))) {
+          return call.Fail("the region or a scale is not finite");
+        }
+        for (int64_t tap = 0; tap < taps(); ++tap) {
+          indices[tap * s_.to + i] =
+              static_cast<int64_t>(std::max(std::min(At(i, tap), last_), 0.0));
+        }
+      }
+    });
+  }
+
+  template <typename T>
+  Expr Weights(Call& call) const {
+    return call.Table<T>({taps(), s_.to}, [&](T* weights) {
+      for (int64_t i = 0; i < s_.to; ++i) {
+        double total = 0;
+        for (int64_t tap = 0; tap < taps(); ++tap) total += Weight(i, tap);
+        for (int64_t tap = 0; tap < taps(); ++tap) {
+          weights[tap * s_.to + i] =
+              static_cast<T>(Weight(i, tap) / (total != 0 ? total : 1));
+        }
+      }
+    });
+  }
+
+  // Which outputs lie within the input.
+  Expr Inside(Call& call) const {
+    return call.Table<bool>(s_.to, [&](bool* inside) {
+      for (int64_t i = 0; i < s_.to; ++i) inside[i] = IsInside(Source(i));
+    });
+  }
+
+ private:
+  int64_t taps() const { return static_cast<int64_t>(width()); }
+  bool IsInside(double at) const { return at >= 0 && at <= last_; }
+  double Source(int64_t i) const {
+    return method_.Source(s_, static_cast<double>(i));
+  }
+  double At(int64_t i, int64_t tap) const {
+    if (method_.mode == kNearest) return method_.Nearest(Source(i));
+    return std::floor(Source(i)) - reach_ + 1 + static_cast<double>(tap);
+  }
+  double Weight(int64_t i, int64_t tap) const {
+    const double at = At(i, tap);
+    if (method_.exclude_outside && !IsInside(at)) return 0;
+    return method_.Weight((at - Source(i)) * squeeze_);
+  }
+
+  const Method& method_;
+  const AxisScale& s_;
+  const double squeeze_, reach_, last_;
+};
+
 Expr ResizeAxis(Call& call, const Method& method, const Expr& x,
                 const AxisScale& s) {
-  // Antialiasing stretches the filter when shrinking.
-  const double squeeze = method.antialias ? std::min(s.scale, 1.0) : 1;
-  const double reach = std::ceil(static_cast<int>(method.mode) / squeeze);
-  const double width = std::max(2 * reach, 1.0);
-  if (width > kMaxWeights || width * static_cast<double>(s.to) > kMaxWeights) {
+  const Filter filter(method, s);
+  if (!(filter.width() * std::max(static_cast<double>(s.to), 1.0) <=
+        kMaxWeights)) {
     return Invalid("resizing an axis of ", s.from, " to ", s.to,
                    " needs too many weights");
   }
-  const auto taps = static_cast<int64_t>(width);
-  const auto last = static_cast<double>(s.from - 1);
-  Ints indices(taps * s.to);
-  Floats weights(taps * s.to);
-  std::vector<bool> inside(s.to);
-  for (int64_t i = 0; i < s.to; ++i) {
-    const double source = method.Source(s, static_cast<double>(i));
-    if (!std::isfinite(source))
-      return Invalid("the region or a scale is not finite");
-    inside[i] = source >= 0 && source <= last;
-    double at = method.mode == kNearest ? method.Nearest(source)
-                                        : std::floor(source) - reach + 1;
-    double total = 0;
-    for (int64_t tap = 0; tap < taps; ++tap, ++at) {
-      const bool counts = !method.exclude_outside || (at >= 0 && at <= last);
-      indices[tap * s.to + i] =
-          static_cast<int64_t>(std::max(std::min(at, last), 0.0));
-      total += weights[tap * s.to + i] =
-          counts ? method.Weight((at - source) * squeeze) : 0;
-    }
-    for (int64_t tap = 0; tap < taps && total != 0; ++tap)
-      weights[tap * s.to + i] /= total;
-  }
-  Expr y = Take(x, call.ExprOf(call.Constant(indices, {taps, s.to})), s.axis);
+  Expr y = Take(x, filter.Indices(call), s.axis);
+  STRIDA_RETURN_IF_ERROR(y.status());
   if (method.mode == kNearest) {
     y = Squeeze(y, s.axis);
   } else {
-    const Datum table =
-        x.dtype() == DType::kF64
-            ? call.Constant(weights, {taps, s.to})
-            : call.Constant(std::vector<float>(weights.begin(), weights.end()),
-                            {taps, s.to});
-    y = Sum(y * WithTrailingOnes(call.ExprOf(table), y.rank() - s.axis),
-            s.axis);
+    const Expr weights = x.dtype() == DType::kF64 ? filter.Weights<double>(call)
+                                                  : filter.Weights<float>(call);
+    y = Sum(y * WithTrailingOnes(weights, y.rank() - s.axis), s.axis);
   }
   if (method.mapping != kCrop) return y;
-  return Where(
-      AlongAxis(call.ExprOf(call.Constant(inside, s.to)), s.axis, y.rank()), y,
-      FullLike(y, call.Float("extrapolation_value", 0)));
+  return Where(AlongAxis(filter.Inside(call), s.axis, y.rank()), y,
+               FullLike(y, call.Float("extrapolation_value", 0)));
 }
 
 // Makes the scales one, so that the result fits in or covers the sizes.

@@ -30,6 +30,7 @@ Outputs FindNonzero(Call& call) {
 }
 
 Outputs Compress(Call& call) {
+  if (call[1].rank() != 1) return Invalid("the condition is not a vector");
   STRIDA_RETURN_IF_ERROR(call.Settle());
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Tensor<>> kept, Nonzero(call[1]));
   return Take(

@@ -68,7 +68,9 @@ Outputs Erase(Call& call) {
 }
 
 Outputs Length(Call& call) {
-  return call.Constant(Ints{std::ssize(SequenceAt(call, 0))}, {});
+  const auto& cells = call.DatumAt(0).sequence;
+  if (cells == nullptr) return Invalid("an input is not a sequence");
+  return call.Constant(Ints{std::ssize(*cells)}, {});
 }
 
 Outputs JoinSequence(Call& call) {
