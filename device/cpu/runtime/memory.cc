@@ -16,6 +16,14 @@
 #include "strida/tensor/core/free_list.h"
 #include "strida/tensor/core/os/pages.h"
 
+// AddressSanitizer is told which bytes of the pooled memory nobody may touch.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
+
 namespace strida::internal::cpu {
 namespace {
 
@@ -37,6 +45,7 @@ std::byte* SystemAllocate(size_t size) {
 
 void SystemFree(Memory::Block block) {
   const auto size = static_cast<size_t>(block.size);
+  ASAN_UNPOISON_MEMORY_REGION(block.data, size);
   if (size >= kHugePageSize) {
     FreePages(block.data, size);
   } else {
@@ -48,7 +57,10 @@ void SystemFree(Memory::Block block) {
 class SmallBuffer final : public backend::Buffer {
  public:
   static constexpr int64_t kCapacity = 256;
-  explicit SmallBuffer(int64_t size) : Buffer(size, bytes_) {}
+  explicit SmallBuffer(int64_t size) : Buffer(size, bytes_) {
+    ASAN_POISON_MEMORY_REGION(bytes_ + size, kCapacity - size);
+  }
+  ~SmallBuffer() override { ASAN_UNPOISON_MEMORY_REGION(bytes_, kCapacity); }
 
  private:
   alignas(16) std::byte bytes_[kCapacity];
@@ -57,7 +69,9 @@ class SmallBuffer final : public backend::Buffer {
 class BlockBuffer final : public backend::Buffer {
  public:
   BlockBuffer(int64_t size, Memory::Block block, Memory& memory)
-      : Buffer(size, block.data), block_(block), memory_(memory) {}
+      : Buffer(size, block.data), block_(block), memory_(memory) {
+    ASAN_POISON_MEMORY_REGION(block.data + size, block.size - size);
+  }
   ~BlockBuffer() override { memory_.Give(block_); }
 
  private:
@@ -77,7 +91,7 @@ constinit thread_local ThreadStack stack = {};
 // Frees the stack when its thread ends. Later scratch is then borrowed.
 struct StackCloser {
   ~StackCloser() {
-    if (stack.pages != nullptr) FreePages(stack.pages, ThreadStack::kSize);
+    if (stack.pages != nullptr) SystemFree({stack.pages, ThreadStack::kSize});
     stack.pages = nullptr;
   }
 };
@@ -85,6 +99,8 @@ struct StackCloser {
 void OpenStack() {
   thread_local const StackCloser closer;
   stack = {AllocatePages(ThreadStack::kSize), 0, true};
+  if (stack.pages == nullptr) return;
+  ASAN_POISON_MEMORY_REGION(stack.pages, ThreadStack::kSize);
 }
 
 }  // namespace
@@ -112,6 +128,7 @@ Memory::Block Memory::Take(int64_t size) {
       const Block block = *it;
       cached_.erase(std::next(it).base());
       cached_bytes_ -= size;
+      ASAN_UNPOISON_MEMORY_REGION(block.data, size);
       return block;
     }
   }
@@ -129,6 +146,7 @@ void Memory::Give(Block block) {
     SystemFree(block);
     return;
   }
+  ASAN_POISON_MEMORY_REGION(block.data, block.size);
   const std::scoped_lock lock(mutex_);
   while (cached_.size() == kMaxCachedBlocks ||
          cached_bytes_ > cache_limit_ - block.size) {
@@ -161,6 +179,7 @@ Scratch::Scratch(int64_t size, Memory& memory) {
     block_ = {stack.pages + stack.used,
               (size + kCacheLine - 1) / kCacheLine * kCacheLine};
     stack.used += block_.size;
+    ASAN_UNPOISON_MEMORY_REGION(block_.data, block_.size);
   } else {
     block_ = memory.Take(size);
     lender_ = &memory;
@@ -170,6 +189,7 @@ Scratch::Scratch(int64_t size, Memory& memory) {
 Scratch::~Scratch() {
   if (lender_ == nullptr) {
     stack.used -= block_.size;
+    ASAN_POISON_MEMORY_REGION(block_.data, block_.size);
   } else if (block_.data != nullptr) {
     lender_->Give(block_);
   }
