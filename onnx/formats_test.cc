@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <random>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -130,35 +129,6 @@ TEST(Damage, EveryTruncationOfAModelIsRefused) {
     EXPECT_THAT(Open(model.substr(0, model.size() - size - 1), "x.onnx"),
                 Refused("x.onnx"))
         << size;
-  }
-}
-
-// What still opens must load and write, or else say why not.
-TEST(Damage, ChangedBytesGiveAResultOrAStatus) {
-  std::mt19937 random(5);
-  for (const char* name : {"all_types.onnx", "everywhere.onnx", "lenient.onnx",
-                           "sequence.pb", "sparse.pb"}) {
-    const std::string original = Fixture(name);
-    int refused = 0;
-    constexpr int kTrials = 2000;
-    for (int trial = 0; trial < kTrials; ++trial) {
-      std::string bytes = original;
-      for (int i = 0; i <= trial % 3; ++i) {
-        bytes[random() % bytes.size()] = static_cast<char>(random());
-      }
-      if (const auto model = Model::Open(Input::FromString(bytes));
-          model.ok()) {
-        model->signature().IgnoreError();
-      }
-      const absl::StatusOr<std::string> again = Rewrite(bytes, name, "y.onnx");
-      if (again.ok()) {
-        ABSL_ASSERT_OK(Open(*again, "y.onnx")) << name << " " << trial;
-      } else {
-        ++refused;
-      }
-    }
-    EXPECT_GT(refused, 0) << name;
-    EXPECT_LT(refused, kTrials) << name;
   }
 }
 

@@ -58,8 +58,8 @@ TEST_P(FixtureTest, IsReadByManyThreadsAtOnce) {
   other.join();
 }
 
-TEST_P(FixtureTest, SurvivesDamage) {
-  ExpectSurvivesDamage(FixtureBytes(GetParam().name), GetParam().name);
+TEST_P(FixtureTest, SurvivesTruncation) {
+  ExpectSurvivesTruncation(FixtureBytes(GetParam().name), GetParam().name);
 }
 
 constexpr Fixture kFixtures[] = {

@@ -95,7 +95,7 @@ TEST(BurnTest, EveryFormOfAModuleReadsAlike) {
     EXPECT_EQ(Dump(file), Dump(bin));
     EXPECT_TRUE(file->entries() == bin->entries());  // With their ids.
     EXPECT_TRUE(file->skipped().empty());
-    test::ExpectSurvivesDamage(Fixture(name), name);
+    test::ExpectSurvivesTruncation(Fixture(name), name);
   }
 }
 
@@ -127,7 +127,7 @@ TEST(BurnTest, ReadsDataSerialize) {
   EXPECT_THAT(
       Dump(OpenBurnBin(Input::FromString(Fixture("0.13.bin")), {"weight"})),
       weight);
-  test::ExpectSurvivesDamage(Fixture("0.13.mpk"), "x.mpk");
+  test::ExpectSurvivesTruncation(Fixture("0.13.mpk"), "x.mpk");
 
   // The values and the metadata tell the element type.
   EXPECT_THAT(Dump(OpenItem(R"([{"value":[1],"shape":[]},)"

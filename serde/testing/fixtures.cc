@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <random>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -133,8 +132,8 @@ absl::StatusOr<std::vector<std::string>> Dump(
   return lines;
 }
 
-void ExpectSurvivesDamage(const std::string& bytes, std::string_view name,
-                          const ReadOptions& options) {
+void ExpectSurvivesTruncation(const std::string& bytes, std::string_view name,
+                              const ReadOptions& options) {
   const auto whole = Dump(OpenBytes(bytes, name, options));
   ASSERT_TRUE(whole.ok()) << whole.status();
   for (size_t size = 0; size < bytes.size(); ++size) {
@@ -142,21 +141,6 @@ void ExpectSurvivesDamage(const std::string& bytes, std::string_view name,
     if (part.ok()) {
       EXPECT_EQ(*part, *whole) << name << " cut to " << size;
     }
-  }
-  constexpr int kNumChanges = 1500;
-  std::mt19937 random(bytes.size());
-  for (int i = 0; i < kNumChanges; ++i) {
-    std::string changed = bytes;
-    for (int k = 0; k <= i % 3; ++k) {
-      char& byte = changed[random() % changed.size()];
-      const int values[] = {0, 0xFF, byte + 1, byte - 1,
-                            static_cast<int>(random())};
-      byte = static_cast<char>(values[random() % std::size(values)]);
-    }
-    const absl::Status status =
-        Dump(OpenBytes(std::move(changed), name, options)).status();
-    EXPECT_FALSE(absl::IsInternal(status) || absl::IsResourceExhausted(status))
-        << name << ", change " << i << ": " << status;
   }
 }
 

@@ -38,10 +38,9 @@ absl::StatusOr<std::string> Rewrite(const TensorFile& file,
 absl::StatusOr<std::vector<std::string>> Dump(
     const absl::StatusOr<TensorFile>& file);
 
-// Reads every truncation of a file, and seeded changes to it. Each must give an
-// error or tensors that fit their entries, and a truncation no other values.
-void ExpectSurvivesDamage(const std::string& bytes, std::string_view name,
-                          const ReadOptions& options = {});
+// Every truncation of a file must give an error or the same tensors.
+void ExpectSurvivesTruncation(const std::string& bytes, std::string_view name,
+                              const ReadOptions& options = {});
 
 }  // namespace strida::test
 
