@@ -249,6 +249,14 @@ TEST_F(ModelTest, KeepsTypesFromALaterRelease) {
   EXPECT_EQ(ReadFile(Path("in.onnx")), proto.SerializeAsString());
 }
 
+TEST_F(ModelTest, LeavesAMalformedAttributeInline) {
+  const auto proto = FromText<ModelProto>(
+      "graph {node {attribute {t {data_type: 7 dims: 3 raw_data: 'abc'}}}}");
+  ABSL_ASSERT_OK(Must(Model::FromProto(proto))
+                     .Save(Path("out.onnx"), {Placement::kExternal, 0}));
+  EXPECT_EQ(ReadFile(Path("out.onnx")), proto.SerializeAsString());
+}
+
 TEST_F(ModelTest, RecognizesAGitLfsPointer) {
   WriteFile(Path("m.onnx"), "version https://git-lfs.github.com/spec/v1\n");
   EXPECT_THAT(Model::Open(Path("m.onnx")), Refused("git lfs pull"));

@@ -57,13 +57,15 @@ absl::Status Send(const absl::Cord& bytes, Sink sink) {
 }
 
 std::optional<Payload> Payload::OfInline(const TensorProto& tensor) {
+  // Opening checks every external tensor, so a malformed one must stay inline.
+  const absl::StatusOr<TensorHeader> header = ReadHeader(tensor);
+  if (!header.ok()) return std::nullopt;
   if (!tensor.raw_data().empty()) {
     return Payload{tensor.raw_data().size(), [&tensor](Sink sink) {
                      return Send(tensor.raw_data(), sink);
                    }};
   }
-  const absl::StatusOr<TensorHeader> header = ReadHeader(tensor);
-  if (!header.ok() || header->raw_size == 0) return std::nullopt;
+  if (header->raw_size == 0) return std::nullopt;
   const uint64_t size = header->raw_size;
   return Payload{size, [&tensor, size, type = header->type](Sink sink) {
                    std::vector<std::byte> raw(size);

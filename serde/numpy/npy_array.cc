@@ -145,7 +145,11 @@ absl::Status WithNpyArray(
   const Entry& entry = contents.entries[index];
   if (entry.kind == EntryKind::kString) {
     STRIDA_ASSIGN_OR_RETURN(auto strings, source.strings(index));
-    const auto encoded = EncodeNpyStrings(std::move(strings));
+    auto encoded = EncodeNpyStrings(std::move(strings));
+    // With no strings at all, an item still counts as one UTF-32 unit.
+    if (const absl::Status fits = entry.shape.Validate(4); !fits.ok()) {
+      encoded = fits;
+    }
     if (!encoded.ok()) {
       return Annotate(absl::StrCat("tensor ", Quoted(entry.name)),
                       encoded.status());

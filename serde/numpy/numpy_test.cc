@@ -1,3 +1,4 @@
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -108,6 +109,14 @@ TEST(NpzTest, RefusesNamesThatNumPyConfuses) {
   EXPECT_THAT(SaveTensors(path, {{"a.npy", x}, {"a", x}}),
               FailsWith("cannot tell 'a' from 'a.npy'"));
   ABSL_EXPECT_OK(SaveTensors(path, {{"a.npy", x}, {"b", x}}));
+}
+
+TEST(NpzTest, RefusesAShapeOfStringsThatCannotBeReadBack) {
+  const Entry entry = {.kind = EntryKind::kString, .shape = {0, INT64_MAX}};
+  const auto none = [](size_t) { return std::vector<std::string>(); };
+  EXPECT_THAT(
+      WriteTensorFile(MakeFolder() + "x.npz", {{entry}}, {.strings = none}),
+      FailsWith("overflows"));
 }
 
 TEST(NpzTest, LimitsDecompression) {

@@ -157,6 +157,13 @@ TEST(PyTorchTest, WritesUnsortedCsrAsCoo) {
               IsOkAndHolds(ElementsAre(1, 2, 3)));
 }
 
+TEST(PyTorchTest, ReadsTheWidestEmptyTensorThatItWrites) {
+  const std::string path = MakeFolder() + "x.pt";
+  const Shape shape = {0, INT64_MAX};
+  ABSL_ASSERT_OK(SaveTensor(path, *Empty(shape, DType::kU8, CpuDevice())));
+  EXPECT_EQ(LoadTensor(path, CpuDevice()).value().shape(), shape);
+}
+
 TEST(PyTorchTest, LoadsATensorsAttributes) {
   const std::string state = "}\x8c\3bar" + TensorPickle(1) + "s";
   const std::string parameter =

@@ -94,8 +94,9 @@ absl::Status Place(Args args, const TorchStorageId& id, TorchView& view) {
   Layout& layout = view.layout;
   STRIDA_ASSIGN_OR_RETURN(layout.shape, ParseDims(args[2], "size"));
   STRIDA_ASSIGN_OR_RETURN(layout.strides, ParseDims(args[3], "stride"));
-  // Twice the size leaves room for packed elements.
-  STRIDA_RETURN_IF_ERROR(layout.shape.Validate(2 * SizeOf(view.dtype)));
+  // A byte of f4 becomes two elements.
+  STRIDA_RETURN_IF_ERROR(layout.shape.Validate(
+      view.dtype == DType::kF4E2M1 ? 2 : SizeOf(view.dtype)));
   const int64_t offset = args[1]->integer;
   if (args[1]->kind != Kind::kInt || offset < 0 || id.offset < 0 ||
       offset > std::numeric_limits<int64_t>::max() - id.offset) {
