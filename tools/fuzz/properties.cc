@@ -33,12 +33,6 @@ using internal::Quoted;
 constexpr int64_t kMaxComparedBytes = 1 << 14;
 constexpr char kCopy[] = "copy";
 
-// The most that docs/limits.md lets a small file ask for.
-const Device& Cpu() {
-  static const absl::NoDestructor<Device> kCpu(CappedDevice(64 << 20));
-  return *kCpu;
-}
-
 template <typename... Pieces>
 absl::Status Fault(const Pieces&... pieces) {
   return absl::InternalError(absl::StrCat(pieces...));
@@ -55,6 +49,10 @@ absl::StatusOr<std::string> BytesOf(const TensorView<>& tensor,
     bytes = raw;
     return absl::OkStatus();
   }));
+  // Any byte but 0 is true, and some encodings have only one way to say so.
+  if (entry.dtype == DType::kBool) {
+    for (char& byte : bytes) byte = byte != 0 ? 1 : 0;
+  }
   return bytes;
 }
 
@@ -153,6 +151,11 @@ absl::Status CheckRewriting(const TensorFile& file, const Dump& dump,
 }
 
 }  // namespace
+
+const Device& Cpu() {
+  static const absl::NoDestructor<Device> kCpu(CappedDevice(64 << 20));
+  return *kCpu;
+}
 
 ReadOptions AnyFormat() {
   return {.formats = DefaultFormats(), .max_decompressed_bytes = 1 << 20};

@@ -7,9 +7,13 @@
 #include "absl/status/statusor.h"
 #include "strida/serde/format.h"
 #include "strida/serde/reader.h"
+#include "strida/tensor/backend/device.h"
 #include "strida/tools/fuzz/target.h"
 
 namespace strida::fuzz {
+
+// Allows the most that docs/limits.md lets a small file ask for.
+const Device& Cpu();
 
 // Every format but ONNX's, and a limit on decompression that suits small
 // inputs.

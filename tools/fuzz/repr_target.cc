@@ -11,7 +11,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "strida/device/cpu/cpu_device.h"
 #include "strida/serde/encoding/encoding.h"
 #include "strida/serde/repr/data_serialize.h"
 #include "strida/serde/repr/tensor_data.h"
@@ -40,7 +39,7 @@ Verdict CheckValue(std::string_view bytes, const serde::Encoding& encoding,
   if (serde::Encode(again, encoding, options...) != encoded) {
     return absl::InternalError(absl::StrCat(*value, " became ", again));
   }
-  const absl::Status loaded = value->ToTensor(CpuDevice()).status();
+  const absl::Status loaded = value->ToTensor(Cpu()).status();
   return loaded.ok() ? true : Refused(loaded);
 }
 
@@ -76,8 +75,7 @@ constexpr Kind kKinds[] = {
 
 std::vector<std::string> Seeds() {
   const Tensor<double> values =
-      AsArray<double>({0, 1.5, 200, 1e-7, 31, 0.1}, {2, 3}, CpuDevice())
-          .value();
+      AsArray<double>({0, 1.5, 200, 1e-7, 31, 0.1}, {2, 3}, Cpu()).value();
   std::vector<std::string> seeds;
   for (char k = 0; k < std::ssize(kKinds); ++k) {
     const Kind& kind = kKinds[static_cast<size_t>(k)];
