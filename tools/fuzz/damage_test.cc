@@ -7,7 +7,10 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <iterator>
+#include <new>
 #include <random>
 #include <string>
 #include <string_view>
@@ -38,6 +41,11 @@ Verdict CheckUnderCaps(const Target& target, std::string_view input,
   if (&__asan_init == nullptr) {
     const rlimit limit = {kMaxBytes, kMaxBytes};
     EXPECT_EQ(setrlimit(RLIMIT_DATA, &limit), 0);
+    // GoogleTest would catch std::bad_alloc, and go on.
+    std::set_new_handler([] {
+      std::fputs("an allocation passed the cap\n", stderr);
+      std::abort();
+    });
   }
   alarm(seconds);
   const Verdict verdict = target.check(input);
