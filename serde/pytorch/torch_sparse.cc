@@ -31,8 +31,8 @@ absl::StatusOr<Indices> LoadIndices(const TorchView& view,
 // order.
 class Coordinates {
  public:
-  explicit Coordinates(Shape values)
-      : values_(Layout::Contiguous(std::move(values))),
+  explicit Coordinates(const Shape& values)
+      : values_(Layout::Contiguous(values)),
         count_(values_.shape.num_elements()) {}
 
   // The next coordinate is the value's own along `axis`.
