@@ -88,7 +88,7 @@ absl::StatusOr<std::string> BytesOf(const TensorFile& file,
   const absl::StatusOr<TensorView<>> mapped = file.Map(entry.name, Cpu());
   STRIDA_ASSIGN_OR_RETURN(const Tensor<> loaded, file.Load(entry.name, Cpu()));
   if (!mapped.ok()) return Fault("only Map fails: ", mapped.status().message());
-  const absl::StatusOr<std::string> bytes = BytesOf(loaded, entry);
+  absl::StatusOr<std::string> bytes = BytesOf(loaded, entry);
   if (bytes != BytesOf(*mapped, entry)) return Fault("Load and Map differ");
   return bytes;
 }

@@ -77,8 +77,8 @@ std::vector<std::string> Seeds() {
   const Tensor<double> values =
       AsArray<double>({0, 1.5, 200, 1e-7, 31, 0.1}, {2, 3}, Cpu()).value();
   std::vector<std::string> seeds;
-  for (char k = 0; k < std::ssize(kKinds); ++k) {
-    const Kind& kind = kKinds[static_cast<size_t>(k)];
+  for (const Kind& kind : kKinds) {
+    const auto k = static_cast<char>(&kind - kKinds);
     const Tensor<> tensor = Eval(AsType(values, kind.dtype)).value();
     char e = 0;
     for (const serde::Encoding* encoding : serde::kEncodings) {
