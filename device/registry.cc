@@ -28,14 +28,15 @@ namespace {
 #ifdef STRIDA_HAS_VULKAN
 absl::StatusOr<Device> OpenVulkan(int index) {
   static absl::NoDestructor<std::mutex> mutex;
-  static absl::NoDestructor<absl::flat_hash_map<int, WeakDevice>> opened;
+  static absl::NoDestructor<absl::flat_hash_map<int, internal::WeakDevice>>
+      opened;
   const std::lock_guard lock(*mutex);
   if (const auto found = opened->find(index); found != opened->end()) {
     Device device = found->second.Lock();
     if (device && !vulkan::IsLost(device)) return device;
   }
   STRIDA_ASSIGN_OR_RETURN(Device device, vulkan::Open({.index = index}));
-  (*opened)[index] = WeakDevice(device);
+  (*opened)[index] = internal::WeakDevice(device);
   return device;
 }
 #else

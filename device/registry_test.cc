@@ -37,12 +37,12 @@ TEST(Registry, VulkanIsTheFirstAndClosesWhenDropped) {
                                                StartsWith("vulkan: ")));
     return;
   }
-  WeakDevice weak;
+  internal::WeakDevice weak;
   {
     const absl::StatusOr<Device> device = OpenDevice("vulkan");
     ASSERT_THAT(device, IsOk());
     EXPECT_THAT(OpenDevice("vulkan:0"), IsOkAndHolds(*device));
-    weak = WeakDevice(*device);
+    weak = internal::WeakDevice(*device);
   }
   EXPECT_FALSE(weak.Lock());
   EXPECT_THAT(OpenDevice("vulkan:99"),

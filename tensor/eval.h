@@ -51,10 +51,11 @@ absl::StatusOr<std::array<Tensor<>, 2 + sizeof...(More)>> Eval(
 }
 
 // Writes `expr`, broadcast, into `out` as if every input had been read first.
-// The dtype may change within its kind or to a later kind (integer to float,
-// f64 to f32) but not back: say that with AsType. An output that overlaps
-// itself is an error. After an error `out` is untouched, unless the error is an
-// index out of range or the device's failure.
+// The dtype may change as under NumPy's "same_kind" rule (f64 to f32, unsigned
+// to signed, integer to float) but not back, nor to a storage-only dtype: say
+// that with AsType. An output that overlaps itself is an error. After an error
+// `out` is untouched, unless the error is an index out of range or the device's
+// failure.
 absl::Status Assign(const TensorMut<>& out, const Expr& expr);
 // The same for the result of a Slice, say.
 template <typename T, int Rank>

@@ -125,9 +125,7 @@ Expr PairOf(Expr real, Expr imag);
 inline bool IsPair(DType dtype) {
   return dtype == DType::kC64 || dtype == DType::kC128;
 }
-inline DType PartDType(DType pair) {
-  return pair == DType::kC64 ? DType::kF32 : DType::kF64;
-}
+using internal::PartDType;
 // The real (0) or imaginary (1) parts of the complex numbers in `layout`.
 Layout PartLayout(Layout layout, int part);
 

@@ -305,9 +305,9 @@ class Plan::State {
 
 absl::StatusOr<Plan> Compile(absl::Span<const Expr> placeholders,
                              absl::Span<const Expr> outputs,
-                             absl::Span<const Expr> marks) {
+                             const CompileOptions& options) {
   auto state = std::make_shared<Plan::State>();
-  STRIDA_RETURN_IF_ERROR(state->Build(placeholders, outputs, marks));
+  STRIDA_RETURN_IF_ERROR(state->Build(placeholders, outputs, options.marks));
   return Plan(std::move(state));
 }
 

@@ -21,10 +21,16 @@ namespace strida {
 // Stands for a tensor that is given to Plan::Run.
 Expr Placeholder(const Shape& shape, DType dtype, const Device& device);
 
+struct CompileOptions {
+  // Subexpressions for KernelInfo to refer to. Each part of the graph belongs
+  // to the first mark that includes it.
+  std::vector<Expr> marks = {};
+};
+
 // One of a plan's kernels.
 struct KernelInfo {
   std::string description;  // For people: "map f32[8] f32[8] -> f32[8]".
-  std::vector<int> marks;   // Which of Compile's `marks` it works on, rising.
+  std::vector<int> marks;   // Which CompileOptions::marks it works on, rising.
 };
 
 // Expressions that were planned once, to be run many times. Immutable and cheap
@@ -60,7 +66,7 @@ class Plan {
  private:
   friend absl::StatusOr<Plan> Compile(absl::Span<const Expr> placeholders,
                                       absl::Span<const Expr> outputs,
-                                      absl::Span<const Expr> marks);
+                                      const CompileOptions& options);
   class State;
 
   explicit Plan(std::shared_ptr<State> state) : state_(std::move(state)) {}
@@ -71,12 +77,9 @@ class Plan {
 // Plans `outputs` as functions of `placeholders`. Tensors within them are the
 // plan's constants: it holds them and may pack them ahead, so they must not be
 // written while it lives.
-//
-// `marks` are subexpressions that KernelInfo then refers to. Each part of the
-// graph belongs to the first mark that includes it.
 absl::StatusOr<Plan> Compile(absl::Span<const Expr> placeholders,
                              absl::Span<const Expr> outputs,
-                             absl::Span<const Expr> marks = {});
+                             const CompileOptions& options = {});
 
 }  // namespace strida
 

@@ -103,7 +103,8 @@ TEST(Plan, ReportsEachKernelAndCanBeStopped) {
   const Expr product = MatMul(Counting({2, 2}), Counting({2, 2}));
   const Expr shifted = product * 2 + 1;
   const Expr sorted = Sort(shifted);
-  const Plan plan = Must(Compile({}, {sorted}, {product, shifted, sorted}));
+  const Plan plan =
+      Must(Compile({}, {sorted}, {.marks = {product, shifted, sorted}}));
   ASSERT_EQ(plan.num_kernels(), 2);
   EXPECT_EQ(plan.kernels()[0].marks, std::vector({0, 1}));
   EXPECT_EQ(plan.kernels()[1].marks, std::vector({2}));

@@ -223,8 +223,8 @@ absl::StatusOr<TensorView<>> Interpreter::ToHost(Cell& cell) {
 absl::StatusOr<LabeledPlan> Interpreter::Compile(
     absl::Span<const Expr> placeholders, absl::Span<const Expr> outputs) {
   STRIDA_ASSIGN_OR_RETURN(
-      const Plan plan,
-      strida::Compile(placeholders, outputs, std::exchange(marks_, {})));
+      const Plan plan, strida::Compile(placeholders, outputs,
+                                       {.marks = std::exchange(marks_, {})}));
   return LabeledPlan{plan, std::exchange(labels_, {})};
 }
 

@@ -23,7 +23,7 @@ class PreparedKernel {
   virtual ~PreparedKernel() = default;
 };
 
-// The optional kernels.
+// The optional kernels. Later releases may add more: offer only those you know.
 enum class Composite : uint8_t {
   kSoftmax,
   kNormalize,

@@ -16,7 +16,7 @@
 namespace strida {
 namespace {
 
-absl::Status NoDevice() {
+absl::Status NoDeviceError() {
   return internal::Invalid("no device: open one with OpenDevice or CpuDevice");
 }
 
@@ -51,11 +51,11 @@ const DeviceInfo& Device::info() const {
 }
 
 absl::Status Device::Flush() const {
-  return state_ ? state_->backend->Flush() : NoDevice();
+  return state_ ? state_->backend->Flush() : NoDeviceError();
 }
 
 absl::Status Device::Wait() const {
-  return state_ ? state_->backend->Wait() : NoDevice();
+  return state_ ? state_->backend->Wait() : NoDeviceError();
 }
 
 backend::Backend* Device::backend() const {
@@ -64,7 +64,7 @@ backend::Backend* Device::backend() const {
 
 absl::StatusOr<std::shared_ptr<backend::Buffer>> Device::Allocate(
     int64_t size) const {
-  if (!state_) return NoDevice();
+  if (!state_) return NoDeviceError();
   auto buffer = state_->backend->Allocate(size);
   if (buffer.ok()) Adopt(**buffer);
   return buffer;
@@ -72,7 +72,7 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> Device::Allocate(
 
 absl::StatusOr<std::shared_ptr<backend::Buffer>> Device::Import(
     std::byte* data, int64_t size, std::shared_ptr<const void> owner) const {
-  if (!state_) return NoDevice();
+  if (!state_) return NoDeviceError();
   if (!info().is_host) {
     return internal::Invalid(name(), " cannot use host memory without a copy");
   }

@@ -18,6 +18,7 @@ class Buffer;
 }  // namespace backend
 namespace internal {
 class ScheduleCache;
+class WeakDevice;
 }  // namespace internal
 
 struct DeviceInfo {
@@ -62,12 +63,14 @@ class Device {
   void Adopt(backend::Buffer& buffer) const;
 
  private:
-  friend class WeakDevice;
+  friend class internal::WeakDevice;
   friend class internal::ScheduleCache;
   struct State;
 
   std::shared_ptr<State> state_;
 };
+
+namespace internal {
 
 // Remembers a device without keeping it open.
 class WeakDevice {
@@ -86,6 +89,7 @@ class WeakDevice {
   std::weak_ptr<Device::State> state_;
 };
 
+}  // namespace internal
 }  // namespace strida
 
 #endif  // STRIDA_TENSOR_BACKEND_DEVICE_H_

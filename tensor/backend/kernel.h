@@ -196,7 +196,8 @@ struct AttentionKernel {
   Operand output;               // [batch, queries, value_size]
 };
 
-// Later releases may add optional kernels.
+// Later releases may add optional kernels, and values to the enums above, so a
+// backend needs a catch-all that returns Unimplemented.
 using Kernel =
     std::variant<MapKernel, ReduceKernel, MatMulKernel, GatherKernel,
                  ScatterKernel, ScanKernel, SortKernel, SoftmaxKernel,

@@ -77,7 +77,7 @@ constexpr OpInfo kOps[] = {
     {"less", 2, kBool | kNumber},
     {"less_equal", 2, kBool | kNumber},
 };
-static_assert(std::size(kOps) == kNumOps);
+static_assert(std::size(kOps) == static_cast<int>(Op::kLessEqual) + 1);
 
 int DomainOf(DType dtype) {
   if (IsStorageOnly(dtype) || IsComplex(dtype)) return 0;

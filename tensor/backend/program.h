@@ -73,7 +73,6 @@ enum class Op : uint8_t {
   kLess,
   kLessEqual,
 };
-inline constexpr int kNumOps = static_cast<int>(Op::kLessEqual) + 1;
 
 // "exp", "less_equal".
 std::string_view OpName(Op op);

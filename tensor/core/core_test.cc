@@ -109,6 +109,8 @@ TEST(DType, NamesParse) {
   EXPECT_THAT(ParseDType("f33").status().message(),
               HasSubstr("unknown dtype 'f33'"));
   static_assert(kDTypeOf<uint32_t> == DType::kU32);
+  // Or a span of constants could be wrapped as a writable window.
+  static_assert(!Element<const int32_t> && !Element<const bool>);
   static_assert(kDTypeOf<int16_t> == DType::kI16);
   static_assert(kDTypeOf<std::complex<double>> == DType::kC128);
 }

@@ -122,15 +122,22 @@ constexpr DType IntegerDType(int64_t bytes, bool is_signed) {
       static_cast<int>(is_signed ? DType::kI8 : DType::kU8) + log2);
 }
 
+// The dtype of the parts of a c64 or c128; else `dtype`.
+constexpr DType PartDType(DType dtype) {
+  if (dtype == DType::kC64) return DType::kF32;
+  return dtype == DType::kC128 ? DType::kF64 : dtype;
+}
+
 }  // namespace internal
 
 // A C++ type that has a DType: bool, an integer, Half, BFloat16, float, double,
 // std::complex<float> or std::complex<double>.
 template <typename T>
-concept Element =
-    (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, Half> ||
-    std::same_as<T, BFloat16> || std::same_as<T, float> ||
-    std::same_as<T, double> || (internal::ComplexNumber<T> && sizeof(T) <= 16);
+concept Element = std::same_as<T, std::remove_cv_t<T>> &&
+                  ((std::integral<T> && sizeof(T) <= 8) ||
+                   std::same_as<T, Half> || std::same_as<T, BFloat16> ||
+                   std::same_as<T, float> || std::same_as<T, double> ||
+                   (internal::ComplexNumber<T> && sizeof(T) <= 16));
 
 template <Element T>
 inline constexpr DType kDTypeOf = [] {

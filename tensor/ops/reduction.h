@@ -4,6 +4,7 @@
 // Reductions remove `axes`, or with `keepdims` leave each with extent 1. f16
 // and bf16 accumulate in f32 and round once.
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
@@ -36,6 +37,13 @@ Expr Var(const Expr& x, const Axes& axes = {}, bool keepdims = false,
 // The square root of Var.
 Expr Std(const Expr& x, const Axes& axes = {}, bool keepdims = false,
          double correction = 0);
+// A correction in the place of `keepdims` would silently be lost.
+template <typename T>
+  requires(!std::same_as<T, bool>)
+Expr Var(const Expr& x, const Axes& axes, T keepdims) = delete;
+template <typename T>
+  requires(!std::same_as<T, bool>)
+Expr Std(const Expr& x, const Axes& axes, T keepdims) = delete;
 
 // Whether no element is 0.
 Expr All(const Expr& x, const Axes& axes = {}, bool keepdims = false);

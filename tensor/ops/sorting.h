@@ -3,6 +3,7 @@
 
 // Ordering real numbers. NaN is the greatest, and the two zeros are equal.
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
@@ -22,6 +23,12 @@ struct TopKResult {
 // The `k` greatest elements along `axis`, or the least, the most extreme first.
 TopKResult TopK(const Expr& x, int64_t k, int64_t axis = -1,
                 bool largest = true);
+
+// A bool in the place of `axis` would silently name axis 0 or 1.
+Expr Sort(const Expr& x, std::same_as<bool> auto axis) = delete;
+Expr ArgSort(const Expr& x, std::same_as<bool> auto axis) = delete;
+TopKResult TopK(const Expr& x, int64_t k,
+                std::same_as<bool> auto axis) = delete;
 
 // Whether a value goes before or after the elements that equal it.
 enum class Side : uint8_t { kLeft, kRight };

@@ -224,6 +224,9 @@ Expr MatMul(const SparseTensor& a, const Expr& b) {
   if (b.rank() == 1) return Squeeze(MatMul(a, ExpandDims(b, 1)), 1);
   const absl::StatusOr<DType> dtype = ResultType(a.dtype(), b.dtype());
   if (!dtype.ok()) return internal::Annotate("MatMul", dtype.status());
+  if (IsStorageOnly(*dtype)) {
+    return Invalid("MatMul: ", *dtype, " is only for storage; cast it first");
+  }
   const DType wide = SumDType(*dtype);
   const std::vector<Expr> coordinates = Coordinates(a);
   const int64_t width = b.shape()[1];

@@ -144,6 +144,10 @@ TEST(Sparse, NamesWhatIsInconsistent) {
   EXPECT_THAT(csr({0, 1, 2}, 0), HasSubstr("rise from 0 to 1"));
   EXPECT_EQ(ErrorOf(MatMul(Messy(), Counting(2))),
             "MatMul: cannot contract sparse f32[3,3] with f32[2]");
+  const auto narrow = [](const Expr& x) { return AsType(x, DType::kF8E4M3FN); };
+  EXPECT_THAT(
+      ErrorOf(MatMul(Must(MapValues(Messy(), narrow)), narrow(Counting(3)))),
+      HasSubstr("only for storage"));
 }
 
 }  // namespace

@@ -28,8 +28,8 @@ namespace strida {
 // Allows |actual - expected| <= absolute + relative * |expected|. NaN matches
 // only NaN, and an infinity only itself.
 struct MatchTolerance {
-  double absolute = 0;
   double relative = 0;
+  double absolute = 0;
 };
 
 // What the functions below return.

@@ -76,7 +76,7 @@ TEST(Matchers, OnlyBitsTellZerosApart) {
 TEST(Matchers, NearAddsBothTolerances) {
   const Tensor<float> x = Make<float>({101.5});
   const Tensor<double> reference = Make<double>({100});
-  EXPECT_THAT(x, TensorNear(reference, {.absolute = 1, .relative = 0.01}));
+  EXPECT_THAT(x, TensorNear(reference, {.relative = 0.01, .absolute = 1}));
   EXPECT_THAT(x, Not(TensorNear(reference, {.absolute = 1})));
   EXPECT_THAT(x, Not(TensorNear(reference, {.relative = 0.01})));
   for (const float special : {NAN, INFINITY}) {

@@ -34,7 +34,7 @@ namespace {
 using internal::Invalid;
 
 constexpr std::string_view kExamples = R"(
-A GLOB matches whole input names: * is any text, ? is one character.
+A GLOB matches whole input names: * is any text, ? is one byte.
 
 Examples:
   strida convert model.pt model.safetensors --dtype bf16
@@ -124,7 +124,7 @@ class Convert : public Command {
          {"--only", &edits_.only, "GLOB",
           "Keep only these tensors; repeatable"},
          {"--rename", &edits_.rename, "OLD=NEW",
-          "Replace a name, or whole parts of names between dots; repeatable"},
+          "Replace a name, or its parts between dots or slashes; repeatable"},
          {"--transpose", &edits_.transpose, "GLOB",
           "Transpose these matrices; repeatable"},
          {"--dtype", &dtype_, "T",
@@ -184,6 +184,9 @@ class Convert : public Command {
     if (is_model && !into_.empty()) {
       STRIDA_ASSIGN_OR_RETURN(const InputFile target, ReadFlags().Open(into_));
       if (!target.model) return Invalid(into_, ": --into needs an ONNX model");
+      if (!internal::IsSamePlace(in_, into_)) {
+        STRIDA_RETURN_IF_ERROR(CheckProgramSurvives(file, ""));
+      }
       const size_t all = target.tensors.entries().size();
       if (const size_t given = edited.contents.entries.size(); given < all) {
         edited.notes.push_back(
@@ -211,20 +214,30 @@ class Convert : public Command {
     return WriteTensors(edited);
   }
 
-  // Only the tensors are written, which must not cost the user a model.
+  static std::string_view ProgramOf(const InputFile& file) {
+    return file.model ? "the graph" : "TorchScript's code";
+  }
+
+  // Only IN's tensors are written, which must not cost the user a model.
+  absl::Status CheckProgramSurvives(const InputFile& file,
+                                    std::string_view advice) const {
+    if (file.tensors.contents().has_program &&
+        internal::IsSamePlace(in_, out_)) {
+      return Invalid(out_, ": OUT is IN, and would lose ", ProgramOf(file),
+                     advice);
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status LeaveOutProgram(const InputFile& file, bool to_model,
                                std::vector<std::string>& notes) const {
     if (!file.tensors.contents().has_program) return absl::OkStatus();
-    const std::string_view program =
-        file.model ? "the graph" : "TorchScript's code";
     const std::string_view advice =
         file.model && to_model ? "; --into keeps it" : "";
-    if (internal::IsSamePlace(in_, out_)) {
-      return Invalid(out_, ": OUT is IN, and would lose ", program, advice);
-    }
+    STRIDA_RETURN_IF_ERROR(CheckProgramSurvives(file, advice));
     if (to_model || !file.model) {
       notes.push_back(
-          absl::StrCat("wrote the tensors without ", program, advice));
+          absl::StrCat("wrote the tensors without ", ProgramOf(file), advice));
     }
     return absl::OkStatus();
   }

@@ -257,6 +257,9 @@ TEST_F(Strida, NotesValuesThatACastLoses) {
 TEST_F(Strida, NeverLosesAProgramOrALayoutSilently) {
   EXPECT_THAT(Run("convert model.onnx ./model.onnx --dtype f16", 2),
               HasSubstr("would lose the graph"));
+  Run("convert model.onnx other.onnx");
+  EXPECT_THAT(Run("convert model.onnx model.onnx --into other.onnx", 2),
+              HasSubstr("would lose the graph"));
   EXPECT_EQ(ReadFile(Path("model.onnx")),
             ReadFile("examples/digits/model.onnx"));
   EXPECT_THAT(Run("convert script.ot script.ot --to pytorch", 2),

@@ -103,11 +103,6 @@ DType ToFloat(DType dtype) {
   return SizeOf(dtype) == 2 ? DType::kF32 : DType::kF64;
 }
 
-DType PartDType(DType dtype) {
-  if (dtype == DType::kC64) return DType::kF32;
-  return dtype == DType::kC128 ? DType::kF64 : dtype;
-}
-
 DType WideDType(DType dtype) {
   if (SizeOf(dtype) >= 4) return dtype;
   return IsIntegral(dtype) ? DType::kI32 : DType::kF32;

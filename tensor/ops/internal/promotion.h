@@ -29,8 +29,6 @@ absl::StatusOr<DType> FloatDType(const Operands& operands);
 
 // For bool or an integer, the smallest float that holds it; else `dtype`.
 DType ToFloat(DType dtype);
-// The dtype of a complex number's parts; else `dtype`.
-DType PartDType(DType dtype);
 // What reductions, scans and sorts hold `dtype` in: 32 bits or more.
 DType WideDType(DType dtype);
 inline bool IsIntegral(DType dtype) {

@@ -23,6 +23,16 @@ Expr A(const Shape& shape, DType dtype = kF32) {
 }
 Expr A(DType dtype) { return A(2, dtype); }
 
+template <typename T>
+concept IsAnAxis = requires(Expr x, T t) { Sort(x, t); } ||
+                   requires(Expr x, T t) { ArgSort(x, t); } ||
+                   requires(Expr x, T t) { TopK(x, 1, t); };
+template <typename T>
+concept IsKeepdims = requires(Expr x, T t) { Var(x, 0, t); } ||
+                     requires(Expr x, T t) { Std(x, 0, t); };
+static_assert(IsAnAxis<int> && !IsAnAxis<bool>);
+static_assert(IsKeepdims<bool> && !IsKeepdims<int> && !IsKeepdims<double>);
+
 TEST(PromotionTest, PairsOfDTypes) {
   constexpr DType kTriples[][3] = {
       {kBool, kU8, kU8},   {kI8, kI32, kI32},   {kU8, kI8, kI16},
