@@ -120,8 +120,8 @@ absl::StatusOr<TensorView<>> MapLayout(const Input& data, DType dtype,
                                        const Layout& layout,
                                        const Device& device) {
   const auto* bytes = reinterpret_cast<const std::byte*>(data.bytes().data());
-  return WrapConstMemory(absl::MakeConstSpan(bytes, data.size()), layout, dtype,
-                         device, [owner = data.owner()] {});
+  return WrapMemory(absl::MakeConstSpan(bytes, data.size()), layout, dtype,
+                    device, [owner = data.owner()] {});
 }
 
 absl::Status WithRaw(const TensorView<>& tensor,

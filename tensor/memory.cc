@@ -143,19 +143,19 @@ absl::Status WithBytes(
   return use({data, static_cast<size_t>(dense.num_bytes())});
 }
 
-absl::StatusOr<TensorMut<>> WrapMemory(absl::Span<std::byte> memory,
-                                       const Layout& layout, DType dtype,
-                                       const Device& device,
-                                       ReleaseCallback release) {
+absl::StatusOr<TensorMut<>> WrapMemoryMut(absl::Span<std::byte> memory,
+                                          const Layout& layout, DType dtype,
+                                          const Device& device,
+                                          ReleaseCallback release) {
   return internal::Wrap<TensorMut<>>(
       WrapBytes(memory.data(), std::ssize(memory), layout, dtype, device,
                 std::move(release)));
 }
 
-absl::StatusOr<TensorView<>> WrapConstMemory(absl::Span<const std::byte> memory,
-                                             const Layout& layout, DType dtype,
-                                             const Device& device,
-                                             ReleaseCallback release) {
+absl::StatusOr<TensorView<>> WrapMemory(absl::Span<const std::byte> memory,
+                                        const Layout& layout, DType dtype,
+                                        const Device& device,
+                                        ReleaseCallback release) {
   return internal::Wrap<TensorView<>>(
       WrapBytes(memory.data(), std::ssize(memory), layout, dtype, device,
                 std::move(release)));

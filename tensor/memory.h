@@ -85,25 +85,26 @@ using ReleaseCallback = absl::AnyInvocable<void() &&>;
 // A window on the caller's memory, with no copy, on a host device. The layout
 // must lie within `memory`, which must be aligned to the element type (to one
 // part of a complex number) and stay valid until `release` is called.
-absl::StatusOr<TensorMut<>> WrapMemory(absl::Span<std::byte> memory,
-                                       const Layout& layout, DType dtype,
-                                       const Device& device,
-                                       ReleaseCallback release = nullptr);
-absl::StatusOr<TensorView<>> WrapConstMemory(absl::Span<const std::byte> memory,
-                                             const Layout& layout, DType dtype,
-                                             const Device& device,
-                                             ReleaseCallback release = nullptr);
+absl::StatusOr<TensorMut<>> WrapMemoryMut(absl::Span<std::byte> memory,
+                                          const Layout& layout, DType dtype,
+                                          const Device& device,
+                                          ReleaseCallback release = nullptr);
+absl::StatusOr<TensorView<>> WrapMemory(absl::Span<const std::byte> memory,
+                                        const Layout& layout, DType dtype,
+                                        const Device& device,
+                                        ReleaseCallback release = nullptr);
 
 // The same for row-major `values`.
 template <Element T>
-absl::StatusOr<TensorMut<T>> WrapMemory(absl::Span<T> values,
-                                        const Shape& shape,
-                                        const Device& device,
-                                        ReleaseCallback release = nullptr);
+absl::StatusOr<TensorMut<T>> WrapMemoryMut(absl::Span<T> values,
+                                           const Shape& shape,
+                                           const Device& device,
+                                           ReleaseCallback release = nullptr);
 template <Element T>
-absl::StatusOr<TensorView<T>> WrapConstMemory(
-    absl::Span<const T> values, const Shape& shape, const Device& device,
-    ReleaseCallback release = nullptr);
+absl::StatusOr<TensorView<T>> WrapMemory(absl::Span<const T> values,
+                                         const Shape& shape,
+                                         const Device& device,
+                                         ReleaseCallback release = nullptr);
 
 // A window on a buffer that a backend has made, such as one over a VkBuffer.
 absl::StatusOr<TensorMut<>> WrapBuffer(std::shared_ptr<backend::Buffer> buffer,
@@ -117,20 +118,20 @@ CoreOr WrapValues(const void* data, int64_t count, const Shape& shape,
 }  // namespace internal
 
 template <Element T>
-absl::StatusOr<TensorMut<T>> WrapMemory(absl::Span<T> values,
-                                        const Shape& shape,
-                                        const Device& device,
-                                        ReleaseCallback release) {
+absl::StatusOr<TensorMut<T>> WrapMemoryMut(absl::Span<T> values,
+                                           const Shape& shape,
+                                           const Device& device,
+                                           ReleaseCallback release) {
   return internal::Wrap<TensorMut<T>>(
       internal::WrapValues(values.data(), static_cast<int64_t>(values.size()),
                            shape, kDTypeOf<T>, device, std::move(release)));
 }
 
 template <Element T>
-absl::StatusOr<TensorView<T>> WrapConstMemory(absl::Span<const T> values,
-                                              const Shape& shape,
-                                              const Device& device,
-                                              ReleaseCallback release) {
+absl::StatusOr<TensorView<T>> WrapMemory(absl::Span<const T> values,
+                                         const Shape& shape,
+                                         const Device& device,
+                                         ReleaseCallback release) {
   return internal::Wrap<TensorView<T>>(
       internal::WrapValues(values.data(), static_cast<int64_t>(values.size()),
                            shape, kDTypeOf<T>, device, std::move(release)));

@@ -152,12 +152,12 @@ TEST(Accessor, IndexesAndIteratesInLogicalOrder) {
   EXPECT_EQ(Counting(2).Access().ok(), TestDevice().info().is_host);
 }
 
-TEST(WrapMemory, SharesUntilTheLastUserIsGone) {
+TEST(WrapMemoryMut, SharesUntilTheLastUserIsGone) {
   std::vector<float> values = {1, 2, 3, 4};
   int releases = 0;
   Expr doubled;
   {
-    const TensorMut<float> window = Must(WrapMemory(
+    const TensorMut<float> window = Must(WrapMemoryMut(
         absl::MakeSpan(values), {2, -1}, CpuDevice(), [&] { ++releases; }));
     ASSERT_THAT(Assign(window, Transpose(window)), IsOk());
     doubled = window * 2;
@@ -166,29 +166,29 @@ TEST(WrapMemory, SharesUntilTheLastUserIsGone) {
   EXPECT_EQ(releases, 0);
   doubled = {};
   EXPECT_EQ(releases, 1);
-  EXPECT_FALSE(WrapMemory(absl::MakeSpan(values), 5, CpuDevice(), [&] {
+  EXPECT_FALSE(WrapMemoryMut(absl::MakeSpan(values), 5, CpuDevice(), [&] {
                  ++releases;
                }).ok());
   EXPECT_EQ(releases, 2);
 }
 
-TEST(WrapMemory, SeesOverlapBetweenTwoWrappers) {
+TEST(WrapMemoryMut, SeesOverlapBetweenTwoWrappers) {
   std::vector<int> values(4096);
   values[0] = 1;
   const absl::Span<int> all = absl::MakeSpan(values);
-  ASSERT_THAT(Assign(WrapMemory(all.subspan(1), -1, CpuDevice()),
-                     WrapMemory(all.first(4095), -1, CpuDevice()) + 1),
+  ASSERT_THAT(Assign(WrapMemoryMut(all.subspan(1), -1, CpuDevice()),
+                     WrapMemoryMut(all.first(4095), -1, CpuDevice()) + 1),
               IsOk());
   std::vector<int> expected(4096, 1);
   expected[1] = 2;
   EXPECT_EQ(values, expected);
 }
 
-TEST(WrapMemory, RefusesBadLayouts) {
+TEST(WrapMemoryMut, RefusesBadLayouts) {
   alignas(4) std::byte bytes[16] = {};
   const auto wrap = [&](size_t skip, const Layout& layout) {
-    return WrapMemory(absl::MakeSpan(bytes).subspan(skip), layout, DType::kF32,
-                      CpuDevice());
+    return WrapMemoryMut(absl::MakeSpan(bytes).subspan(skip), layout,
+                         DType::kF32, CpuDevice());
   };
   EXPECT_THAT(ErrorOf(wrap(0, {5, {1}})), HasSubstr("leaves a buffer of 4"));
   EXPECT_THAT(ErrorOf(wrap(1, {2, {1}})), HasSubstr("not aligned"));

@@ -13,7 +13,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 bazelw=$STRIDA_ROOT/bazelw
 consumer=$SCRATCH/consumer
 tools/bazel/source_archive.sh "$SCRATCH/strida.tar.gz" >"$SCRATCH/integrity"
-git="remote = \"file://$STRIDA_ROOT\", commit = \"$(git rev-parse HEAD)\""
+git=$(grep ^git_override README.md |
+  sed "s|<its URL>|file://$STRIDA_ROOT|; s|<a commit>|$(git rev-parse HEAD)|")
 archive="urls = [\"file://$SCRATCH/strida.tar.gz\"], strip_prefix = \"strida\",
   integrity = \"$(<"$SCRATCH/integrity")\""
 cp -r examples/consumer "$consumer"
@@ -61,7 +62,7 @@ for route in "${routes[@]}"; do
   echo "-- $route"
   mode=()
   case $route in
-    git) echo "$module"$'\n'"git_override(module_name = \"strida\", $git)" >MODULE.bazel ;;
+    git) echo "$module"$'\n'"$git" >MODULE.bazel ;;
     archive) echo "$module"$'\n'"archive_override(module_name = \"strida\", $archive)" >MODULE.bazel ;;
     workspace | workspace-quick)
       sed -i '/^local_repository/,/^)/d' WORKSPACE

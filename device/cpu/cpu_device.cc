@@ -126,7 +126,7 @@ absl::StatusOr<Device> Open(const CpuOptions& options) {
   std::shared_ptr<ThreadPool> pool = options.thread_pool;
   if (pool == nullptr) {
     pool = NewWorkerPool(options.num_threads != 0 ? options.num_threads
-                                                  : AvailableProcessors());
+                                                  : os::AvailableProcessors());
   }
   return Device(
       std::make_unique<CpuBackend>(**routines, std::move(pool), options));

@@ -150,8 +150,8 @@ absl::StatusOr<TensorMut<>> Adopt(DlpackPtr managed, const Device& device,
     start = static_cast<std::byte*>(tensor.data) + tensor.byte_offset -
             layout.offset * SizeOf(dtype);
   }
-  return WrapMemory({start, size}, layout, dtype, device,
-                    [owned = std::move(managed)] {});
+  return WrapMemoryMut({start, size}, layout, dtype, device,
+                       [owned = std::move(managed)] {});
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ void TimeMove(ThreadPool& pool, int64_t read, int64_t written, int way,
   const int64_t count = read / inputs / tasks / 4 & -64;
   const int64_t gap = count * tasks;
   const int64_t bytes = 4 * gap * (inputs + (writes ? 1 : 0));
-  std::byte* pages = internal::AllocatePages(bytes);
+  std::byte* pages = os::AllocatePages(bytes);
   if (pages == nullptr) return state.SkipWithError("out of memory");
   std::memset(pages, 1, bytes);
   auto* words = reinterpret_cast<uint32_t*>(pages);
@@ -153,7 +153,7 @@ void TimeMove(ThreadPool& pool, int64_t read, int64_t written, int way,
           in, inputs, gap, writes ? in + inputs * gap : nullptr, count, way);
     });
   }
-  internal::FreePages(pages, bytes);
+  os::FreePages(pages, bytes);
 }
 
 absl::Status Register(const Workload& workload, ThreadPool& pool) {
@@ -193,8 +193,8 @@ absl::Status Register(const Workload& workload, ThreadPool& pool) {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
-  const auto pool = strida::internal::cpu::NewWorkerPool(
-      strida::internal::AvailableProcessors());
+  const auto pool =
+      strida::internal::cpu::NewWorkerPool(os::AvailableProcessors());
   for (const auto& workload : strida::bench::Workloads()) {
     if (const absl::Status status = strida::bench::Register(workload, *pool);
         !status.ok()) {

@@ -17,7 +17,7 @@ void ChooseTraffic(const Dims& shape, size_t num_outputs,
                    absl::Span<Stream> streams) {
   constexpr double kAtHandBytes = 1 << 20;
   static const auto kCacheBytes =
-      static_cast<double>(std::max(CacheSize(2), CacheSize(3)));
+      static_cast<double>(std::max(os::CacheSize(2), os::CacheSize(3)));
   double total = 0;
   bool transposes = false;
   for (Stream& stream : streams) {

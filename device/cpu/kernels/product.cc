@@ -36,7 +36,7 @@ constexpr double kBlockNanoseconds = 60;
 
 // A packed block of `b` takes half of L2, or shares that half with the next.
 int64_t PackedBytes(bool fetches_next) {
-  static const int64_t kCacheBytes = CacheSize(2);
+  static const int64_t kCacheBytes = os::CacheSize(2);
   return std::clamp<int64_t>(kCacheBytes / (fetches_next ? 4 : 2), 256 << 10,
                              512 << 10);
 }

@@ -39,15 +39,15 @@ int64_t SizeClass(int64_t size) {
 }
 
 std::byte* SystemAllocate(size_t size) {
-  if (size >= kHugePageSize) return AllocatePages(size);
+  if (size >= os::kHugePageSize) return os::AllocatePages(size);
   return static_cast<std::byte*>(operator new(size, kAlignment, std::nothrow));
 }
 
 void SystemFree(Memory::Block block) {
   const auto size = static_cast<size_t>(block.size);
   ASAN_UNPOISON_MEMORY_REGION(block.data, size);
-  if (size >= kHugePageSize) {
-    FreePages(block.data, size);
+  if (size >= os::kHugePageSize) {
+    os::FreePages(block.data, size);
   } else {
     operator delete(block.data, kAlignment);
   }
@@ -81,7 +81,7 @@ class BlockBuffer final : public backend::Buffer {
 
 // One huge page, so that packed panels do not collide in the L2 cache.
 struct ThreadStack {
-  static constexpr int64_t kSize = kHugePageSize;
+  static constexpr int64_t kSize = os::kHugePageSize;
   std::byte* pages;
   int64_t used;
   bool opened;
@@ -98,7 +98,7 @@ struct StackCloser {
 
 void OpenStack() {
   thread_local const StackCloser closer;
-  stack = {AllocatePages(ThreadStack::kSize), 0, true};
+  stack = {os::AllocatePages(ThreadStack::kSize), 0, true};
   if (stack.pages == nullptr) return;
   ASAN_POISON_MEMORY_REGION(stack.pages, ThreadStack::kSize);
 }

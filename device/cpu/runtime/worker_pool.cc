@@ -92,7 +92,7 @@ class WorkerPool final : public ThreadPool {
   void StartWorkers() {
     started_ = true;
     for (int i = 1; i < num_threads(); ++i) {
-      workers_.push_back(Thread::Start([this, i] { Serve(i); }));
+      workers_.push_back(os::Thread::Start([this, i] { Serve(i); }));
     }
   }
 
@@ -147,7 +147,7 @@ class WorkerPool final : public ThreadPool {
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::vector<std::unique_ptr<Thread>> workers_;
+  std::vector<std::unique_ptr<os::Thread>> workers_;
 };
 
 }  // namespace

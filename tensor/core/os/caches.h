@@ -3,12 +3,12 @@
 
 #include <cstdint>
 
-namespace strida::internal {
+namespace strida::os {
 
 // The bytes of the largest cache of that level, from 2 on, that one core can
 // use. 0 if there is none, or it is not known.
 int64_t CacheSize(int level);
 
-}  // namespace strida::internal
+}  // namespace strida::os
 
 #endif  // STRIDA_TENSOR_CORE_OS_CACHES_H_

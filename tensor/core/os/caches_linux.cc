@@ -4,7 +4,7 @@
 #include <fstream>
 #include <string>
 
-namespace strida::internal {
+namespace strida::os {
 
 // sysconf would give a whole socket's cache, of which a core may reach a part.
 int64_t CacheSize(int level) {
@@ -20,4 +20,4 @@ int64_t CacheSize(int level) {
   }
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os

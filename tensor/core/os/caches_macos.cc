@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-namespace strida::internal {
+namespace strida::os {
 
 // On Apple silicon, the names without a perflevel describe the slowest cores.
 int64_t CacheSize(int level) {
@@ -23,4 +23,4 @@ int64_t CacheSize(int level) {
   return largest;
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os

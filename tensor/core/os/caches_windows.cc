@@ -6,7 +6,7 @@
 
 #include "strida/tensor/core/os/api_windows.h"
 
-namespace strida::internal {
+namespace strida::os {
 
 // This covers the calling thread's processor group, with an entry for each
 // cache.
@@ -25,4 +25,4 @@ int64_t CacheSize(int level) {
   return largest;
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-namespace strida::internal {
+namespace strida::os {
 
 inline constexpr size_t kHugePageSize = size_t{2} << 20;
 
@@ -12,6 +12,6 @@ inline constexpr size_t kHugePageSize = size_t{2} << 20;
 std::byte* AllocatePages(size_t size);
 void FreePages(std::byte* pages, size_t size);
 
-}  // namespace strida::internal
+}  // namespace strida::os
 
 #endif  // STRIDA_TENSOR_CORE_OS_PAGES_H_

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace strida::internal {
+namespace strida::os {
 namespace {
 
 size_t WholePages(size_t size) {
@@ -36,4 +36,4 @@ void FreePages(std::byte* pages, size_t size) {
   munmap(pages, WholePages(size));
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os

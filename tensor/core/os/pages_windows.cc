@@ -5,7 +5,7 @@
 
 #include "strida/tensor/core/os/api_windows.h"
 
-namespace strida::internal {
+namespace strida::os {
 
 // A reservation is aligned only to 64 KiB and cannot be trimmed, so its ends
 // stay reserved. Large pages need a privilege that programs seldom have.
@@ -28,4 +28,4 @@ void FreePages(std::byte* pages, size_t /*size*/) {
   }
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os

@@ -23,7 +23,6 @@
 namespace strida::os {
 namespace {
 
-using ::strida::internal::kHugePageSize;
 using ::testing::HasSubstr;
 
 #if defined(_WIN32)
@@ -36,38 +35,36 @@ constexpr const char* kMathLibrary = "libm.so.6";
 
 TEST(PagesTest, AreAlignedAndWritable) {
   for (const size_t size : {size_t{1}, kHugePageSize, 3 * kHugePageSize + 1}) {
-    std::byte* pages = internal::AllocatePages(size);
+    std::byte* pages = AllocatePages(size);
     ASSERT_NE(pages, nullptr);
     EXPECT_EQ(reinterpret_cast<uintptr_t>(pages) % kHugePageSize, 0);
     std::fill_n(pages, size, std::byte{7});
     EXPECT_EQ(pages[size - 1], std::byte{7});
-    internal::FreePages(pages, size);
+    FreePages(pages, size);
   }
 }
 
 TEST(PagesTest, TooManyAreRefused) {
-  EXPECT_EQ(internal::AllocatePages(SIZE_MAX), nullptr);
-  EXPECT_EQ(internal::AllocatePages(size_t{1} << 62), nullptr);
+  EXPECT_EQ(AllocatePages(SIZE_MAX), nullptr);
+  EXPECT_EQ(AllocatePages(size_t{1} << 62), nullptr);
 }
 
 TEST(ThreadTest, RunsElsewhereAndIsJoined) {
   std::optional<std::thread::id> id;
-  ASSERT_NE(internal::Thread::Start([&] { id = std::this_thread::get_id(); }),
-            nullptr);
+  ASSERT_NE(Thread::Start([&] { id = std::this_thread::get_id(); }), nullptr);
   ASSERT_TRUE(id.has_value());
   EXPECT_NE(id, std::this_thread::get_id());
 }
 
 TEST(ProcessorTest, CountAndCacheArePlausible) {
-  EXPECT_GE(internal::AvailableProcessors(), 1);
-  EXPECT_LE(internal::AvailableProcessors(),
-            std::thread::hardware_concurrency());
+  EXPECT_GE(AvailableProcessors(), 1);
+  EXPECT_LE(AvailableProcessors(), std::thread::hardware_concurrency());
   for (const int level : {2, 3}) {
-    const int64_t bytes = internal::CacheSize(level);
+    const int64_t bytes = CacheSize(level);
     EXPECT_TRUE(bytes == 0 || (bytes >= 16 << 10 && bytes % 1024 == 0))
         << bytes;
   }
-  EXPECT_EQ(internal::CacheSize(9), 0);
+  EXPECT_EQ(CacheSize(9), 0);
 }
 
 TEST(SharedLibraryTest, FindsAFunctionOrSaysWhatIsMissing) {

@@ -5,7 +5,7 @@
 
 #include "absl/functional/any_invocable.h"
 
-namespace strida::internal {
+namespace strida::os {
 
 // How many processors the calling thread's affinity mask allows; at least 1.
 int AvailableProcessors();
@@ -19,6 +19,6 @@ class Thread {
   virtual ~Thread() = default;
 };
 
-}  // namespace strida::internal
+}  // namespace strida::os
 
 #endif  // STRIDA_TENSOR_CORE_OS_THREADS_H_

@@ -10,7 +10,7 @@
 
 #include "absl/functional/any_invocable.h"
 
-namespace strida::internal {
+namespace strida::os {
 namespace {
 
 class PosixThread final : public Thread {
@@ -55,4 +55,4 @@ std::unique_ptr<Thread> Thread::Start(absl::AnyInvocable<void()> body) {
   return thread->started() ? std::move(thread) : nullptr;
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os

@@ -10,7 +10,7 @@
 #include "absl/functional/any_invocable.h"
 #include "strida/tensor/core/os/api_windows.h"
 
-namespace strida::internal {
+namespace strida::os {
 namespace {
 
 class WindowsThread final : public Thread {
@@ -60,4 +60,4 @@ std::unique_ptr<Thread> Thread::Start(absl::AnyInvocable<void()> body) {
   return thread->started() ? std::move(thread) : nullptr;
 }
 
-}  // namespace strida::internal
+}  // namespace strida::os
