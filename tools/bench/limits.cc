@@ -194,7 +194,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   const auto pool =
-      strida::internal::cpu::NewWorkerPool(os::AvailableProcessors());
+      strida::internal::cpu::NewWorkerPool(strida::os::AvailableProcessors());
   for (const auto& workload : strida::bench::Workloads()) {
     if (const absl::Status status = strida::bench::Register(workload, *pool);
         !status.ok()) {

@@ -212,9 +212,8 @@ void ExpectReferences(const Device& device, DType dtype) {
       actual = entry.mapped()(inputs);
     }
     EXPECT_EQ(actual.dtype(), dtype);
-    EXPECT_THAT(actual,
-                TensorNear(expected, {.absolute = wide_error,
-                                      .relative = wide_error + rounding}));
+    EXPECT_THAT(actual, TensorNear(expected, {.relative = wide_error + rounding,
+                                              .absolute = wide_error}));
   }
   EXPECT_THAT(cases, testing::IsEmpty());
 }
