@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The README's commands work as typed. //docs:readme_test runs its C++, and
-# 30-consumer.sh uses its git_override.
+# 96-consumer.sh uses its git_override.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 

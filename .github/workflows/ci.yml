@@ -23,3 +23,5 @@ jobs:
           fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+        env:
+          STRIDA_CI_MINUTES: 85

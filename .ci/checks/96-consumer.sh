@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: 30-consumer.sh [ROUTE...]
+# Usage: 96-consumer.sh [ROUTE...]
 # Builds and tests examples/consumer outside the checkout, with no Vulkan SDK, on
 # the committed HEAD. The routes, of which the default is the first three:
 #   git              Bzlmod, from a git URL
