@@ -62,6 +62,13 @@ Division Divide(const ReduceJob& job, const Capabilities& capabilities,
   loads_shape.back() = CeilDivide(job.shape.back(), width);
   const int64_t loads = Count(loads_shape, AxisRange(num_kept, rank));
   division.team_size = TeamSize(capabilities, kept, loads, division.adjacent);
+  // Where shared memory is slow, a further pass is better off with more values
+  // than this one with barriers.
+  constexpr int64_t kSmallTeam = 8;
+  const bool needs_passes = loads * width > division.team_size * kMaxRun;
+  if (!capabilities.turns_tiles && division.adjacent && needs_passes) {
+    division.team_size = std::min(division.team_size, kSmallTeam);
+  }
   const bool is_light =
       ProgramWork(job.program) <= 16 && job.inputs.size() <= 4;
   division.loads =
