@@ -182,7 +182,7 @@ CoreOr CloneCore(const TensorCore& core, std::optional<Order> order) {
     } else {
       int64_t stride = count;
       for (const int64_t axis :
-           SlowestFirst(AxesExcept(layout.rank()), layout.strides)) {
+           SlowestFirst(AxisRange(0, layout.rank()), layout.strides)) {
         copy.layout.strides[axis] = stride /= layout.shape[axis];
       }
     }

@@ -39,7 +39,7 @@ using internal::TypeString;
 // Runs the trace, which is used up, into `outputs`. It plans only if the
 // signature is new.
 absl::Status Run(Trace& trace, absl::Span<const TensorCore> outputs) {
-  auto& cache = internal::ScheduleCache::Of(*trace.device);
+  auto& cache = internal::SchedulesOf(*trace.device);
   std::shared_ptr<const Schedule> schedule = cache.Find(trace.signature());
   if (schedule == nullptr) {
     STRIDA_ASSIGN_OR_RETURN(

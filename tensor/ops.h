@@ -5,13 +5,13 @@
 // docs/numpy.md maps NumPy's names to these.
 
 // IWYU pragma: begin_exports
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/eval.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/gemm.h"
 #include "strida/tensor/memory.h"
 #include "strida/tensor/ops/arithmetic.h"
-#include "strida/tensor/ops/axes.h"
 #include "strida/tensor/ops/convolution.h"
 #include "strida/tensor/ops/creation.h"
 #include "strida/tensor/ops/dtypes.h"

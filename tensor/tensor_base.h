@@ -14,6 +14,7 @@
 #include "absl/types/span.h"
 #include "strida/tensor/accessor.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/layout.h"
@@ -95,9 +96,8 @@ class TensorBase : public TensorHandle {
     return CoreAccess::Make<Window<T, Rank>>(ReverseAxes(core_));
   }
   // Axis i of the result is axis `axes[i]`.
-  absl::StatusOr<Window<T, Rank>> PermuteDims(
-      absl::Span<const int64_t> axes) const {
-    return Wrap<Window<T, Rank>>(PermuteCore(core_, axes));
+  absl::StatusOr<Window<T, Rank>> PermuteDims(const Integers& axes) const {
+    return Wrap<Window<T, Rank>>(PermuteCore(core_, axes.values()));
   }
   // As numpy.diagonal.
   absl::StatusOr<AnyRankWindow> Diagonal(int64_t offset = 0, int64_t axis1 = 0,

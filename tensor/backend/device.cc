@@ -83,7 +83,7 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> Device::Import(
 
 void Device::Adopt(backend::Buffer& buffer) const { buffer.device_ = *this; }
 
-internal::ScheduleCache& internal::ScheduleCache::Of(const Device& device) {
+internal::ScheduleCache& internal::SchedulesOf(const Device& device) {
   return device.state_->schedules;
 }
 

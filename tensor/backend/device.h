@@ -12,6 +12,7 @@
 
 namespace strida {
 
+class Device;
 namespace backend {
 class Backend;
 class Buffer;
@@ -19,6 +20,7 @@ class Buffer;
 namespace internal {
 class ScheduleCache;
 class WeakDevice;
+ScheduleCache& SchedulesOf(const Device& device);
 }  // namespace internal
 
 struct DeviceInfo {
@@ -64,7 +66,7 @@ class Device {
 
  private:
   friend class internal::WeakDevice;
-  friend class internal::ScheduleCache;
+  friend internal::ScheduleCache& internal::SchedulesOf(const Device& device);
   struct State;
 
   std::shared_ptr<State> state_;

@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
-#include "strida/tensor/backend/device.h"
 
 namespace strida::internal {
 
@@ -20,8 +19,6 @@ struct Schedule;
 // backend. Thread-safe.
 class ScheduleCache {
  public:
-  static ScheduleCache& Of(const Device& device);
-
   // Null if absent.
   std::shared_ptr<const Schedule> Find(std::string_view signature);
   void Insert(std::string_view signature,

@@ -128,6 +128,11 @@ constexpr DType PartDType(DType dtype) {
   return dtype == DType::kC128 ? DType::kF64 : dtype;
 }
 
+// What `dtype` is computed and summed in: f32 for f16 and bf16, or else itself.
+constexpr DType ComputeDType(DType dtype) {
+  return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
+}
+
 }  // namespace internal
 
 // A C++ type that has a DType: bool, an integer, Half, BFloat16, float, double,

@@ -20,30 +20,40 @@ struct Range {
   int64_t step;
 };
 
-// One entry of a NumPy subscript. `x[-1, 2:8:2, None, ...]` reads
-// `x.Slice({-1, Range(2, 8, 2), kNewAxis, kEllipsis})`.
-struct Index {
-  enum class Kind : uint8_t { kPosition, kRange, kNewAxis, kEllipsis };
+namespace internal {
+enum class IndexKind : uint8_t { kPosition, kRange, kNewAxis, kEllipsis };
+struct IndexAccess;
+}  // namespace internal
 
+// One entry of a NumPy subscript: an integer, a Range or a constant below.
+// `x[-1, 2:8:2, None, ...]` reads
+// `x.Slice({-1, Range(2, 8, 2), kNewAxis, kEllipsis})`.
+class Index {
+ public:
   // NOLINTBEGIN(google-explicit-constructor)
   template <internal::Integer T>
   constexpr Index(T position)
-      : kind(Kind::kPosition),
-        range(Shape::Extent(position).too_large
-                  ? INT64_MAX
-                  : static_cast<int64_t>(position),
-              {}) {}
-  constexpr Index(Range range) : kind(Kind::kRange), range(range) {}
+      : kind_(internal::IndexKind::kPosition),
+        range_(internal::Extent(position).too_large
+                   ? INT64_MAX
+                   : static_cast<int64_t>(position),
+               {}) {}
+  constexpr Index(Range range)
+      : kind_(internal::IndexKind::kRange), range_(range) {}
   // NOLINTEND(google-explicit-constructor)
-  constexpr explicit Index(Kind kind) : kind(kind), range({}, {}) {}
+  constexpr explicit Index(internal::IndexKind kind)
+      : kind_(kind), range_({}, {}) {}
 
-  Kind kind;
-  Range range;  // A position is held as `start`.
+ private:
+  friend struct internal::IndexAccess;
+
+  internal::IndexKind kind_;
+  Range range_;  // A position is held as `start`.
 };
 
-inline constexpr Index kAll(Index::Kind::kRange);
-inline constexpr Index kNewAxis(Index::Kind::kNewAxis);
-inline constexpr Index kEllipsis(Index::Kind::kEllipsis);
+inline constexpr Index kAll(internal::IndexKind::kRange);
+inline constexpr Index kNewAxis(internal::IndexKind::kNewAxis);
+inline constexpr Index kEllipsis(internal::IndexKind::kEllipsis);
 
 }  // namespace strida
 

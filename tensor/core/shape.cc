@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
@@ -81,6 +82,22 @@ absl::StatusOr<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
   Shape shape(std::move(dims));
   STRIDA_RETURN_IF_ERROR(shape.Validate());
   return shape;
+}
+
+Dims internal::AxisRange(int64_t first, int64_t end) {
+  Dims axes;
+  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Dims internal::AxesExcept(int64_t rank, absl::Span<const int64_t> excluded) {
+  Dims axes;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (std::find(excluded.begin(), excluded.end(), axis) == excluded.end()) {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
 }
 
 absl::StatusOr<int> internal::NormalizeAxis(int64_t axis, int rank) {

@@ -30,6 +30,17 @@ namespace internal {
 template <typename T>
 concept Integer = std::integral<T> && !std::same_as<T, bool>;
 
+// An integer of any type.
+struct Extent {
+  template <Integer T>
+  constexpr Extent(T extent)  // NOLINT(google-explicit-constructor)
+      : value(static_cast<int64_t>(extent)),
+        too_large(extent > 0 &&
+                  (value <= 0 || static_cast<T>(value) != extent)) {}
+  int64_t value;
+  bool too_large;
+};
+
 template <typename T>
 concept OptsIntoShape = requires(const T& value) { StridaShape(value); };
 
@@ -62,24 +73,14 @@ inline constexpr bool kIsIntegerTuple<std::pair<A, B>> = true;
 // type, with a value's thread safety.
 class Shape {
  public:
-  // An integer of any type.
-  struct Extent {
-    template <internal::Integer T>
-    constexpr Extent(T extent)  // NOLINT(google-explicit-constructor)
-        : value(static_cast<int64_t>(extent)),
-          too_large(extent > 0 &&
-                    (value <= 0 || static_cast<T>(value) != extent)) {}
-    int64_t value;
-    bool too_large;
-  };
   using value_type = int64_t;
   using const_iterator = const int64_t*;
 
   Shape() = default;
   // NOLINTBEGIN(google-explicit-constructor)
   Shape(Dims dims) : dims_(std::move(dims)) {}
-  Shape(std::initializer_list<Extent> extents) {
-    for (const Extent extent : extents) Append(extent);
+  Shape(std::initializer_list<internal::Extent> extents) {
+    for (const internal::Extent extent : extents) Append(extent);
   }
   template <internal::Integer T>
   Shape(T extent) {
@@ -138,7 +139,7 @@ class Shape {
   friend std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
  private:
-  void Append(Extent extent) {
+  void Append(internal::Extent extent) {
     dims_.push_back(extent.too_large ? INT64_MAX : extent.value);
     too_large_ |= extent.too_large;
   }
@@ -154,6 +155,10 @@ namespace internal {
 
 // `axis` in [0, rank), counting from the end if it is negative.
 absl::StatusOr<int> NormalizeAxis(int64_t axis, int rank);
+// first, first + 1, ..., end - 1.
+Dims AxisRange(int64_t first, int64_t end);
+// The axes in [0, rank) that are not among `excluded`, in order.
+Dims AxesExcept(int64_t rank, absl::Span<const int64_t> excluded);
 
 // "f32[2,3]", as error messages name a tensor.
 std::string TypeString(DType dtype, const Shape& shape);

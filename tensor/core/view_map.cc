@@ -80,13 +80,18 @@ Layout ViewMap::Apply(const Layout& source) const {
   return view;
 }
 
+struct IndexAccess {
+  static IndexKind Kind(const Index& index) { return index.kind_; }
+  static const Range& Bounds(const Index& index) { return index.range_; }
+};
+
 absl::StatusOr<ViewMap> SliceMap(const Shape& source,
                                  absl::Span<const Index> indices) {
-  using enum Index::Kind;
-  const auto count = [&](Index::Kind kind) {
+  using enum IndexKind;
+  const auto count = [&](IndexKind kind) {
     return std::count_if(
         indices.begin(), indices.end(),
-        [&](const Index& index) { return index.kind == kind; });
+        [&](const Index& index) { return IndexAccess::Kind(index) == kind; });
   };
   const int64_t used = count(kPosition) + count(kRange);
   if (count(kEllipsis) > 1) return Invalid("more than one ellipsis");
@@ -96,12 +101,14 @@ absl::StatusOr<ViewMap> SliceMap(const Shape& source,
   MapBuilder builder(source);
   int axis = 0;
   for (const Index& index : indices) {
-    if (index.kind == kNewAxis) {
+    const IndexKind kind = IndexAccess::Kind(index);
+    const Range& range = IndexAccess::Bounds(index);
+    if (kind == kNewAxis) {
       builder.AddAxis(1);
-    } else if (index.kind == kEllipsis) {
+    } else if (kind == kEllipsis) {
       for (int64_t i = used; i < source.rank(); ++i) builder.Keep(axis++);
-    } else if (index.kind == kPosition) {
-      const int64_t position = index.range.start.value_or(0);
+    } else if (kind == kPosition) {
+      const int64_t position = range.start.value_or(0);
       if (position < -source[axis] || position >= source[axis]) {
         return absl::OutOfRangeError(absl::StrCat("index ", position,
                                                   " is out of range for axis ",
@@ -110,11 +117,11 @@ absl::StatusOr<ViewMap> SliceMap(const Shape& source,
       builder.Start(axis, position < 0 ? position + source[axis] : position);
       ++axis;
     } else {
-      if (index.range.step == 0) return Invalid("a range's step is 0");
-      const auto [start, extent] = Resolve(index.range, source[axis]);
+      if (range.step == 0) return Invalid("a range's step is 0");
+      const auto [start, extent] = Resolve(range, source[axis]);
       builder.Start(axis, start);
       builder.AddAxis(extent);
-      builder.Walk(axis++, index.range.step);
+      builder.Walk(axis++, range.step);
     }
   }
   while (axis < source.rank()) builder.Keep(axis++);

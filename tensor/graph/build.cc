@@ -12,7 +12,6 @@
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
-#include "strida/tensor/core/view_map.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/node.h"
@@ -74,11 +73,6 @@ Expr MakeNode(Kind kind, DType dtype, const Shape& shape, Operands inputs,
   node.attributes = std::move(attributes);
   node.device = device;
   return expr;
-}
-
-Expr Spread(const Expr& x, const Shape& shape) {
-  if (x.shape() == shape) return x;
-  return View(x, internal::BroadcastMap(x.shape(), shape));
 }
 
 Expr WithShape(const Expr& x, const Shape& shape) {

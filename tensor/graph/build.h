@@ -28,9 +28,6 @@ absl::Status CheckOperands(absl::Span<const Expr> operands);
 Expr MakeNode(Kind kind, DType dtype, const Shape& shape, Operands inputs,
               Dims attributes = {}, uint8_t code = 0);
 
-// `x` broadcast to `shape`.
-Expr Spread(const Expr& x, const Shape& shape);
-
 // `x`, a constant (Node::constant_size is not 0), with another shape.
 Expr WithShape(const Expr& x, const Shape& shape);
 

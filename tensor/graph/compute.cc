@@ -14,34 +14,16 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/build.h"
+#include "strida/tensor/graph/matrices.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/node.h"
 
 namespace strida::graph {
-namespace {
 
+using internal::ComputeDType;
 using internal::Invalid;
 using internal::NormalizeAxis;
 using internal::TypeString;
-
-DType SumDType(DType dtype) {
-  return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
-}
-
-Shape BatchOf(const Expr& matrices) {
-  return Dims(matrices.shape().begin(), matrices.shape().end() - 2);
-}
-
-Shape Stacked(const Shape& batch, int64_t rows, int64_t columns) {
-  Dims dims = batch.dims();
-  dims.insert(dims.end(), {rows, columns});
-  return dims;
-}
-
-int64_t Rows(const Expr& x) { return x.shape()[x.rank() - 2]; }
-int64_t Columns(const Expr& x) { return x.shape()[x.rank() - 1]; }
-
-}  // namespace
 
 Expr Reduce(Reduction reduction, const Expr& x,
             absl::Span<const int64_t> axes) {
@@ -99,12 +81,13 @@ Expr Product(const Expr& a, const Expr& b) {
                    " with ", TypeString(b.dtype(), b.shape()));
   }
   STRIDA_ASSIGN_OR_RETURN(const Shape batch,
-                          BroadcastShapes(BatchOf(a), BatchOf(b)));
+                          BroadcastShapes(Batch(a), Batch(b)));
   const Shape shape = Stacked(batch, Rows(a), Columns(b));
-  if (Rows(b) == 0) return FilledLike(0, SumDType(a.dtype()), shape, {a, b});
-  return MakeNode(Kind::kProduct, SumDType(a.dtype()), shape,
-                  {Spread(a, Stacked(batch, Rows(a), Columns(a))),
-                   Spread(b, Stacked(batch, Rows(b), Columns(b)))});
+  if (Rows(b) == 0)
+    return FilledLike(0, ComputeDType(a.dtype()), shape, {a, b});
+  return MakeNode(Kind::kProduct, ComputeDType(a.dtype()), shape,
+                  {Broadcast(a, Stacked(batch, Rows(a), Columns(a))),
+                   Broadcast(b, Stacked(batch, Rows(b), Columns(b)))});
 }
 
 bool Offers(Composite composite, const Expr& x, int64_t width) {
@@ -120,8 +103,8 @@ Expr NormalizeRows(const Expr& x, const std::optional<Expr>& scale,
                    const std::optional<Expr>& bias, double epsilon,
                    bool centered) {
   Operands inputs = {x};
-  if (scale) inputs.push_back(Spread(*scale, Columns(x)));
-  if (bias) inputs.push_back(Spread(*bias, Columns(x)));
+  if (scale) inputs.push_back(Broadcast(*scale, Columns(x)));
+  if (bias) inputs.push_back(Broadcast(*bias, Columns(x)));
   return MakeNode(Kind::kNormalize, x.dtype(), x.shape(), std::move(inputs),
                   {std::bit_cast<int64_t>(epsilon), centered, scale.has_value(),
                    bias.has_value()});
@@ -133,7 +116,7 @@ Expr Convolve(const Expr& input, const Expr& weights, int64_t groups,
   STRIDA_RETURN_IF_ERROR(CheckOperands({input, weights}));
   Dims dims = {input.shape()[0], weights.shape()[0]};
   dims.insert(dims.end(), output_size.begin(), output_size.end());
-  const DType dtype = SumDType(input.dtype());
+  const DType dtype = ComputeDType(input.dtype());
   if (input.shape().num_elements() == 0 ||
       weights.shape().num_elements() == 0) {
     return FilledLike(0, dtype, dims, {input, weights});
@@ -150,9 +133,9 @@ Expr Attend(const Expr& query, const Expr& key, const Expr& value,
             const std::optional<Expr>& mask, double scale, bool causal) {
   Operands inputs = {query, key, value};
   STRIDA_RETURN_IF_ERROR(CheckOperands(inputs));
-  const Shape batch = BatchOf(query);
+  const Shape batch = Batch(query);
   if (mask) {
-    inputs.push_back(Spread(*mask, Stacked(batch, Rows(query), Rows(key))));
+    inputs.push_back(Broadcast(*mask, Stacked(batch, Rows(query), Rows(key))));
   }
   return MakeNode(Kind::kAttention, query.dtype(),
                   Stacked(batch, Rows(query), Columns(value)),

@@ -33,12 +33,12 @@ Expr Number(Kind kind, const Scalar& value, DType dtype) {
 
 // `x` broadcast for an elementwise user. The cast of a leaf moves above the
 // broadcast, where it fuses: repeating it costs less than a kernel of its own.
-Expr SpreadOperand(const Expr& x, const Shape& shape) {
+Expr BroadcastOperand(const Expr& x, const Shape& shape) {
   const Node& node = Node::Of(x);
   if (!node.is_cast_of_leaf() || node.constant_size != 0)
-    return Spread(x, shape);
+    return Broadcast(x, shape);
   return MakeNode(Kind::kElementwise, node.dtype, shape,
-                  {Spread(node.inputs[0], shape)}, {}, node.code);
+                  {Broadcast(node.inputs[0], shape)}, {}, node.code);
 }
 
 // The shape of a product that one of `inputs` reshapes, if the others take that
@@ -73,7 +73,7 @@ Expr Elementwise(Op op, DType dtype, Operands inputs) {
   }
   for (Expr& input : inputs) {
     if (!Node::Of(input).is_constant() && input.shape() != shape) {
-      input = SpreadOperand(input, shape);
+      input = BroadcastOperand(input, shape);
     }
   }
   if (const Shape* product_shape = ShapeOfReshapedProduct(inputs)) {
@@ -128,12 +128,12 @@ Expr Literal(const Scalar& value, DType dtype) {
 }
 
 Expr Fill(const Expr& x, const Shape& shape, const Device& device) {
-  if (!x.ok() || x.device() || !device) return Spread(x, shape);
+  if (!x.ok() || x.device() || !device) return Broadcast(x, shape);
   if (IsPair(x.dtype())) {
     return PairOf(Fill(RealPart(x), shape, device),
                   Fill(ImagPart(x), shape, device));
   }
-  const Expr spread = Spread(x, shape);
+  const Expr spread = Broadcast(x, shape);
   const Node& node = Node::Of(spread);
   if (node.is_constant()) {
     return ConstantLeaf(node.kind, node.payload, node.dtype, shape, &device);
@@ -228,7 +228,7 @@ Expr MakeComplex(const Expr& real, const Expr& imag) {
   STRIDA_ASSIGN_OR_RETURN(const Shape shape,
                           BroadcastShapes(real.shape(), imag.shape()));
   STRIDA_RETURN_IF_ERROR(shape.Validate(2 * SizeOf(real.dtype())));
-  return PairOf(Spread(real, shape), Spread(imag, shape));
+  return PairOf(Broadcast(real, shape), Broadcast(imag, shape));
 }
 
 Expr RealPart(const Expr& z) { return Part(z, 0); }

@@ -100,6 +100,12 @@ Expr View(const Expr& x, const absl::StatusOr<ViewMap>& map) {
                   ViewAttributes(*map));
 }
 
+Expr Broadcast(const Expr& x, const Shape& shape) {
+  if (!x.ok() || x.shape() == shape) return x;
+  STRIDA_RETURN_IF_ERROR(shape.Validate(SizeOf(x.dtype())));
+  return View(x, internal::BroadcastMap(x.shape(), shape));
+}
+
 Expr Reshape(const Expr& x, const Shape& shape) {
   if (!x.ok() || x.shape() == shape) return x;
   const Node& node = Node::Of(x);
@@ -166,7 +172,7 @@ Expr Gather(const Expr& data, absl::Span<const Expr> indices) {
                        Gather(ImagPart(data), indices));
   }
   Operands inputs = {data};
-  for (const Expr& index : indices) inputs.push_back(Spread(index, shape));
+  for (const Expr& index : indices) inputs.push_back(Broadcast(index, shape));
   return MakeNode(Kind::kGather, data.dtype(), shape, std::move(inputs));
 }
 
@@ -186,8 +192,8 @@ Expr Scatter(const Expr& target, absl::Span<const Expr> indices,
   }
   if (combine != Combine::kReplace) STRIDA_RETURN_IF_ERROR(CheckWide(target));
   if (shape.num_elements() == 0) return target;
-  Operands inputs = {target, Spread(updates, shape)};
-  for (const Expr& index : indices) inputs.push_back(Spread(index, shape));
+  Operands inputs = {target, Broadcast(updates, shape)};
+  for (const Expr& index : indices) inputs.push_back(Broadcast(index, shape));
   return MakeNode(Kind::kScatter, target.dtype(), target.shape(),
                   std::move(inputs), {}, static_cast<uint8_t>(combine));
 }

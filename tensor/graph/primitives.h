@@ -71,6 +71,8 @@ Expr ImagPart(const Expr& z);
 
 // Free on a tensor, a constant or an Iota; a computed `x` is stored first.
 Expr View(const Expr& x, const absl::StatusOr<internal::ViewMap>& map);
+// The View that repeats `x` to `shape`.
+Expr Broadcast(const Expr& x, const Shape& shape);
 // Infers one -1.
 Expr Reshape(const Expr& x, const Shape& shape);
 // Concatenates one or more parts of one dtype along `axis`, in [0, rank).
@@ -120,8 +122,8 @@ Expr NormalizeRows(const Expr& x, const std::optional<Expr>& scale,
 Expr Convolve(const Expr& input, const Expr& weights, int64_t groups,
               const Dims& stride, const Dims& dilation,
               const Dims& padding_before, const Dims& output_size);
-// See backend::AttentionKernel; the operands already have its shapes, with the
-// same leading axes, and at least one key and one key feature.
+// See backend::AttentionKernel. `mask` broadcasts; the others already have its
+// shapes, with the same leading axes, and at least one key and one key feature.
 Expr Attend(const Expr& query, const Expr& key, const Expr& value,
             const std::optional<Expr>& mask, double scale, bool causal);
 

@@ -12,6 +12,7 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/matrices.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/creation.h"
@@ -29,29 +30,26 @@ namespace strida {
 namespace {
 
 using formula::kInfinity;
-using internal::AxisRange;
+using graph::Batch;
+using graph::Columns;
+using graph::Rows;
+using graph::Stacked;
 using internal::Cast;
 using internal::CastScalar;
-using internal::Chain;
 using internal::CheckBroadcasts;
 using internal::CheckRankAtLeast;
 using internal::Describe;
-using internal::Extents;
 using internal::FloatDType;
 using internal::Invalid;
 using internal::Operands;
 using internal::Operation;
 using internal::Positions;
-using internal::Stretch;
 using internal::Widen;
 using internal::WithExtent;
 
-int64_t Rows(const Expr& x) { return x.shape()[x.rank() - 2]; }
-int64_t Columns(const Expr& x) { return x.shape()[x.rank() - 1]; }
 int64_t Heads(const Expr& x) {
   return x.rank() < 3 ? 1 : x.shape()[x.rank() - 3];
 }
-Shape Batch(const Expr& x) { return Extents(x, AxisRange(0, x.rank() - 2)); }
 
 // Operands of one float dtype, whose leading axes broadcast to `batch`.
 struct Attention {
@@ -65,15 +63,10 @@ struct Attention {
 };
 
 Expr ByKernel(const Attention& a) {
-  const auto stretch = [&](const Expr& x, int64_t rows, int64_t columns) {
-    return Stretch(x, Chain({a.batch.dims(), {rows, columns}}));
-  };
   const auto whole = [&](const Expr& x) {
-    return stretch(x, Rows(x), Columns(x));
+    return graph::Broadcast(x, Stacked(a.batch, Rows(x), Columns(x)));
   };
-  std::optional<Expr> mask;
-  if (a.mask) mask = stretch(*a.mask, Rows(a.query), Rows(a.key));
-  return graph::Attend(whole(a.query), whole(a.key), whole(a.value), mask,
+  return graph::Attend(whole(a.query), whole(a.key), whole(a.value), a.mask,
                        a.scale, a.causal);
 }
 
@@ -95,8 +88,7 @@ Expr ByProducts(const Attention& a) {
 }
 
 Expr Attend(const Attention& a) {
-  const Shape shape =
-      Chain({a.batch.dims(), {Rows(a.query), Columns(a.value)}});
+  const Shape shape = Stacked(a.batch, Rows(a.query), Columns(a.value));
   STRIDA_RETURN_IF_ERROR(shape.Validate());
   if (Rows(a.key) == 0 || shape.num_elements() == 0) {
     return Zeros(shape, a.query.dtype(), a.query.device());
@@ -112,8 +104,7 @@ Expr Attend(const Attention& a) {
 // Splits the heads of every operand into `groups` and what shares each, so that
 // a key head reaches its queries by broadcasting.
 Expr AttendInGroups(Attention a, int64_t groups) {
-  const Shape shape =
-      Chain({a.batch.dims(), {Rows(a.query), Columns(a.value)}});
+  const Shape shape = Stacked(a.batch, Rows(a.query), Columns(a.value));
   const auto split = [&](const Shape& whole, int from_end) -> Shape {
     if (whole.rank() < from_end) return whole;
     Dims dims = whole.dims();
@@ -184,7 +175,7 @@ Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
         return Invalid("mask ", Describe(*mask), " is neither bool nor float");
       }
       STRIDA_RETURN_IF_ERROR(CheckBroadcasts(
-          "mask", *mask, Chain({batch->dims(), {Rows(query), Rows(key)}})));
+          "mask", *mask, Stacked(*batch, Rows(query), Rows(key))));
       attention.mask = AdditiveMask(*mask, dtype, query.device());
       STRIDA_RETURN_IF_ERROR(attention.mask->status());
     }

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida {
 

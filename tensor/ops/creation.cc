@@ -44,7 +44,6 @@ using internal::Invalid;
 using internal::kUnitAxis;
 using internal::Operation;
 using internal::Positions;
-using internal::Stretch;
 
 Expr Filled(const Shape& shape, const Scalar& value, DType dtype,
             const Device& device) {
@@ -244,7 +243,7 @@ absl::StatusOr<std::vector<Expr>> Meshgrid(absl::Span<const Expr> vectors,
         for (size_t i = 0; i < vectors.size(); ++i) {
           Dims axes(vectors.size(), kUnitAxis);
           axes[axis_of(i)] = 0;
-          results.push_back(Stretch(Arrange(vectors[i], axes), grid));
+          results.push_back(graph::Broadcast(Arrange(vectors[i], axes), grid));
           STRIDA_RETURN_IF_ERROR(results.back().status());
         }
         return results;

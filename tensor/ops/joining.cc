@@ -11,6 +11,7 @@
 #include "absl/numeric/int128.h"
 #include "absl/types/span.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/shape.h"
@@ -18,7 +19,6 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
-#include "strida/tensor/ops/axes.h"
 #include "strida/tensor/ops/indexing.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
@@ -44,7 +44,6 @@ using internal::kUnitAxis;
 using internal::Operation;
 using internal::Positions;
 using internal::SliceAxis;
-using internal::Stretch;
 using internal::WithExtent;
 
 // `parts` in their common dtype, each passed through `prepare`, along `axis`.
@@ -84,7 +83,7 @@ Expr Replicate(const Expr& x, const Dims& counts, bool each_element) {
     STRIDA_RETURN_IF_ERROR(Shape(stretched).Validate());
     result[axis] *= counts[axis];
   }
-  return graph::Reshape(Stretch(Arrange(x, axes), stretched), result);
+  return graph::Reshape(graph::Broadcast(Arrange(x, axes), stretched), result);
 }
 
 // Where in an axis of `extent` each of `positions`, some outside it, reads.

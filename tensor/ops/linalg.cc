@@ -6,13 +6,13 @@
 
 #include "absl/status/status.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
-#include "strida/tensor/ops/axes.h"
 #include "strida/tensor/ops/internal/complex_math.h"
 #include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
@@ -26,6 +26,7 @@ namespace {
 using formula::Value;
 using internal::ArithmeticDType;
 using internal::Arrange;
+using internal::AxesExcept;
 using internal::AxesOf;
 using internal::AxisLast;
 using internal::AxisOf;
@@ -39,7 +40,6 @@ using internal::Extents;
 using internal::Invalid;
 using internal::kUnitAxis;
 using internal::Operation;
-using internal::OtherAxes;
 
 // The matrix product in `dtype`, as a reduction over [..., m, k, n].
 Expr SumOfProducts(const Expr& a, const Expr& b, DType dtype) {
@@ -103,8 +103,8 @@ Expr Contraction(const Expr& a, const Expr& b, const Dims& a_axes,
   for (size_t i = 0; i < a_axes.size(); ++i) {
     STRIDA_RETURN_IF_ERROR(CheckContracts(a, a_axes[i], b, b_axes[i]));
   }
-  const Dims rows = OtherAxes(a, a_axes);
-  const Dims columns = OtherAxes(b, b_axes);
+  const Dims rows = AxesExcept(a.rank(), a_axes);
+  const Dims columns = AxesExcept(b.rank(), b_axes);
   if (a_axes.empty()) {
     return graph::Reshape(Cast(a, dtype),
                           Chain({a.shape().dims(), Dims(b.rank(), 1)})) *
@@ -149,9 +149,9 @@ Expr VecDot(const Expr& a, const Expr& b, int64_t axis) {
     STRIDA_ASSIGN_OR_RETURN(const int a_axis, AxisOf(a, axis));
     STRIDA_ASSIGN_OR_RETURN(const int b_axis, AxisOf(b, axis));
     STRIDA_RETURN_IF_ERROR(CheckContracts(a, a_axis, b, b_axis));
-    STRIDA_RETURN_IF_ERROR(
-        CheckBatches(a, OtherAxes(a, {a_axis}), b, OtherAxes(b, {b_axis})));
-    const DType wide = IsNarrowFloat(dtype) ? DType::kF32 : dtype;
+    STRIDA_RETURN_IF_ERROR(CheckBatches(a, AxesExcept(a.rank(), {a_axis}), b,
+                                        AxesExcept(b.rank(), {b_axis})));
+    const DType wide = internal::ComputeDType(dtype);
     const Expr terms =
         Conj(Cast(AxisLast(a, a_axis), wide)) * Cast(AxisLast(b, b_axis), wide);
     return Cast(Sum(terms, -1, /*keepdims=*/false, wide), dtype);

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "absl/types/span.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida {
 

@@ -12,13 +12,13 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/core/view_map.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/ops/axes.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/views.h"
 
@@ -27,6 +27,7 @@ namespace {
 
 using internal::Annotate;
 using internal::Arrange;
+using internal::AxesExcept;
 using internal::AxesOf;
 using internal::AxisOf;
 using internal::AxisRange;
@@ -38,9 +39,7 @@ using internal::Describe;
 using internal::Extents;
 using internal::Invalid;
 using internal::Operation;
-using internal::OtherAxes;
 using internal::SliceAxis;
-using internal::Stretch;
 using ExprsOr = absl::StatusOr<std::vector<Expr>>;
 
 Expr Swapped(const Expr& x, int axis1, int axis2) {
@@ -85,7 +84,7 @@ Expr Squeeze(const Expr& x, const Axes& axes) {
                        " is not of extent 1");
       }
     }
-    return graph::Reshape(x, Extents(x, OtherAxes(x, removed)));
+    return graph::Reshape(x, Extents(x, AxesExcept(x.rank(), removed)));
   });
 }
 
@@ -93,7 +92,7 @@ Expr BroadcastTo(const Expr& x, const Shape& shape) {
   return Operation("BroadcastTo", {x}, [&]() -> Expr {
     STRIDA_RETURN_IF_ERROR(shape.Validate());
     STRIDA_RETURN_IF_ERROR(CheckBroadcasts("operand", x, shape));
-    return Stretch(x, shape);
+    return graph::Broadcast(x, shape);
   });
 }
 
@@ -102,7 +101,7 @@ ExprsOr BroadcastArrays(absl::Span<const Expr> operands) {
     STRIDA_ASSIGN_OR_RETURN(const Shape shape, CommonShape(operands));
     std::vector<Expr> results;
     for (const Expr& operand : operands) {
-      results.push_back(Stretch(operand, shape));
+      results.push_back(graph::Broadcast(operand, shape));
       STRIDA_RETURN_IF_ERROR(results.back().status());
     }
     return results;
@@ -149,8 +148,8 @@ Expr MoveAxis(const Expr& x, const Integers& source,
       return Invalid("cannot move ", from.size(), " axes of ", Describe(x),
                      " to ", to.size(), " places");
     }
-    const Dims sources = Chain({from, OtherAxes(x, from)});
-    const Dims places = Chain({to, OtherAxes(x, to)});
+    const Dims sources = Chain({from, AxesExcept(x.rank(), from)});
+    const Dims places = Chain({to, AxesExcept(x.rank(), to)});
     Dims order(x.rank());
     for (int i = 0; i < x.rank(); ++i) order[places[i]] = sources[i];
     return Arrange(x, order);

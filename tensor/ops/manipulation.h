@@ -9,11 +9,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida {
 

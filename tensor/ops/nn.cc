@@ -43,7 +43,6 @@ using internal::kUnitAxis;
 using internal::Lift;
 using internal::Operands;
 using internal::Operation;
-using internal::Stretch;
 using internal::Unary;
 using internal::WideDType;
 using internal::Widen;
@@ -97,7 +96,7 @@ Expr NormalizeByKernel(const Expr& x, const Shape& row,
       [&](const std::optional<Expr>& parameter) -> std::optional<Expr> {
     if (!parameter) return std::nullopt;
     const Expr cast = Cast(*parameter, x.dtype());
-    return Flatten(cast.device() ? Stretch(cast, row)
+    return Flatten(cast.device() ? graph::Broadcast(cast, row)
                                  : graph::Fill(cast, row, x.device()));
   };
   const Shape rows = Chain(
@@ -190,12 +189,13 @@ Expr RmsNorm(const Expr& x, const std::optional<Expr>& scale,
 
 Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
                const std::optional<Expr>& scale,
-               const std::optional<Expr>& bias, double epsilon) {
+               const std::optional<Expr>& bias,
+               const BatchNormOptions& options) {
   const Operands operands = {x, mean, variance, scale, bias};
   return Operation("BatchNorm", operands, [&]() -> Expr {
     STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType(operands));
     STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(x, 2));
-    STRIDA_RETURN_IF_ERROR(CheckEpsilon(epsilon));
+    STRIDA_RETURN_IF_ERROR(CheckEpsilon(options.epsilon));
     for (const Expr* parameter : Operands{mean, variance, scale, bias}) {
       if (parameter->shape() != Shape(x.shape()[1])) {
         return Invalid(Describe(*parameter), " does not match the channels of ",
@@ -206,7 +206,8 @@ Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
       return Cast(operand, WideDType(dtype));
     };
     const Dims channel = Chain({{0}, Dims(x.rank() - 2, kUnitAxis)});
-    const Expr gain = Affine(1 / Sqrt(wide(variance) + epsilon), scale, {});
+    const Expr gain =
+        Affine(1 / Sqrt(wide(variance) + options.epsilon), scale, {});
     Expr result =
         (wide(x) - wide(Arrange(mean, channel))) * Arrange(gain, channel);
     if (bias) result = result + wide(Arrange(*bias, channel));

@@ -39,11 +39,16 @@ Expr LayerNorm(const Expr& x, const std::optional<Expr>& scale = {},
 // x / Sqrt(Mean(x * x) + epsilon) * scale, in the same way.
 Expr RmsNorm(const Expr& x, const std::optional<Expr>& scale = {},
              const NormOptions& options = {});
+
+struct BatchNormOptions {
+  double epsilon = 1e-5;
+};
 // Inference: LayerNorm's formula with the given statistics. `x` is [batch,
 // channels, ...] and the rest are [channels].
 Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
                const std::optional<Expr>& scale = {},
-               const std::optional<Expr>& bias = {}, double epsilon = 1e-5);
+               const std::optional<Expr>& bias = {},
+               const BatchNormOptions& options = {});
 
 struct AttentionOptions {
   // Broadcasts to [..., queries, keys]. A bool keeps the keys where it is true,

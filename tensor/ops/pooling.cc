@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/scalar.h"
@@ -12,7 +13,6 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
-#include "strida/tensor/ops/axes.h"
 #include "strida/tensor/ops/convolution.h"
 #include "strida/tensor/ops/creation.h"
 #include "strida/tensor/ops/internal/formula.h"

@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/functional/function_ref.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/scalar.h"
@@ -17,7 +18,6 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
-#include "strida/tensor/ops/axes.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/views.h"
@@ -33,6 +33,7 @@ using internal::Along;
 using internal::AlongAxisOrFlat;
 using internal::ArithmeticDType;
 using internal::Arrange;
+using internal::AxesExcept;
 using internal::AxesOf;
 using internal::AxisOf;
 using internal::Bordered;
@@ -46,7 +47,6 @@ using internal::Invalid;
 using internal::IsIntegral;
 using internal::Operands;
 using internal::Operation;
-using internal::OtherAxes;
 using internal::PartDType;
 using internal::RealDType;
 using internal::SliceAxis;
@@ -78,13 +78,13 @@ Expr Reducing(std::string_view name, const Expr& x, const Axes& axes,
 // `value` in the shape that reducing `axes` of `x` leaves.
 Expr Everywhere(const Scalar& value, DType dtype, const Expr& x,
                 const Dims& axes) {
-  return graph::Fill(CastScalar(value, dtype), Extents(x, OtherAxes(x, axes)),
-                     x.device());
+  return graph::Fill(CastScalar(value, dtype),
+                     Extents(x, AxesExcept(x.rank(), axes)), x.device());
 }
 
 // Multiplies halves until one element is left.
 Expr ComplexProduct(const Expr& z, const Dims& axes) {
-  const Dims kept = OtherAxes(z, axes);
+  const Dims kept = AxesExcept(z.rank(), axes);
   int64_t count = CountAlong(z, axes);
   if (count == 0) return Everywhere(1, z.dtype(), z, axes);
   Expr factors = graph::Reshape(Arrange(z, Chain({axes, kept})),

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida {
 

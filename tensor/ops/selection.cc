@@ -148,19 +148,22 @@ absl::StatusOr<UniqueResult> Unique(std::string_view name, const Expr& x,
 
 }  // namespace
 
+std::vector<Expr> internal::Unravel(Expr positions, const Shape& shape) {
+  std::vector<Expr> coordinates(shape.rank());
+  for (int axis = shape.rank() - 1; axis > 0; --axis) {
+    coordinates[axis] = positions % shape[axis];
+    positions = FloorDivide(positions, shape[axis]);
+  }
+  if (shape.rank() > 0) coordinates[0] = std::move(positions);
+  return coordinates;
+}
+
 absl::StatusOr<std::vector<Tensor<>>> Nonzero(const Expr& x) {
-  return Operation("Nonzero", {x},
-                   [&]() -> absl::StatusOr<std::vector<Tensor<>>> {
-                     STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(x, 1));
-                     Expr rest = TruePositions(Truth(x));
-                     std::vector<Expr> coordinates(x.rank());
-                     for (int axis = x.rank() - 1; axis > 0; --axis) {
-                       coordinates[axis] = rest % x.shape()[axis];
-                       rest = FloorDivide(rest, x.shape()[axis]);
-                     }
-                     coordinates[0] = rest;
-                     return EvalAll(coordinates);
-                   });
+  const auto build = [&]() -> absl::StatusOr<std::vector<Tensor<>>> {
+    STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(x, 1));
+    return EvalAll(internal::Unravel(TruePositions(Truth(x)), x.shape()));
+  };
+  return Operation("Nonzero", {x}, build);
 }
 
 TensorOr MaskedSelect(const Expr& x, const Expr& mask) {

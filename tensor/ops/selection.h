@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/tensor.h"
 
@@ -42,6 +43,12 @@ absl::StatusOr<UniqueResult> UniqueInverse(const Expr& x);
 // Only `values`.
 absl::StatusOr<Tensor<>> UniqueValues(const Expr& x);
 
+namespace internal {
+
+// For each axis of `shape`, the coordinates of the row-major `positions`.
+std::vector<Expr> Unravel(Expr positions, const Shape& shape);
+
+}  // namespace internal
 }  // namespace strida
 
 #endif  // STRIDA_TENSOR_OPS_SELECTION_H_

@@ -47,16 +47,6 @@ int64_t AxisMerger::Keep(int64_t axis) {
   return extent;
 }
 
-Dims AxesExcept(int64_t rank, absl::Span<const int64_t> excluded) {
-  Dims axes;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    if (std::find(excluded.begin(), excluded.end(), axis) == excluded.end()) {
-      axes.push_back(axis);
-    }
-  }
-  return axes;
-}
-
 Dims SlowestFirst(Dims axes, const Dims& strides) {
   std::sort(axes.begin(), axes.end(), [&](int64_t a, int64_t b) {
     return std::pair(std::abs(strides[b]), a) <

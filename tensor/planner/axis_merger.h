@@ -29,9 +29,6 @@ class AxisMerger {
   std::vector<Dims> strides_;
 };
 
-// The axes in [0, rank) that are not among `excluded`.
-Dims AxesExcept(int64_t rank, absl::Span<const int64_t> excluded = {});
-
 // `axes`, reordered so that the magnitudes of their `strides` shrink.
 Dims SlowestFirst(Dims axes, const Dims& strides);
 

@@ -66,7 +66,7 @@ backend::MatMulKernel MatMul(const Node& node, const ProductOperands& operands,
       node.shape,
       Pointers(kernel.epilogue.inputs, {&kernel.a, &kernel.b, &kernel.output}));
   // Batch axes that share one `b` fold into m.
-  kernel.batch = merger.Merge(AxesExcept(m_axis + 1));
+  kernel.batch = merger.Merge(AxisRange(0, m_axis + 1));
   if (kernel.batch.empty() || kernel.b.strides.back() != 0) {
     kernel.batch.push_back(merger.Keep(-1));
   }
@@ -131,7 +131,7 @@ backend::GatherKernel Gather(absl::Span<const Place> inputs,
   kernel.data.dtype = kernel.output.dtype = BitsOf(output.dtype);
   kernel.shape = AxisMerger(shape, Pointers(kernel.indices,
                                             {&kernel.data, &kernel.output}))
-                     .Merge(AxesExcept(shape.rank()));
+                     .Merge(AxisRange(0, shape.rank()));
   return kernel;
 }
 
@@ -149,7 +149,7 @@ backend::ScatterKernel Scatter(const Node& node, absl::Span<const Place> inputs,
   }
   kernel.shape = AxisMerger(shape, Pointers(kernel.indices,
                                             {&kernel.updates, &kernel.target}))
-                     .Merge(AxesExcept(shape.rank()));
+                     .Merge(AxisRange(0, shape.rank()));
   return kernel;
 }
 
@@ -180,7 +180,7 @@ backend::AttentionKernel Attention(const Node& node,
       .scale = std::bit_cast<double>(node.attributes[0]),
       .causal = node.attributes[1] != 0};
   kernel.batch =
-      AxisMerger(node.shape, Pointers(operands, {})).Merge(AxesExcept(rows));
+      AxisMerger(node.shape, Pointers(operands, {})).Merge(AxisRange(0, rows));
   for (size_t i = 0; i < operands.size(); ++i) {
     const Dims& whole = (i < inputs.size() ? inputs[i] : output).layout.strides;
     operands[i].strides.insert(operands[i].strides.end(), whole.end() - 2,
@@ -244,7 +244,7 @@ Launch LowerMap(BoundProgram body, std::vector<Place> outputs) {
   kernel.shape =
       AxisMerger(layout.shape,
                  Pointers(kernel.inputs, Pointers(kernel.outputs, {})))
-          .Merge(SlowestFirst(AxesExcept(layout.rank()), layout.strides));
+          .Merge(SlowestFirst(AxisRange(0, layout.rank()), layout.strides));
   return MakeLaunch(std::move(kernel), {}, std::move(body), std::move(outputs));
 }
 

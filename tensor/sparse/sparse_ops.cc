@@ -14,6 +14,7 @@
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
 #include "strida/tensor/core/layout.h"
@@ -105,12 +106,7 @@ absl::StatusOr<SparseTensor> FromPositions(const Shape& shape,
                                            const Expr& positions,
                                            const Expr& values,
                                            SparseFormat format) {
-  std::vector<Expr> coordinates(shape.rank());
-  Expr rest = positions;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    coordinates[axis] = axis == 0 ? rest : rest % shape[axis];
-    rest = FloorDivide(rest, shape[axis]);
-  }
+  const std::vector<Expr> coordinates = internal::Unravel(positions, shape);
   if (format == SparseFormat::kCoo) return MakeCoo(shape, coordinates, values);
   if (shape.rank() != 2)
     return Invalid("CSR needs a matrix, not shape ", shape);
@@ -185,8 +181,8 @@ absl::StatusOr<SparseTensor> Transpose(const SparseTensor& sparse) {
 }
 
 absl::StatusOr<SparseTensor> PermuteDims(const SparseTensor& sparse,
-                                         absl::Span<const int64_t> axes) {
-  const auto map = internal::PermuteMap(sparse.shape(), axes);
+                                         const Integers& axes) {
+  const auto map = internal::PermuteMap(sparse.shape(), axes.values());
   if (!map.ok()) return internal::Annotate("PermuteDims", map.status());
   const std::vector<Expr> before = Coordinates(sparse);
   std::vector<Expr> after;

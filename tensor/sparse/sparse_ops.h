@@ -5,11 +5,9 @@
 // number of entries (and for CSR the rows), never the dense size, except where
 // the input or the result is dense.
 
-#include <cstdint>
-
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/sparse/sparse_tensor.h"
 
@@ -32,7 +30,7 @@ absl::StatusOr<SparseTensor> Canonicalize(const SparseTensor& sparse);
 // Reverses or permutes the axes, keeping the format.
 absl::StatusOr<SparseTensor> Transpose(const SparseTensor& sparse);
 absl::StatusOr<SparseTensor> PermuteDims(const SparseTensor& sparse,
-                                         absl::Span<const int64_t> axes);
+                                         const Integers& axes);
 
 // Applies `function` to the values of the canonical form. The elements that are
 // not stored stay zero.

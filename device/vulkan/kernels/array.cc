@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -92,12 +91,6 @@ Dims DenseStrides(const Dims& shape) {
     stride = Count({stride, shape[axis]});
   }
   return strides;
-}
-
-Dims AxisRange(int64_t begin, int64_t end) {
-  Dims axes(end - begin);
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
 }
 
 int64_t Count(const Dims& shape, const Dims& axes) {

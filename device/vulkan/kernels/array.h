@@ -14,6 +14,8 @@
 
 namespace strida::vulkan::internal {
 
+using ::strida::internal::AxisRange;
+
 // Shaders count in 32 bits, with room to round up. No array of a pass may span
 // more elements, and no index may have more values.
 inline constexpr int64_t kMaxElements = (int64_t{1} << 31) - (1 << 20);
@@ -52,8 +54,6 @@ std::vector<Array> InputArrays(int first, const backend::Program& program,
 Array ScratchArray(Recipe& recipe, DType dtype, const Dims& shape);
 
 Dims DenseStrides(const Dims& shape);
-// The axes from `begin` up to `end`.
-Dims AxisRange(int64_t begin, int64_t end);
 // The product of the extents of `axes`, or of all. It saturates.
 int64_t Count(const Dims& shape, const Dims& axes);
 int64_t Count(const Dims& shape);

@@ -18,7 +18,7 @@ struct Capabilities {
   // The same without the fast paths, for when a driver rejects one.
   Capabilities Plain() const {
     Capabilities plain = *this;
-    plain.quads = plain.subgroups = plain.turns_tiles = false;
+    plain.quads = plain.subgroups = plain.has_fast_shared_memory = false;
     plain.unrolls = plain.has_many_registers = false;
     plain.fragment_size = 0;
     return plain;
@@ -44,8 +44,8 @@ struct Capabilities {
   // Whether to unroll long loops, which on a CPU takes seconds to compile.
   bool unrolls = true;
   bool has_many_registers = true;  // For dozens of values in each thread.
-  // Whether scattered accesses gain from going through shared memory.
-  bool turns_tiles = true;
+  // Whether shared memory and its barriers cost less than scattered accesses.
+  bool has_fast_shared_memory = true;
   int64_t busy_threads = 1 << 13;  // How many threads fill the device.
   // The fewest elements that a thread takes before others are called to help.
   int64_t min_run = 4;

@@ -12,6 +12,8 @@
 
 namespace strida::vulkan::internal {
 
+using ::strida::internal::ComputeDType;
+
 // The type that holds a `dtype` in a shader.
 std::string_view GlslType(DType dtype);
 
@@ -33,11 +35,6 @@ bool NeedsMath(backend::Op op);
 double ProgramWork(const backend::Program& program);
 // What moving one element to or from memory costs.
 inline constexpr double kMemoryWork = 32;
-
-// What f16 and bf16 are computed in, and otherwise `dtype`.
-inline DType Widened(DType dtype) {
-  return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
-}
 
 }  // namespace strida::vulkan::internal
 

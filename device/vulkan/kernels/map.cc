@@ -166,7 +166,7 @@ absl::Status AddJob(Draft& draft, MapJob job) {
   }
   for (const Array& input : job.inputs) {
     const int axis = TransposedAxis(job, input);
-    if (axis >= 0 && draft.capabilities.turns_tiles) {
+    if (axis >= 0 && draft.capabilities.has_fast_shared_memory) {
       return AddTiles(draft, job, axis);
     }
   }

@@ -87,7 +87,7 @@ bool FinishesQuads(const ProductJob& job) {
 // `partial` if there is one.
 void Declare(Shader& shader, const ProductJob& job, const Geometry& geometry,
              const std::optional<Array>& partial, bool finishes_quads = false) {
-  const DType sum = Widened(job.a.dtype);
+  const DType sum = ComputeDType(job.a.dtype);
   shader.Define("Sum", GlslType(sum));
   shader.DefineCast("WIDEN", job.a.dtype, sum);
   std::vector<std::string> names;
@@ -131,7 +131,7 @@ absl::Status AddTiled(Draft& draft, const ProductJob& job,
   const Tile tile = ChooseTile(geometry, job.a.dtype, capabilities);
   const int64_t split_depth = SplitDepth(geometry, tile, capabilities);
   const int64_t splits = CeilDivide(geometry.depth, split_depth);
-  const DType sum = Widened(job.a.dtype);
+  const DType sum = ComputeDType(job.a.dtype);
   Dims sums(job.shape.begin(), job.shape.begin() + job.first_depth_axis);
   std::optional<Array> partial;
   if (splits > 1) {
@@ -201,7 +201,7 @@ absl::Status AddDirect(Draft& draft, const ProductJob& job,
 // A product with a vector reads its matrix once, as a reduction does.
 absl::Status AddAsReduction(Draft& draft, const ProductJob& job) {
   const DType dtype = job.a.dtype;
-  const DType sum = Widened(dtype);
+  const DType sum = ComputeDType(dtype);
   backend::Program multiply = {.instructions = {{Op::kInput, dtype, {}, 0},
                                                 {Op::kInput, dtype, {}, 1},
                                                 {Op::kCast, sum, {0}},

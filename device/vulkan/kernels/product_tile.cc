@@ -66,7 +66,7 @@ int64_t Tile::Count(const ProductSize& size) const {
 
 Tile ChooseTile(const ProductSize& size, DType dtype,
                 const Capabilities& capabilities) {
-  const int64_t sum_size = SizeOf(Widened(dtype));
+  const int64_t sum_size = SizeOf(ComputeDType(dtype));
   const int64_t most_sum_bytes =
       capabilities.has_many_registers ? 64 * 4 : 16 * sum_size;
   const std::vector<Tile> tiles = Candidates(dtype, capabilities);

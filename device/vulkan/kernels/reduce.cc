@@ -66,7 +66,8 @@ Division Divide(const ReduceJob& job, const Capabilities& capabilities,
   // than this one with barriers.
   constexpr int64_t kSmallTeam = 8;
   const bool needs_passes = loads * width > division.team_size * kMaxRun;
-  if (!capabilities.turns_tiles && division.adjacent && needs_passes) {
+  if (!capabilities.has_fast_shared_memory && division.adjacent &&
+      needs_passes) {
     division.team_size = std::min(division.team_size, kSmallTeam);
   }
   const bool is_light =

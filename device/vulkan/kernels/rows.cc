@@ -85,7 +85,7 @@ class RowShader : public Shader {
 absl::Status AddPasses(Draft& draft, const backend::SoftmaxKernel& kernel) {
   RowShader shader("softmax", draft.capabilities, kernel.dtype, kernel.rows,
                    kernel.columns);
-  shader.UseMath(Widened(kernel.dtype));
+  shader.UseMath(ComputeDType(kernel.dtype));
   shader.Define("LOGARITHM", kernel.logarithm);
   return std::move(shader).Finish(draft);
 }
@@ -96,7 +96,7 @@ absl::Status AddPasses(Draft& draft, const backend::NormalizeKernel& kernel) {
   shader.Define("CENTERED", kernel.centered);
   shader.Define("HAS_SCALE", kernel.has_scale);
   shader.Define("HAS_BIAS", kernel.has_bias);
-  const DType real = Widened(kernel.dtype);
+  const DType real = ComputeDType(kernel.dtype);
   shader.Parameter("epsilon", real, Scalar(kernel.epsilon).BitsAs(real));
   if (kernel.has_scale) shader.BindRow("gain");
   if (kernel.has_bias) shader.BindRow("bias");

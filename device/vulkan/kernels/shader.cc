@@ -64,7 +64,7 @@ void Shader::DefineCast(std::string_view macro, DType from, DType to) {
 }
 
 void Shader::DefineReal(DType dtype) {
-  const DType real = Widened(dtype);
+  const DType real = ComputeDType(dtype);
   const Scalar lowest = -std::numeric_limits<double>::infinity();
   Define("Real", GlslType(real));
   Define("LOWEST", Constant(real, lowest.BitsAs(real)));

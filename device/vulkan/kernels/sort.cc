@@ -83,7 +83,7 @@ absl::Status AddMerge(Draft& draft, const SortJob& job, int64_t run_length,
   Shader shader("sort_merge", draft.capabilities, job.shape);
   Declare(shader, job, run_length, to);
   shader.Define("ITEMS", items);
-  shader.Define("HANDS_OVER", draft.capabilities.turns_tiles);
+  shader.Define("HANDS_OVER", draft.capabilities.has_fast_shared_memory);
   shader.Bind("run_keys", from.keys, Access::kRead);
   shader.Bind("run_indices", from.indices, Access::kRead);
   const int64_t length = job.shape.back();

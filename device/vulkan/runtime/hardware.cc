@@ -216,7 +216,7 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
           .near_bytes = INT32_MAX,
           .unrolls = is_gpu,
           .has_many_registers = is_gpu,
-          .turns_tiles = is_gpu,
+          .has_fast_shared_memory = is_gpu,
           .busy_threads = kind.busy_threads * (scale < 3 ? 1 : 2),
           .min_run = kind.min_run,
           .work_budget = kind.work_budget * static_cast<double>(scale)};

@@ -64,8 +64,6 @@ class ReplacementFile {
   void JoinTo(const ReplacementFile& whole);
 
   absl::Status Write(uint64_t offset, std::string_view bytes) const;
-  // Where what has been written can be opened, until Commit().
-  std::string PendingPath() const;
   // Windows may refuse to replace a file that is open, and then it is kept.
   absl::Status Commit();
 

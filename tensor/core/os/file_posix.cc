@@ -144,10 +144,6 @@ absl::Status ReplacementFile::Write(uint64_t offset,
   return absl::OkStatus();
 }
 
-std::string ReplacementFile::PendingPath() const {
-  return is_linked_ ? temporary_path_ : DescriptorPath(descriptor_);
-}
-
 absl::Status ReplacementFile::Commit() {
   // The old file is given up only for one that has reached the disk.
   if (replaces_ && !FlushToDisk(descriptor_)) return LastError("cannot write");

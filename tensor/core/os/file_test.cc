@@ -59,7 +59,6 @@ TEST_F(FileTest, AppearsOnlyOnCommit) {
   ASSERT_EQ(file->Write(3, "def"), kOk);
   ASSERT_EQ(file->Write(0, "abc"), kOk);
   EXPECT_FALSE(Exists(path_));
-  EXPECT_EQ(Load(file->PendingPath()), "abcdef");
   ASSERT_EQ(file->Commit(), kOk);
   EXPECT_EQ(Load(path_), "abcdef");
   EXPECT_THAT(Names(), ElementsAre("file"));
@@ -112,7 +111,8 @@ TEST_F(FileTest, ReachesPastFourGibibytes) {
   constexpr uint64_t kOffset = (uint64_t{1} << 32) + 5;
   const auto writer = ReplacementFile::Create(path_).value();
   ASSERT_EQ(writer->Write(kOffset, "far"), kOk);
-  const auto file = ReadableFile::Open(writer->PendingPath()).value();
+  ASSERT_EQ(writer->Commit(), kOk);
+  const auto file = ReadableFile::Open(path_).value();
   EXPECT_EQ(file->mapped().substr(kOffset), "far");
   std::string part(3, '\0');
   ASSERT_EQ(file->Read(kOffset, 3, part.data()), kOk);

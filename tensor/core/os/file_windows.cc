@@ -184,8 +184,6 @@ absl::Status ReplacementFile::Write(uint64_t offset,
   return absl::OkStatus();
 }
 
-std::string ReplacementFile::PendingPath() const { return temporary_path_; }
-
 absl::Status ReplacementFile::Commit() {
   // The old file is given up only for one that has reached the disk.
   if (replaces_ && !FlushFileBuffers(descriptor_)) {

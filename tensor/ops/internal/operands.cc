@@ -14,13 +14,13 @@
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida::internal {
 
@@ -98,11 +98,9 @@ absl::Status CheckNewTensor(const Shape& shape, DType dtype,
 }
 
 absl::StatusOr<int> AxisOf(const Expr& x, int64_t axis, int added) {
-  const int rank = x.rank() + added;
-  if (axis < -rank || axis >= rank) {
-    return Invalid("axis ", axis, " is out of range for ", Describe(x));
-  }
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
+  absl::StatusOr<int> result = NormalizeAxis(axis, x.rank() + added);
+  if (result.ok()) return result;
+  return Invalid("axis ", axis, " is out of range for ", Describe(x));
 }
 
 absl::StatusOr<Dims> AxesOf(const Expr& x, const Integers& axes, int added) {
@@ -119,9 +117,7 @@ absl::StatusOr<Dims> AxesOf(const Expr& x, const Integers& axes, int added) {
 
 absl::StatusOr<Dims> AxesOf(const Expr& x, const Axes& axes) {
   if (!axes.all()) return AxesOf(x, axes, /*added=*/0);
-  Dims result(x.rank());
-  absl::c_iota(result, 0);
-  return result;
+  return AxisRange(0, x.rank());
 }
 
 }  // namespace strida::internal

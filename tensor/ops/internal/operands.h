@@ -16,10 +16,10 @@
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida::internal {
 
@@ -70,7 +70,7 @@ absl::Status CheckRankAtLeast(const Expr& x, int rank);
 absl::Status CheckNewTensor(const Shape& shape, DType dtype,
                             const Device& device);
 
-// `axis` in [0, rank), where the rank is x's plus `added`.
+// NormalizeAxis for x's rank plus `added`, with an error that describes `x`.
 absl::StatusOr<int> AxisOf(const Expr& x, int64_t axis, int added = 0);
 // The same for `axes`, which must be distinct.
 absl::StatusOr<Dims> AxesOf(const Expr& x, const Integers& axes, int added = 0);

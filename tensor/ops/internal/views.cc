@@ -38,7 +38,7 @@ Expr Arrange(const Expr& x, absl::Span<const int64_t> axes) {
 }
 
 Expr AxisLast(const Expr& x, int axis) {
-  return Arrange(x, Chain({OtherAxes(x, {axis}), {axis}}));
+  return Arrange(x, Chain({AxesExcept(x.rank(), {axis}), {axis}}));
 }
 
 Expr SliceAxis(const Expr& x, int axis, const Range& range) {
@@ -46,12 +46,6 @@ Expr SliceAxis(const Expr& x, int axis, const Range& range) {
   std::vector<Index> indices(axis, kAll);
   indices.emplace_back(range);
   return graph::View(x, SliceMap(x.shape(), indices));
-}
-
-Expr Stretch(const Expr& x, const Shape& shape) {
-  if (!x.ok() || x.shape() == shape) return x;
-  STRIDA_RETURN_IF_ERROR(shape.Validate(SizeOf(x.dtype())));
-  return graph::View(x, BroadcastMap(x.shape(), shape));
 }
 
 Expr Flatten(const Expr& x) {
@@ -94,20 +88,6 @@ Dims Extents(const Expr& x, absl::Span<const int64_t> axes) {
 
 int64_t CountAlong(const Expr& x, absl::Span<const int64_t> axes) {
   return Shape(Extents(x, axes)).num_elements();
-}
-
-Dims AxisRange(int64_t first, int64_t end) {
-  Dims axes;
-  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
-  return axes;
-}
-
-Dims OtherAxes(const Expr& x, absl::Span<const int64_t> axes) {
-  Dims others;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!absl::c_linear_search(axes, axis)) others.push_back(axis);
-  }
-  return others;
 }
 
 Dims Chain(absl::Span<const absl::Span<const int64_t>> lists) {

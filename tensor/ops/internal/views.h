@@ -25,8 +25,6 @@ Expr Arrange(const Expr& x, absl::Span<const int64_t> axes);
 Expr AxisLast(const Expr& x, int axis);
 // `range` of one axis.
 Expr SliceAxis(const Expr& x, int axis, const Range& range);
-// A view of `x` broadcast to `shape`.
-Expr Stretch(const Expr& x, const Shape& shape);
 Expr Flatten(const Expr& x);
 // `x` between `before` and `after` slices of `value` along `axis`.
 Expr Bordered(const Expr& x, int axis, int64_t before, int64_t after,
@@ -49,10 +47,6 @@ Shape WithExtent(const Shape& shape, int axis, int64_t extent);
 Dims Extents(const Expr& x, absl::Span<const int64_t> axes);
 // The product of those extents.
 int64_t CountAlong(const Expr& x, absl::Span<const int64_t> axes);
-// first, first + 1, ..., end - 1.
-Dims AxisRange(int64_t first, int64_t end);
-// x's axes that are not among `axes`, in order.
-Dims OtherAxes(const Expr& x, absl::Span<const int64_t> axes);
 // The lists end to end.
 Dims Chain(absl::Span<const absl::Span<const int64_t>> lists);
 

@@ -7,10 +7,10 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/ops/axes.h"
 
 namespace strida::internal {
 

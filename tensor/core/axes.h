@@ -1,5 +1,5 @@
-#ifndef STRIDA_TENSOR_OPS_AXES_H_
-#define STRIDA_TENSOR_OPS_AXES_H_
+#ifndef STRIDA_TENSOR_CORE_AXES_H_
+#define STRIDA_TENSOR_CORE_AXES_H_
 
 #include <initializer_list>
 
@@ -15,7 +15,7 @@ class Integers {
   Integers() = default;
   template <internal::Integer T>
   Integers(T value) : values_(Shape(value).dims()) {}
-  Integers(std::initializer_list<Shape::Extent> values)
+  Integers(std::initializer_list<internal::Extent> values)
       : values_(Shape(values).dims()) {}
   template <internal::IntegerRange Range>
   Integers(const Range& values) : values_(Shape(values).dims()) {}
@@ -44,4 +44,4 @@ class Axes : public Integers {
 
 }  // namespace strida
 
-#endif  // STRIDA_TENSOR_OPS_AXES_H_
+#endif  // STRIDA_TENSOR_CORE_AXES_H_
