@@ -50,6 +50,7 @@ using internal::Widen;
 Value Rectified(const Value& x) { return Maximum(x, 0); }
 Value Logistic(const Value& x) { return 1 / (1 + Exp(-x)); }
 Value SelfGated(const Value& x) { return x / (1 + Exp(-x)); }
+Value Softened(const Value& x) { return x / (1 + Abs(x)); }
 
 Value ExactGelu(const Value& x) {
   return 0.5 * x * (1 + Erf(x * (std::numbers::sqrt2 / 2)));
@@ -159,6 +160,11 @@ Expr Silu(const Expr& x) {
   static constexpr Unary kRow = {
       .name = "Silu", .lift = Lift::kToFloat, .real = SelfGated};
   return Call(kRow, x);
+}
+
+Expr Softsign(const Expr& x) {
+  return Call({.name = "Softsign", .lift = Lift::kToFloat, .real = Softened},
+              x);
 }
 
 Expr Gelu(const Expr& x, GeluApproximation approximation) {

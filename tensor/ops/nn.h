@@ -17,6 +17,8 @@ Expr Relu(const Expr& x);
 Expr Sigmoid(const Expr& x);
 // x * Sigmoid(x).
 Expr Silu(const Expr& x);
+// x / (1 + Abs(x)).
+Expr Softsign(const Expr& x);
 enum class GeluApproximation : uint8_t { kNone, kTanh };
 // x times the standard normal distribution function of x.
 Expr Gelu(const Expr& x,

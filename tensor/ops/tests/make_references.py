@@ -43,6 +43,7 @@ CASES: dict[str, tuple[Shapes, Callable[..., Any]]] = {
     "relu": ([(40,)], F.relu),
     "sigmoid": ([(40,)], lambda x: torch.sigmoid(x * 8)),
     "silu": ([(40,)], lambda x: F.silu(x * 8)),
+    "softsign": ([(40,)], lambda x: F.softsign(x * 8)),
     "gelu": ([(40,)], lambda x: F.gelu(x * 2)),
     "gelu_tanh": ([(40,)], lambda x: F.gelu(x * 2, approximate="tanh")),
     "softmax": ([(3, 37)], lambda x: F.softmax(x * 64, -1)),

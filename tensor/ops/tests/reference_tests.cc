@@ -54,6 +54,7 @@ std::map<std::string, Function> Cases() {
       CASE("relu", Relu(x[0])),
       CASE("sigmoid", Sigmoid(x[0] * 8)),
       CASE("silu", Silu(x[0] * 8)),
+      CASE("softsign", Softsign(x[0] * 8)),
       CASE("gelu", Gelu(x[0] * 2)),
       CASE("gelu_tanh", Gelu(x[0] * 2, GeluApproximation::kTanh)),
       CASE("softmax", Softmax(x[0] * 64)),
