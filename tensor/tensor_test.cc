@@ -84,6 +84,15 @@ TEST(Tensor, WindowsWriteThroughAndOutliveTheOwner) {
   EXPECT_THAT(clone, TensorEq<float>({0, 1, 2, 3, 4, 5}, {2, 3}));
 }
 
+TEST(Tensor, PermutesByAnyListOfIntegers) {
+  const Tensor<int16_t> t = Counting<int16_t>({1, 2, 3});
+  const auto permuted = TensorEq<int16_t>({0, 3, 1, 4, 2, 5}, {3, 1, 2});
+  EXPECT_THAT(t.PermuteDims({-1, 0, 1}), permuted);
+  EXPECT_THAT(t.PermuteDims(std::vector<size_t>{2, 0, 1}), permuted);
+  EXPECT_THAT(ErrorOf(t.PermuteDims({0, 1, 1})),
+              HasSubstr("[0,1,1] is not a permutation"));
+}
+
 TEST(Tensor, ReadsElements) {
   const Tensor<int16_t> t = Counting<int16_t>({2, 3});
   EXPECT_THAT(t.Transpose().At({2, -1}), IsOkAndHolds(5));
