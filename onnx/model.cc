@@ -176,11 +176,12 @@ absl::Status Model::Replace(std::string_view name, const StringTensor& tensor) {
 
 absl::Status Model::Save(std::string_view path,
                          const SaveOptions& options) const {
-  return SaveWith({}, {}, path, options);
+  return SaveWith(path, {}, {}, options);
 }
 
-absl::Status Model::SaveWith(const FileContents& contents,
-                             const TensorSource& source, std::string_view path,
+absl::Status Model::SaveWith(std::string_view path,
+                             const FileContents& contents,
+                             const TensorSource& source,
                              const SaveOptions& options) const {
   std::vector<size_t> places;
   for (const Entry& entry : contents.entries) {

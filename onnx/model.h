@@ -89,8 +89,8 @@ class Model {
                     const SaveOptions& options = {}) const;
   // Saves as if the weights named in `contents` had been replaced, fetching
   // them from `source` one at a time. Checks all names and types first.
-  absl::Status SaveWith(const FileContents& contents,
-                        const TensorSource& source, std::string_view path,
+  absl::Status SaveWith(std::string_view path, const FileContents& contents,
+                        const TensorSource& source,
                         const SaveOptions& options = {}) const;
 
  private:

@@ -133,9 +133,9 @@ TEST_F(ModelTest, ReplacingWithTheSameValuesChangesNothing) {
         model.Replace(entry.name, Must(Eval(Weight(original, entry.name)))));
   }
   EXPECT_TRUE(Equal(model.proto(), original.proto()));
-  ABSL_ASSERT_OK(original.SaveWith(original.weights().contents(),
-                                   original.weights().AsSource(CpuDevice()),
-                                   Path("same.onnx")));
+  ABSL_ASSERT_OK(original.SaveWith(Path("same.onnx"),
+                                   original.weights().contents(),
+                                   original.weights().AsSource(CpuDevice())));
   EXPECT_EQ(ReadFile(Path("same.onnx")), ReadFile(kEverywhere));
 }
 
@@ -285,10 +285,10 @@ TEST_F(ModelTest, AFailedSaveLeavesTheOldFile) {
   WriteFile(Path("old.onnx"), "old");
   const Model model = Must(Model::Open(kEverywhere));
   const Tensor<> wrong = Floats({1}, 1);
-  EXPECT_THAT(model.SaveWith({{*model.weights().Find("dense")}},
-                             {.dense = [&](size_t) { return wrong.View(); }},
-                             Path("old.onnx")),
-              Refused("its data is f32[1]"));
+  EXPECT_THAT(
+      model.SaveWith(Path("old.onnx"), {{*model.weights().Find("dense")}},
+                     {.dense = [&](size_t) { return wrong.View(); }}),
+      Refused("its data is f32[1]"));
   EXPECT_EQ(ReadFile(Path("old.onnx")), "old");
 }
 

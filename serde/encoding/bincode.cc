@@ -9,7 +9,7 @@
 #include "absl/types/span.h"
 #include "strida/serde/encoding/encoding.h"
 #include "strida/serde/encoding/numbers.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 #include "strida/tensor/core/dtype.h"
 
 namespace strida::serde {
@@ -76,7 +76,7 @@ const char* Get(const char* from, T& value) {
 template <bool kVarints>
 class BincodeEncoder final : public internal::NumberEncoder {
  public:
-  explicit BincodeEncoder(Output& output) : NumberEncoder(output) {}
+  explicit BincodeEncoder(OutputBuffer& output) : NumberEncoder(output) {}
 
   bool self_describing() const override { return false; }
   void String(std::string_view text) override {

@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 #include "strida/tensor/core/dtype.h"
 
 namespace strida::serde {
@@ -19,7 +19,8 @@ concept Primitive = Element<T> && (kDTypeOf<T> <= DType::kF64);
 constexpr bool IsPrimitive(DType dtype) { return dtype <= DType::kF64; }
 
 // Writes values of serde's data model in one encoding, as Rust's Serializer
-// does. An error stays in the Output, so no call needs a check. For one thread.
+// does. An error stays in the OutputBuffer, so no call needs a check. For one
+// thread.
 //
 //   encoder.BeginStruct(2);
 //   encoder.Field("step");
@@ -84,10 +85,10 @@ class Encoder {
   virtual void EndVariant() { EndMap(); }
 
  protected:
-  explicit Encoder(Output& output) : output_(output) {}
+  explicit Encoder(OutputBuffer& output) : output_(output) {}
   virtual void PutNumber(DType dtype, const std::byte* value) = 0;
 
-  Output& output_;
+  OutputBuffer& output_;
 };
 
 }  // namespace strida::serde

@@ -9,15 +9,15 @@
 #include "absl/status/statusor.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/encoder.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 
 namespace strida::serde {
 
 static_assert(std::endian::native == std::endian::little);
 
-absl::Status EncodeWith(const Encoding& encoding, Output::Writer writer,
+absl::Status EncodeWith(const Encoding& encoding, OutputBuffer::Writer writer,
                         absl::FunctionRef<void(Encoder&)> write) {
-  Output output(&writer);
+  OutputBuffer output(&writer);
   encoding.with_encoder(output, write);
   return output.Finish();
 }

@@ -18,7 +18,7 @@
 #include "absl/status/statusor.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/encoder.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::serde {
@@ -26,7 +26,8 @@ namespace strida::serde {
 // A way to make an Encoder and a Decoder, each for the length of a call.
 struct Encoding {
   std::string_view name;
-  void (*with_encoder)(Output& output, absl::FunctionRef<void(Encoder&)> use);
+  void (*with_encoder)(OutputBuffer& output,
+                       absl::FunctionRef<void(Encoder&)> use);
   void (*with_decoder)(std::string_view input,
                        absl::FunctionRef<void(Decoder&)> use);
 };
@@ -45,7 +46,7 @@ inline constexpr const Encoding* kEncodings[] = {
     &kMsgpack, &kMsgpackNamed, &kCbor};
 
 // Streams what `write` encodes to `writer`, in pieces.
-absl::Status EncodeWith(const Encoding& encoding, Output::Writer writer,
+absl::Status EncodeWith(const Encoding& encoding, OutputBuffer::Writer writer,
                         absl::FunctionRef<void(Encoder&)> write);
 
 // Lets `read` decode the start of `input`, and returns the bytes that it used.
@@ -58,7 +59,7 @@ template <typename T, typename... Options>
 absl::Status EncodeAppend(std::string& message, const T& value,
                           const Encoding& encoding, const Options&... options) {
   const size_t size = message.size();
-  Output output(&message);
+  OutputBuffer output(&message);
   encoding.with_encoder(
       output, [&](Encoder& encoder) { value.EncodeTo(encoder, options...); });
   absl::Status status = output.Finish();

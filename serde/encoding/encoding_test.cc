@@ -96,7 +96,7 @@ TEST(EncodingTest, StreamsInPiecesAndStopsAtAnError) {
   const Message message = {std::vector<int16_t>(100'000, 1000)};
   int calls = 0;
   const auto full = [&](std::string_view piece) {
-    EXPECT_LE(piece.size(), Output::kBufferSize);
+    EXPECT_LE(piece.size(), OutputBuffer::kBufferSize);
     return ++calls < 3 ? absl::OkStatus() : absl::DataLossError("full");
   };
   EXPECT_THAT(EncodeWith(kJson, full,

@@ -17,7 +17,7 @@
 #include "strida/serde/encoding/encoding.h"
 #include "strida/serde/encoding/json.h"
 #include "strida/serde/encoding/numbers.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 #include "strida/serde/encoding/powers_of_ten.h"
 #include "strida/serde/encoding/print_number.h"
 #include "strida/serde/text.h"
@@ -61,7 +61,7 @@ constexpr size_t kMaxText =
 
 class JsonEncoder final : public internal::NumberEncoder {
  public:
-  JsonEncoder(Output& output, bool pretty)
+  JsonEncoder(OutputBuffer& output, bool pretty)
       : NumberEncoder(output), pretty_(pretty) {}
 
   bool self_describing() const override { return true; }

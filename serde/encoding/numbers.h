@@ -17,7 +17,7 @@
 #include "absl/types/span.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/encoder.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 #include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
@@ -128,7 +128,8 @@ class NumberEncoder : public serde::Encoder {
   static constexpr size_t kScribble = 48;
   template <typename T, typename Put>
   void PutEach(absl::Span<const std::byte> bytes, size_t max_size, Put put) {
-    const size_t batch = (serde::Output::kBufferSize - kScribble) / max_size;
+    const size_t batch =
+        (serde::OutputBuffer::kBufferSize - kScribble) / max_size;
     size_t count = bytes.size() / sizeof(T);
     output_.Expect(count * max_size);
     for (const std::byte* from = bytes.data(); count > 0 && output_.ok();) {
@@ -234,7 +235,7 @@ class NumberDecoder : public serde::Decoder {
 
 // The members of an Encoding.
 template <typename EncoderType, auto... kArguments>
-void WithEncoder(serde::Output& output,
+void WithEncoder(serde::OutputBuffer& output,
                  absl::FunctionRef<void(serde::Encoder&)> use) {
   EncoderType encoder(output, kArguments...);
   use(encoder);

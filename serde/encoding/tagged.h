@@ -23,7 +23,7 @@
 #include "absl/types/span.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/numbers.h"
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 
@@ -64,7 +64,7 @@ class TaggedEncoder final : public NumberEncoder {
 
  public:
   // A struct is a map if `named`, and otherwise a sequence.
-  TaggedEncoder(serde::Output& output, bool named)
+  TaggedEncoder(serde::OutputBuffer& output, bool named)
       : NumberEncoder(output), named_(named) {}
 
   bool self_describing() const override { return true; }

@@ -35,7 +35,7 @@ namespace strida {
 
 // A std::vector, except for bool, where that would not be an array of bools.
 template <serde::Primitive T>
-using Values =
+using DataValues =
     std::conditional_t<std::is_same_v<T, bool>, absl::InlinedVector<bool, 16>,
                        std::vector<T>>;
 
@@ -67,7 +67,7 @@ template <serde::Primitive T>
 struct DataSerialize {
   using IsBurnValues = void;
 
-  Values<T> value;  // In row-major order.
+  DataValues<T> value;  // In row-major order.
   std::vector<uint64_t> shape;
 
   // From any strides and device. The tensor's dtype must be T's.
@@ -89,7 +89,7 @@ struct DataSerialize {
   // through f32, and bool is reached through u8.
   template <serde::Primitive E>
   absl::StatusOr<DataSerialize<E>> Convert() const {
-    DataSerialize<E> result = {Values<E>(value.size()), shape};
+    DataSerialize<E> result = {DataValues<E>(value.size()), shape};
     STRIDA_RETURN_IF_ERROR(
         internal::ConvertElements(kDTypeOf<T>, internal::BytesIn(value),
                                   kDTypeOf<E>, result.value.data()));
@@ -132,7 +132,7 @@ struct Data {
   static_assert(Rank >= 0);
   using IsBurnValues = void;
 
-  Values<T> value;
+  DataValues<T> value;
   std::array<uint64_t, Rank> shape = {};
 
   static absl::StatusOr<Data> FromTensor(const TensorView<>& tensor) {

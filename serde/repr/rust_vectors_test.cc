@@ -105,7 +105,7 @@ Codec DataSerializeCodec(const Vector& vector) {
   Codec codec;
   const auto consider = [&]<typename E>(E) {
     if (kDTypeOf<E> != vector.dtype) return;
-    DataSerialize<E> data = {Values<E>(vector.data.size() / sizeof(E)),
+    DataSerialize<E> data = {DataValues<E>(vector.data.size() / sizeof(E)),
                              vector.shape};
     vector.data.copy(reinterpret_cast<char*>(data.value.data()),
                      vector.data.size());

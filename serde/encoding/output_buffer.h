@@ -1,5 +1,5 @@
-#ifndef STRIDA_SERDE_ENCODING_OUTPUT_H_
-#define STRIDA_SERDE_ENCODING_OUTPUT_H_
+#ifndef STRIDA_SERDE_ENCODING_OUTPUT_BUFFER_H_
+#define STRIDA_SERDE_ENCODING_OUTPUT_BUFFER_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -13,17 +13,17 @@ namespace strida::serde {
 
 // Where an Encoder's bytes go: through a small buffer, to a string or a
 // function. It keeps the first error and drops what follows. For one thread.
-class Output {
+class OutputBuffer {
  public:
   using Writer = absl::FunctionRef<absl::Status(std::string_view)>;
   static constexpr size_t kBufferSize = 8192;
 
   // Appends to `text`.
-  explicit Output(std::string* text) : text_(text) {}
+  explicit OutputBuffer(std::string* text) : text_(text) {}
   // Passes the bytes, in pieces, to `writer`, which must outlive this object.
-  explicit Output(const Writer* writer) : writer_(writer) {}
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
+  explicit OutputBuffer(const Writer* writer) : writer_(writer) {}
+  OutputBuffer(const OutputBuffer&) = delete;
+  OutputBuffer& operator=(const OutputBuffer&) = delete;
 
   void Append(std::string_view bytes) {
     if (bytes.size() > kBufferSize / 2) return AppendLong(bytes);
@@ -57,4 +57,4 @@ class Output {
 
 }  // namespace strida::serde
 
-#endif  // STRIDA_SERDE_ENCODING_OUTPUT_H_
+#endif  // STRIDA_SERDE_ENCODING_OUTPUT_BUFFER_H_

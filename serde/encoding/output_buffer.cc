@@ -1,4 +1,4 @@
-#include "strida/serde/encoding/output.h"
+#include "strida/serde/encoding/output_buffer.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -8,13 +8,13 @@
 
 namespace strida::serde {
 
-void Output::AppendLong(std::string_view bytes) {
+void OutputBuffer::AppendLong(std::string_view bytes) {
   Expect(bytes.size());
   Flush();
   Deliver(bytes);
 }
 
-void Output::Expect(size_t size) {
+void OutputBuffer::Expect(size_t size) {
   // The slack is for the fields that follow the elements.
   constexpr size_t kSlack = 1024;
   if (text_ == nullptr || used_ + size <= kBufferSize) return;
@@ -24,17 +24,17 @@ void Output::Expect(size_t size) {
   }
 }
 
-absl::Status Output::Finish() {
+absl::Status OutputBuffer::Finish() {
   Flush();
   return status_;
 }
 
-void Output::Flush() {
+void OutputBuffer::Flush() {
   Deliver({buffer_, used_});
   used_ = 0;
 }
 
-void Output::Deliver(std::string_view bytes) {
+void OutputBuffer::Deliver(std::string_view bytes) {
   if (!ok() || bytes.empty()) return;
   if (text_ != nullptr) {
     text_->append(bytes);
