@@ -17,9 +17,6 @@ namespace {
 using Kind = PickleNode::Kind;
 using Op = PickleOp;
 
-// Enough for a million tensors.
-constexpr size_t kMaxValues = 20'000'000;
-
 // Python's unpickling machine. After an error its helpers give harmless values,
 // and the loop ends with that opcode.
 class Machine {
@@ -27,13 +24,13 @@ class Machine {
   Machine(std::string_view bytes, Pickle& pickle)
       : bytes_(bytes), pickle_(pickle), none_(Make(Kind::kNone)) {}
 
-  absl::Status Run() {
+  absl::Status Run(size_t max_values) {
     while (pickle_.root == nullptr) {
       const size_t start = pickle_.size;
       Step(static_cast<Op>(Unsigned(1)));
-      if (pickle_.nodes.size() + stack_.size() + marks_.size() > kMaxValues ||
-          memo_.size() > kMaxValues) {
-        Fail(absl::StrCat("has over ", kMaxValues, " values"));
+      if (pickle_.nodes.size() + stack_.size() + marks_.size() > max_values ||
+          memo_.size() > max_values) {
+        Fail(absl::StrCat("has over ", max_values, " values"));
       }
       if (!error_.empty()) {
         return Invalid("the pickle ", error_, ", at its byte ", start);
@@ -308,9 +305,11 @@ const PickleNode* PickleNode::Find(std::string_view key) const {
   return nullptr;
 }
 
-absl::StatusOr<std::unique_ptr<Pickle>> ParsePickle(std::string_view bytes) {
+absl::StatusOr<std::unique_ptr<Pickle>> ParsePickle(std::string_view bytes,
+                                                    size_t max_values) {
   auto pickle = std::make_unique<Pickle>();
-  if (absl::Status status = Machine(bytes, *pickle).Run(); !status.ok()) {
+  if (absl::Status status = Machine(bytes, *pickle).Run(max_values);
+      !status.ok()) {
     return status;
   }
   return pickle;

@@ -68,8 +68,11 @@ struct Pickle {
   size_t size = 0;  // The bytes used.
 };
 
-// Reads the pickle at the start of `bytes`, of protocol 2 to 5.
-absl::StatusOr<std::unique_ptr<Pickle>> ParsePickle(std::string_view bytes);
+// Reads the pickle at the start of `bytes`, of protocol 2 to 5. `max_values`
+// bounds its nodes and its stack together, and also its memo. The default is
+// enough for a million tensors.
+absl::StatusOr<std::unique_ptr<Pickle>> ParsePickle(
+    std::string_view bytes, size_t max_values = 20'000'000);
 
 // The opcodes, under Python's names.
 enum class PickleOp : uint8_t {

@@ -9,6 +9,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/serde/pytorch/pickle.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/serde/testing/errors.h"
 #include "strida/serde/testing/fixtures.h"
@@ -119,6 +120,23 @@ TEST(PyTorchTest, RefusesBadPickles) {
     EXPECT_THAT(OpenPickle(pickle), FailsWith(message));
   }
   ABSL_EXPECT_OK(OpenPickle("N" + Repeat("\x85", 200'000)));
+}
+
+TEST(PyTorchTest, BoundsAllThatAPickleCanGrow) {
+  const auto parse = [](std::string_view opcodes, int count) {
+    // Each pickle starts by putting None in the memo's first place.
+    const std::string pickle = "N\x94" + Repeat(opcodes, count) + "N.";
+    return internal::ParsePickle(pickle, /*max_values=*/100).status();
+  };
+  const std::string cases[][2] = {
+      {"nodes", "]0"}, {"stack", "h\0"s}, {"marks", "("}, {"memo", "\x94"}};
+  for (const auto& [what, opcodes] : cases) {
+    SCOPED_TRACE(what);
+    ABSL_EXPECT_OK(parse(opcodes, 90));
+    EXPECT_THAT(parse(opcodes, 100), FailsWith("has over 100 values"));
+  }
+  // Putting a value in the same place again takes no room.
+  ABSL_EXPECT_OK(parse("q\1", 1000));
 }
 
 // One i16 stands for 2^24 values, whose coordinates would take 8 GiB.
