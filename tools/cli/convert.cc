@@ -180,6 +180,14 @@ class Convert : public Command {
 
   absl::Status Write(const InputFile& file, const Format& format,
                      EditedFile& edited) const {
+    if (write_.compress && format.name != "npz") {
+      return Invalid("--compress needs an .npz to write, not ", format.name);
+    }
+    if (!shard_mb_.empty() && format.name != "safetensors-index") {
+      return Invalid(
+          "--shard-mb needs a .safetensors.index.json to write, not ",
+          format.name);
+    }
     const bool is_model = &format == &onnx::ModelFormat();
     if (is_model && !into_.empty()) {
       STRIDA_ASSIGN_OR_RETURN(const InputFile target, ReadFlags().Open(into_));
@@ -257,7 +265,7 @@ class Convert : public Command {
                          const EditedFile& weights) const {
     Progress progress(model.weights().entries());
     return model.SaveWith(
-        weights.contents, weights.source, out_,
+        out_, weights.contents, weights.source,
         {.placement = external_data_ ? onnx::Placement::kExternal
                                      : onnx::Placement::kKeep,
          .on_fetch = [&](std::string_view name, int64_t bytes) {

@@ -90,6 +90,16 @@ std::string Profile(std::vector<onnx::RunReport::Kernel> kernels, int runs) {
   return table.ToString();
 }
 
+// The error of loading `path`, unless it is a good file of another format.
+absl::Status ExplainLoadError(std::string_view path,
+                              const absl::Status& error) {
+  const absl::StatusOr<InputFile> file = ReadFlags().Open(path);
+  if (!file.ok() || file->model) return error;
+  return Invalid(Printable(path),
+                 ": only an ONNX model can be run, but this file's format is ",
+                 file->tensors.format().name);
+}
+
 class RunModel : public Command {
  public:
   Usage Describe() override {
@@ -124,9 +134,10 @@ class RunModel : public Command {
     }
     STRIDA_ASSIGN_OR_RETURN(const Device device, OpenDevice(device_));
     const absl::Time start = absl::Now();
-    STRIDA_ASSIGN_OR_RETURN(
-        const auto session,
-        onnx::Session::Load(model_, device, {allow_cpu_fallback_}));
+    const absl::StatusOr<onnx::Session> loaded =
+        onnx::Session::Load(model_, device, {allow_cpu_fallback_});
+    if (!loaded.ok()) return ExplainLoadError(model_, loaded.status());
+    const onnx::Session& session = *loaded;
     const absl::Duration load_time = absl::Now() - start;
     onnx::Values inputs;
     for (const std::string& argument : inputs_) {

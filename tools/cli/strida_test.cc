@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "simdjson.h"
@@ -86,14 +87,30 @@ class Strida : public testing::Test {
   const fs::path folder_ = fs::path(testing::TempDir()) / "strida test";
 };
 
+TEST_F(Strida, HasTheModulesVersion) {
+  const std::string_view version =
+      absl::NullSafeStringView(std::getenv("STRIDA_MODULE_VERSION"));
+  if (version.empty()) GTEST_SKIP() << "Bazel names no module version";
+  EXPECT_EQ(Run("--version"), absl::StrCat("strida ", version, "\n"));
+}
+
 TEST_F(Strida, ExplainsItself) {
-  EXPECT_THAT(Run("--version"), ContainsRegex("^strida [0-9]"));
   for (const char* command :
        {"", "inspect", "show", "convert", "diff", "run", "devices"}) {
     EXPECT_THAT(Run(absl::StrCat(command, " --help")),
                 HasSubstr(absl::StrCat("\n  strida ", command)));
   }
   EXPECT_THAT(Run("devices"), ContainsRegex("^cpu "));
+}
+
+TEST_F(Strida, CompressesAndShards) {
+  const std::vector<float> zeros(200'000);  // 0.8 MB.
+  Save("zeros.npz", {{"a", Make(zeros)}, {"b", Make(zeros)}});
+  Run("convert zeros.npz small.npz --compress");
+  EXPECT_LT(fs::file_size(Path("small.npz")), 16'000);
+  Run("convert small.npz m.safetensors.index.json --shard-mb 1");
+  EXPECT_TRUE(fs::exists(Path("m-00002-of-00002.safetensors")));
+  Run("diff zeros.npz m.safetensors.index.json");
 }
 
 TEST_F(Strida, ErrorsNameTheirCause) {
@@ -131,6 +148,8 @@ TEST_F(Strida, ErrorsNameTheirCause) {
        "the model has f32["},
       {"convert model.onnx x.npz --into model.onnx", "--into needs"},
       {"convert model.onnx x.onnx --into images.npy", "--into needs"},
+      {"convert images.npy x.npy --compress", "--compress needs"},
+      {"convert images.npy x.safetensors --shard-mb 1", "--shard-mb needs"},
       {"convert images.npy x.json", "(pass --to)"},
       {"convert images.npy x.ot --to torchscript", "(pass --to)"},
       {"inspect notes.txt", "(pass --from)"},
@@ -143,6 +162,9 @@ TEST_F(Strida, ErrorsNameTheirCause) {
        "'huge': it expands"},
       {"show unusual.pt huge", "'huge': it expands"},
       {"diff images.npy images.npy --rtol -1", "--rtol"},
+      {"run sparse.pt", "this file's format is pytorch"},
+      {"run pixels.npy", "this file's format is npy"},
+      {"run cut.onnx", "graph.initializer[0].raw_data: needs"},
       {"run model.onnx --output x.npy", "'pixels'"},
       {"run model.onnx --input images.npy --output x.npy", "u8[360,64]"},
       {"run model.onnx --input pixel=pixels.npy", "the model needs pixels"},
