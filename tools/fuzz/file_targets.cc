@@ -87,7 +87,8 @@ Seeds PyTorchSeeds() {
 }
 
 Verdict CheckPyTorch(std::string_view input) {
-  return CheckBytes(FrameZip(input), "x.pt");
+  const bool is_script = absl::StrContains(input, "constants.pkl");
+  return CheckBytes(FrameZip(input), is_script ? "x.ot" : "x.pt");
 }
 
 // A .bin record needs a name for each tensor, so a seed gives their number.

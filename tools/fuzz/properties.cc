@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -142,7 +143,9 @@ absl::Status CheckRewriting(const TensorFile& file, const Dump& dump,
   std::string bytes;
   const absl::Status written = WriteTensors(
       Output::ToString(&bytes, kCopy), file.contents(), file.AsSource(Cpu()),
-      {options.format, options.formats, {}, options.burn_version});
+      {.format = options.format,
+       .formats = options.formats,
+       .burn_version = options.burn_version});
   if (!written.ok()) return Refused(written).status();
   STRIDA_ASSIGN_OR_RETURN(const TensorFile copy,
                           TensorFile::Open(InMemory(bytes, kCopy), options));
@@ -176,6 +179,7 @@ Verdict CheckFile(const absl::StatusOr<TensorFile>& file) {
   if (!file.ok()) return Refused(file.status());
   const absl::StatusOr<Dump> dump = DumpOf(*file);
   if (!dump.ok()) return Refused(dump.status());
+  if (!dump->empty()) FormatsLoaded().insert(file->format().name);
   // The content picks one other format, which keeps each input quick.
   size_t choice = 0;
   for (const Entry& entry : file->entries()) {
@@ -196,6 +200,11 @@ Verdict CheckFile(const absl::StatusOr<TensorFile>& file) {
                                     CheckRewriting(*file, *dump, *format)));
   }
   return true;
+}
+
+std::set<std::string>& FormatsLoaded() {
+  static absl::NoDestructor<std::set<std::string>> names;
+  return *names;
 }
 
 absl::Status CheckSameTensors(const TensorFile& a, const TensorFile& b) {

@@ -3,6 +3,9 @@
 
 // What must hold of any file, however damaged.
 
+#include <set>
+#include <string>
+
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strida/serde/format.h"
@@ -25,6 +28,9 @@ Verdict Refused(const absl::Status& refusal);
 // Each tensor is refused, or else fits its entry and is the same when mapped.
 // If all load, then a format that agrees to write them reads back the same.
 Verdict CheckFile(const absl::StatusOr<TensorFile>& file);
+
+// The names of the formats of which CheckFile has loaded a file with tensors.
+std::set<std::string>& FormatsLoaded();
 
 // `a` and `b` hold the same tensors under the same names.
 absl::Status CheckSameTensors(const TensorFile& a, const TensorFile& b);

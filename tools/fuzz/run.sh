@@ -10,6 +10,7 @@ target=${1:?name a target: numpy, safetensors, pytorch, burn, repr, onnx or runt
 folder=$STRIDA_CACHE/fuzz/$target
 mkdir -p "$folder/corpus"
 
+# targets_test.cc holds the seeds to this -max_len.
 UBSAN_OPTIONS=print_stacktrace=1 \
   ./bazelw run --config=fuzz //tools/fuzz:fuzzer -- \
   --target="$target" --seeds="$folder/corpus" -artifact_prefix="$folder/" \
