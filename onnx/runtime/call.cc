@@ -146,6 +146,15 @@ DType Call::Type(std::string_view name, DType missing) {
   return dtype.value_or(missing);
 }
 
+bool Call::IsAttribute(std::string_view name, int input, int64_t moved) {
+  const bool is_attribute = opset() < moved;
+  if (is_attribute ? Has(input) : Has(name)) {
+    Fail("'", name, "' is an ", is_attribute ? "attribute" : "input",
+         " in opset ", opset());
+  }
+  return is_attribute;
+}
+
 int Call::Axis(int64_t axis, int rank) {
   const absl::StatusOr<int> result =
       ::strida::internal::NormalizeAxis(axis, rank);

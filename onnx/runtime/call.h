@@ -116,9 +116,12 @@ class Call {
              std::initializer_list<std::string_view> choices);
   // An attribute that holds a TensorProto data type, where 0 is as missing.
   DType Type(std::string_view name, DType missing);
-  // A list that was an attribute until it became an input in opset `moved`.
+  // Whether an attribute that became an input in opset `moved` still is one.
+  // Giving it in the other form is an error, since it would be ignored.
+  bool IsAttribute(std::string_view name, int input, int64_t moved);
+  // A list that moved in that way.
   Ints List(std::string_view name, int input, int64_t moved) {
-    return opset() < moved ? Get<Ints>(name) : ReadInts(input);
+    return IsAttribute(name, input, moved) ? Get<Ints>(name) : ReadInts(input);
   }
 
   // ---- Checks ----

@@ -1,7 +1,9 @@
 #include "strida/onnx/runtime/datum.h"
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -34,6 +36,13 @@ Expr Cell::On(const Device& device) {
   const std::scoped_lock lock(upload_mutex_);
   if (!expr_.ok()) expr_ = Upload(constant_, device);
   return expr_;
+}
+
+Sequence Sequence::Append(std::shared_ptr<Cell> cell) const {
+  Sequence longer = size_ == storage_->size() ? *this : Sequence(cells());
+  longer.storage_->push_back(std::move(cell));
+  ++longer.size_;
+  return longer;
 }
 
 template <typename T>

@@ -1,7 +1,7 @@
 #ifndef STRIDA_ONNX_RUNTIME_DATUM_H_
 #define STRIDA_ONNX_RUNTIME_DATUM_H_
 
-#include <cstdint>
+#include <cstddef>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -37,24 +37,43 @@ class Cell {
   std::mutex upload_mutex_;
 };
 
+using Cells = std::vector<std::shared_ptr<Cell>>;
+
+// An immutable list that shares its storage with those it was appended to, so a
+// loop that builds one takes linear time. For one thread: no constant is one.
+class Sequence {
+ public:
+  explicit Sequence(Cells cells)
+      : size_(cells.size()),
+        storage_(std::make_shared<Cells>(std::move(cells))) {}
+
+  size_t size() const { return size_; }
+  std::shared_ptr<Cell> operator[](size_t i) const { return (*storage_)[i]; }
+  Cells cells() const { return {storage_->data(), storage_->data() + size_}; }
+  Sequence Append(std::shared_ptr<Cell> cell) const;
+
+ private:
+  size_t size_;
+  std::shared_ptr<Cells> storage_;
+};
+
 // What flows along an edge. An optional is its content, or else nothing, which
 // is also what an input that was left out is.
 struct Datum {
-  using Sequence = std::vector<std::shared_ptr<Cell>>;
-
   template <typename ConstantOrExpr>
   static Datum Of(ConstantOrExpr tensor) {
     return {std::make_shared<Cell>(std::move(tensor))};
   }
-  static Datum Of(Sequence cells) {
-    return {nullptr, std::make_shared<const Sequence>(std::move(cells))};
+  static Datum Of(Sequence list) {
+    return {nullptr, std::make_shared<const Sequence>(std::move(list))};
   }
+  static Datum Of(Cells cells) { return Of(Sequence(std::move(cells))); }
 
   bool is_nothing() const { return tensor == nullptr && sequence == nullptr; }
   // The tensor, or the sequence's tensors.
-  Sequence cells() const {
-    if (sequence != nullptr) return *sequence;
-    return tensor != nullptr ? Sequence{tensor} : Sequence{};
+  Cells cells() const {
+    if (sequence != nullptr) return sequence->cells();
+    return tensor != nullptr ? Cells{tensor} : Cells{};
   }
 
   std::shared_ptr<Cell> tensor;

@@ -129,7 +129,7 @@ absl::Status Interpreter::FallBack(const Node& node, std::vector<Datum>& frame,
   // Left as constants, the results would keep their users on the host too.
   for (const int slot : node.outputs) {
     if (slot == kNoSlot) continue;
-    Datum::Sequence cells = frame[slot].cells();
+    Cells cells = frame[slot].cells();
     for (std::shared_ptr<Cell>& cell : cells) {
       if (!cell->is_constant()) continue;
       STRIDA_ASSIGN_OR_RETURN(const Tensor<> moved,
@@ -197,7 +197,7 @@ absl::Status Interpreter::RequireData() {
 
 absl::Status Interpreter::Flush() {
   STRIDA_RETURN_IF_ERROR(RequireData());
-  Datum::Sequence cells;
+  Cells cells;
   std::vector<Expr> exprs;
   for (const std::weak_ptr<Cell>& weak : std::exchange(pending_, {})) {
     if (std::shared_ptr<Cell> cell = weak.lock()) {

@@ -117,7 +117,7 @@ class Session::State {
       absl::FunctionRef<Expr(const TensorView<>&)> to_expr) const {
     std::vector<Datum> arguments;
     for (const Value& input : inputs) {
-      Datum::Sequence cells;
+      internal::Cells cells;
       for (const TensorView<>& tensor : internal::TensorsOf(input)) {
         cells.push_back(Datum::Of(to_expr(tensor)).tensor);
       }

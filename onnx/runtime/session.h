@@ -60,7 +60,7 @@ struct SessionOptions {
 // What a run did. Runs add to it, so one may be shared by runs in a row.
 struct RunReport {
   struct Kernel {
-    std::string description;
+    std::string description;         // For people: the wording may change.
     std::vector<std::string> nodes;  // That it works on, as "name (Conv)".
     int64_t launches = 0;
     absl::Duration time;
@@ -93,12 +93,17 @@ class Session {
   static absl::StatusOr<Session> Load(const Model& model, const Device& device,
                                       const SessionOptions& options = {});
 
+  // Moving copies, so that no session is ever empty.
+  Session(const Session&) = default;
+  Session& operator=(const Session&) = default;
+
   const Signature& signature() const;
   const Device& device() const;
 
   // Computes every output, and waits for the device. The inputs must be on it
   // and match the signature; one that has a default or is optional may be left
   // out. The first run at each set of input shapes plans, and is slower.
+  // Later runs leave the outputs alone, but one may share an input's memory.
   absl::StatusOr<Values> Run(const Values& inputs,
                              const RunOptions& options = {}) const;
 

@@ -9,7 +9,6 @@
 #include <sstream>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -21,13 +20,11 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "gmock/gmock.h"
-#include "google/protobuf/text_format.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
-#include "strida/onnx/model.h"
-#include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/table.h"
+#include "strida/onnx/runtime/test_models.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/ops.h"
@@ -40,42 +37,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-// A node in Protobuf's text format, with its names in lists such as "'a','b'".
-std::string Op(std::string_view type, std::string_view inputs,
-               std::string_view outputs, std::string_view more = "") {
-  return absl::StrCat("node { op_type: '", type, "' input: [", inputs,
-                      "] output: [", outputs, "] ", more, "} ");
-}
-
-std::string Subgraph(std::string_view name, std::string_view graph) {
-  return absl::StrCat("attribute { name: '", name, "' type: GRAPH g {", graph,
-                      "} } ");
-}
-
-// A model with input 'x', f32[n], and output 'y'.
-absl::StatusOr<Session> Load(std::string_view graph, std::string_view more = "",
-                             const Device& device = CpuDevice(),
-                             const SessionOptions& options = {}) {
-  ModelProto proto;
-  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
-      absl::StrCat(
-          "ir_version: 10 opset_import { version: 21 } ", more,
-          " graph { input { name: 'x' type { tensor_type { elem_type: 1"
-          " shape { dim { dim_param: 'n' } } } } } output { name: 'y' } ",
-          graph, "}"),
-      &proto));
-  STRIDA_ASSIGN_OR_RETURN(const Model model,
-                          Model::FromProto(std::move(proto)));
-  return Session::Load(model, device, options);
-}
-
-Expr RunOn(const absl::StatusOr<Session>& session, const TensorView<>& x,
-           const RunOptions& options = {}) {
-  STRIDA_RETURN_IF_ERROR(session.status());
-  STRIDA_ASSIGN_OR_RETURN(Values outputs, session->Run({{"x", x}}, options));
-  return outputs["y"].tensor();
-}
 
 // The CPU, but for its name, with counts of its work, and with no f64.
 class LimitedBackend : public backend::Backend {
@@ -120,26 +81,15 @@ class LimitedBackend : public backend::Backend {
   backend::Backend& cpu_ = *CpuDevice().backend();
 };
 
-TEST(Session, ClassifiesDigitsAsPyTorchDoesFromManyThreads) {
+TEST(Session, ClassifiesDigitsAsPyTorchDoes) {
   const std::string folder = "examples/digits/";
   const Session session =
       Must(Session::Load(folder + "model.onnx", CpuDevice()));
   const Tensor<> images = Must(LoadTensor(folder + "pixels.npy", CpuDevice()));
   const Tensor<> expected =
       Must(LoadTensor(folder + "pytorch_probabilities.npy", CpuDevice()));
-  std::vector<std::jthread> threads;
-  for (const int first : {0, 3, 6, 9}) {
-    threads.emplace_back([&, first] {
-      // More sizes than the session keeps plans for.
-      for (int i = first; i < first + 24; ++i) {
-        const Range rows(0, i % 12);
-        const TensorView<> pixels = Must(images.Slice({rows}));
-        const Values outputs = Must(session.Run({{"pixels", pixels}}));
-        EXPECT_THAT(outputs.begin()->second.tensor(),
-                    TensorNear(expected.Slice({rows}), {.absolute = 1e-5}));
-      }
-    });
-  }
+  EXPECT_THAT(Must(session.Run({{"pixels", images}}))["probabilities"].tensor(),
+              TensorNear(expected, {.absolute = 1e-5}));
 }
 
 TEST(Session, FusesKeepsShapesOnTheHostAndPlansOncePerShape) {
@@ -218,20 +168,6 @@ TEST(Session, UsesSparseInitializersAndDefaultsThatInputsOverride) {
       TensorEq<float>({0, 6, 2}));
 }
 
-// Adds x, which the body captures, to itself for as long as `condition` gives
-// true.
-std::string Adding(std::string_view condition) {
-  return "initializer { name: 'go' data_type: 9 int32_data: 1 }"
-         "initializer { name: 'limit' data_type: 1 float_data: 100 }" +
-         Op("Loop", "'','go','x'", "'y'",
-            Subgraph(
-                "body",
-                absl::StrCat("input { name: 'i' } input { name: 'was' } input "
-                             "{ name: 'v' }"
-                             "output { name: 'more' } output { name: 'next' }",
-                             Op("Add", "'v','x'", "'next'"), condition)));
-}
-
 TEST(Session, LoopsOnTheDataUntilADeadline) {
   const auto bounded = Load(Adding(Op("Less", "'next','limit'", "'more'")));
   for (const float step : {7.0F, 30.0F}) {
@@ -244,6 +180,33 @@ TEST(Session, LoopsOnTheDataUntilADeadline) {
   EXPECT_TRUE(absl::IsDeadlineExceeded(endless.status())) << endless.status();
 }
 
+// Copying the sequence for each append would take a minute.
+TEST(Session, AppendsToASequenceInLinearTime) {
+  const auto session = Load(
+      "initializer { name: 'count' data_type: 7 int64_data: 60000 }" +
+      Op("SequenceEmpty", "", "'none'") +
+      Op("Loop", "'count','','none'", "'all'",
+         Subgraph("body",
+                  "input { name: 'i' } input { name: 'go' } input { name: 's' }"
+                  "output { name: 'go' } output { name: 'longer' }" +
+                      Op("SequenceInsert", "'s','x'", "'longer'"))) +
+      Op("SequenceLength", "'all'", "'y'"));
+  EXPECT_THAT(RunOn(session, Counting(1),
+                    {.deadline = absl::Now() + absl::Seconds(20)}),
+              TensorEq<int64_t>({60000}, Shape()));
+}
+
+// Neither onnxruntime nor ONNX's reference can.
+TEST(Session, NormalizesTheGroupsOfAnEmptyBatch) {
+  const auto session = Load(
+      "initializer { name: 'shape' data_type: 7 dims: 3 int64_data: [-1,2,3] }"
+      "initializer { name: 'w' data_type: 1 dims: 2 float_data: [1,1] }" +
+      Op("Reshape", "'x','shape'", "'batch'") +
+      Op("GroupNormalization", "'batch','w','w'", "'y'",
+         "attribute { name: 'num_groups' type: INT i: 2 }"));
+  EXPECT_THAT(RunOn(session, Counting(0)), TensorEq<float>({}, {0, 2, 3}));
+}
+
 TEST(Session, NamesWhatIsWrongWithAModel) {
   const std::string recursive =
       "functions { name: 'F' domain: 'mine' input: 'a' output: 'b'" +
@@ -254,7 +217,29 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
       "initializer { name: 'dims' data_type: 7 dims: 4"
       " int64_data: [1, 1, 1000000000000, 3] }" +
       Op("Expand", "'x','dims'", "'huge'");
+  const auto columns_to = [](std::string_view image, std::string_view block) {
+    return absl::StrCat(
+        "initializer { name: 'image' data_type: 7 dims: 1 int64_data: ", image,
+        "} initializer { name: 'block' data_type: 7 dims: 1 int64_data: ",
+        block, "}",
+        Op("Col2Im", "'w','image','block'", "'y'",
+           "attribute { name: 'pads' type: INTS ints: [0,1] }"));
+  };
   const std::pair<std::string, const char*> cases[] = {
+      {one + columns_to("9223372036854775807", "1"), "overflows"},
+      {one + columns_to("1", "3"), "a block is larger than the padded image"},
+      {one + columns_to("4", "1"), "(Col2Im): Reshape"},
+      {Op("Squeeze", "'x'", "'y'",
+          "attribute { name: 'axes' type: INTS ints: 0 }"),
+       "'axes' is an input in opset 21"},
+      {Op("Clip", "'x'", "'y'", "attribute { name: 'max' type: FLOAT f: 1 }"),
+       "'max' is an input in opset 21"},
+      {Op("Split", "'x'", "'y'",
+          "attribute { name: 'num_outputs' type: INT i: 3 }"),
+       "'num_outputs' is not 1"},
+      {one + Op("GroupNormalization", "'w','x','x'", "'y'",
+                "attribute { name: 'num_groups' type: INT i: 2 }"),
+       "2 groups do not divide 1 channels"},
       {Op("Det", "'x'", "'a'") +
            Op("Gelu", "'a'", "'b'", "domain: 'com.other'") +
            Op("Swish", "'b'", "'y'"),

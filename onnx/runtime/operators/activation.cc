@@ -68,6 +68,7 @@ Expr ThresholdedRelu(Call& call, const Expr& x) {
 }
 
 Expr Hardmax(const Expr& x, int64_t axis) {
+  if (x.shape().num_elements() == 0) return Softmax(x, axis);
   const Expr first = ArgMax(x, axis, /*keepdims=*/true);
   return PutAlongAxis(ZerosLike(x), first, OnesLike(first, x.dtype()), axis);
 }

@@ -112,6 +112,8 @@ Outputs AttendLinearly(Call& call) {
   Expr state = call.Has(3) ? AsType(call[3], DType::kF32)
                            : Zeros({batch, heads, size, call.Dim(value, 3)},
                                    DType::kF32, call.device());
+  const Shape shared = {batch, heads,
+                        call.Dim(query, 1) / std::max<int64_t>(heads, 1), size};
   std::vector<Expr> steps(call.Steps(call.Dim(key, 2)));
   for (int64_t t = 0; t < call.Steps(std::ssize(steps)); ++t) {
     const auto row = [&](const Expr& x) {
@@ -121,9 +123,7 @@ Outputs AttendLinearly(Call& call) {
     Expr written = row(value);
     if (corrects) written = row(rate) * (written - MatMul(row(key), state));
     state = state + MatrixTranspose(row(key)) * written;
-    const Expr read =
-        MatMul(Reshape(row(query), {batch, heads, -1, size}), state);
-    steps[t] = Reshape(read, {batch, -1});
+    steps[t] = Flatten(MatMul(Reshape(row(query), shared), state), 1);
   }
   const double scale = call.Float("scale", 0);
   const Expr y = Stack(steps, 1) * (scale == 0 ? 1 / std::sqrt(size) : scale);

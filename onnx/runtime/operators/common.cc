@@ -1,7 +1,6 @@
 #include "strida/onnx/runtime/operators/common.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -35,6 +34,12 @@ Expr Flatten(const Expr& x, int axis) {
   return Reshape(x, extents);
 }
 
+int64_t CountFrom(const Expr& x, int axis) {
+  int64_t count = 1;
+  for (int i = axis; i < x.rank(); ++i) count *= x.shape()[i];
+  return count;
+}
+
 Expr SliceAxis(const Expr& x, int axis, const Index& index) {
   std::vector<Index> indices(axis, kAll);
   indices.push_back(index);
@@ -45,16 +50,6 @@ Ints AxesFrom(int first, int rank) {
   Ints axes;
   for (int axis = first; axis < rank; ++axis) axes.push_back(axis);
   return axes;
-}
-
-Scalar Lowest(DType dtype) {
-  if (const auto info = IInfo(dtype); info.ok()) return info->min;
-  return dtype == DType::kBool ? Scalar(false) : Scalar(-INFINITY);
-}
-
-Scalar Highest(DType dtype) {
-  if (const auto info = IInfo(dtype); info.ok()) return info->max;
-  return dtype == DType::kBool ? Scalar(true) : Scalar(INFINITY);
 }
 
 Expr CastTo(const Expr& x, DType dtype, bool saturate) {

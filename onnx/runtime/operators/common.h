@@ -20,14 +20,13 @@ Expr WithTrailingOnes(const Expr& x, int rank);
 Expr AlongAxis(const Expr& vector, int axis, int rank);
 // `x` as a matrix, whose columns are the axes from `axis`, in [0, rank], on.
 Expr Flatten(const Expr& x, int axis);
+// The product of the extents from `axis` on. Unlike a -1, it can stand in a
+// shape beside an empty batch.
+int64_t CountFrom(const Expr& x, int axis);
 // `x` indexed along one axis, which is in [0, rank).
 Expr SliceAxis(const Expr& x, int axis, const Index& index);
 // first, first + 1, ..., rank - 1.
 Ints AxesFrom(int first, int rank);
-
-// The least or greatest value of a real dtype, which for floats is infinite.
-Scalar Lowest(DType dtype);
-Scalar Highest(DType dtype);
 
 // A cast by ONNX's rules: with `saturate`, a float8 kind takes its largest
 // value where it would overflow.

@@ -56,7 +56,8 @@ Outputs TransposedConvolution(Call& call) {
 // Adds each column's block into the image: a transposed convolution in which
 // each channel of a block has one weight of 1.
 Outputs ColumnsToImage(Call& call) {
-  const Expr columns = call[0];
+  const DType dtype = call[0].dtype();
+  const Expr columns = IsFloat(dtype) ? call[0] : AsType(call[0], DType::kF64);
   Ints dims = call.ReadInts(1);
   dims.insert(dims.begin(), {call.Dim(columns, 0), call.Dim(columns, 1)});
   const Expr image = Zeros(dims, columns.dtype(), call.device());
@@ -70,6 +71,7 @@ Outputs ColumnsToImage(Call& call) {
   for (int i = 0; i < window.rank(); ++i) {
     const int64_t room =
         dims[i + 2] + window.before[i] + window.after[i] - window.Reach(i);
+    if (room < 0) return Invalid("a block is larger than the padded image");
     dims[i + 2] = room / window.stride[i] + 1;
     left_over.push_back(room % window.stride[i]);
   }
@@ -78,13 +80,15 @@ Outputs ColumnsToImage(Call& call) {
   const int64_t channels = dims[1] / block;
   const Expr weights =
       Tile(Eye(block, columns.dtype(), call.device()), {channels, 1});
-  return ConvTranspose(Reshape(columns, dims), Reshape(weights, weight_dims),
-                       {.stride = window.stride,
-                        .padding = window.before,
-                        .padding_after = window.after,
-                        .dilation = window.dilation,
-                        .groups = channels},
-                       left_over);
+  const Expr sums =
+      ConvTranspose(Reshape(columns, dims), Reshape(weights, weight_dims),
+                    {.stride = window.stride,
+                     .padding = window.before,
+                     .padding_after = window.after,
+                     .dilation = window.dilation,
+                     .groups = channels},
+                    left_over);
+  return AsType(sums, dtype);
 }
 
 Outputs CausalConvolution(Call& call) {

@@ -1,7 +1,7 @@
 // Arithmetic, comparisons, logic and transcendentals.
 
-#include <cmath>
 #include <optional>
+#include <string_view>
 
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/common.h"
@@ -59,10 +59,17 @@ Outputs Shift(Call& call) {
 }
 
 Outputs Limit(Call& call) {
-  if (call.opset() >= 11)
-    return Clip(call[0], call.Optional(1), call.Optional(2));
-  return Clip(call[0], call.Float("min", -INFINITY),
-              call.Float("max", INFINITY));
+  const auto bound = [&](std::string_view name, int input) {
+    if (!call.IsAttribute(name, input, 11)) return call.Optional(input);
+    return call.Has(name) ? std::optional<Expr>(call.Float(name, 0))
+                          : std::nullopt;
+  };
+  return Clip(call[0], bound("min", 1), bound("max", 2));
+}
+
+// Opset 9 takes integers too.
+Outputs ErrorFunction(Call& call) {
+  return AsType(Erf(call[0]), call[0].dtype());
 }
 
 // The float8 kinds are tested as f32.
@@ -101,7 +108,7 @@ constexpr Operator kOperators[] = {
     {"Cosh", 9, 1, 1, "", Unary<Cosh>},
     {"Div", 7, 2, 2, "", Fold<Quotient>},
     {"Equal", 7, 2, 2, "", Fold<Equal>},
-    {"Erf", 9, 1, 1, "", Unary<Erf>},
+    {"Erf", 9, 1, 1, "", ErrorFunction},
     {"Exp", 6, 1, 1, "", Unary<Exp>},
     {"Floor", 6, 1, 1, "", Unary<Floor>},
     {"Greater", 7, 2, 2, "", Fold<Greater>},

@@ -21,14 +21,14 @@ Expr ScaleChannels(Call& call, const Expr& y) {
 
 Outputs NormalizeBatch(Call& call) {
   const Expr x = Widen(call[0]);
-  // Opset 7 allows statistics for each position too, as [C, ...].
-  const auto spread = [&](const Expr& p) {
-    return WithTrailingOnes(p, x.rank() - 1);
-  };
+  // Opset 7 allows statistics for each position too, as [C, ...]. A vector is
+  // one channel.
+  const Expr channels = call[1].rank() > 1 || x.rank() == 1 ? Flatten(x, 1) : x;
   const auto normalize = [&](const Expr& mean, const Expr& variance) {
-    const Expr factor = call[1] / Sqrt(Widen(variance) + Epsilon(call));
-    return AsType((x - spread(mean)) * spread(factor) + spread(call[2]),
-                  call[0].dtype());
+    const Expr y =
+        BatchNorm(channels, Reshape(mean, -1), Reshape(variance, -1),
+                  Reshape(call[1], -1), Reshape(call[2], -1), Epsilon(call));
+    return AsType(Reshape(y, x.shape()), call[0].dtype());
   };
   if (!call.Flag("training_mode", call.opset() < 14 && call.Wants(1))) {
     return normalize(call[3], call[4]);
@@ -52,7 +52,13 @@ Outputs NormalizeInstances(Call& call) {
 
 Outputs NormalizeGroups(Call& call) {
   const Expr x = Widen(call[0]);
-  const Expr groups = Reshape(x, {call.Dim(x, 0), call.Int("num_groups"), -1});
+  const int64_t count = call.Int("num_groups");
+  if (count < 1 || call.Dim(x, 1) % count != 0) {
+    return Invalid(count, " groups do not divide ", call.Dim(x, 1),
+                   " channels");
+  }
+  const Expr groups =
+      Reshape(x, {call.Dim(x, 0), count, CountFrom(x, 1) / count});
   const Expr y = LayerNorm(groups, {}, {}, {2, Epsilon(call)});
   // Until opset 21 there was one scale for each group.
   if (call.opset() < 21) return Reshape(ScaleChannels(call, y), x.shape());
@@ -98,7 +104,8 @@ Outputs NormalizeLocally(Call& call) {
   const Expr x = Widen(call[0]);
   const int64_t size = call.Int("size");
   if (size < 1) return Invalid("attribute 'size' is ", size);
-  const Expr squares = Reshape(x * x, {call.Dim(x, 0), 1, call.Dim(x, 1), -1});
+  const Expr squares =
+      Reshape(x * x, {call.Dim(x, 0), 1, call.Dim(x, 1), CountFrom(x, 2)});
   const Expr mean = AvgPool(squares, {size, 1},
                             {.stride = 1,
                              .padding = {(size - 1) / 2, 0},

@@ -161,7 +161,12 @@ void RunDirection(Call& call, Step cell, const Weights& weights,
     state = std::move(next);
   }
   results[0].push_back(Stack(steps));
-  for (size_t j = 0; j < state.size(); ++j) results[j + 1].push_back(state[j]);
+  for (size_t j = 0; j < state.size(); ++j) {
+    // A sequence of no steps ends in zeros, as in onnxruntime.
+    results[j + 1].push_back(
+        call.Has(4) ? Where(ExpandDims(call[4], 1) > 0, state[j], 0)
+                    : state[j]);
+  }
 }
 
 Outputs Recur(Call& call, Step cell, int num_gates, int num_states,

@@ -1,5 +1,6 @@
 // Reductions and running totals.
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -18,6 +19,17 @@ Expr SumOf(const Expr& x, const Axes& axes, bool keep) {
 
 Expr ProductOf(const Expr& x, const Axes& axes, bool keep) {
   return Prod(x, axes, keep, x.dtype());
+}
+
+// The least or greatest value of a real dtype, which for floats is infinite.
+Scalar Lowest(DType dtype) {
+  if (const auto info = IInfo(dtype); info.ok()) return info->min;
+  return dtype == DType::kBool ? Scalar(false) : Scalar(-INFINITY);
+}
+
+Scalar Highest(DType dtype) {
+  if (const auto info = IInfo(dtype); info.ok()) return info->max;
+  return dtype == DType::kBool ? Scalar(true) : Scalar(INFINITY);
 }
 
 // Over no elements these give the dtype's far end.

@@ -2,6 +2,7 @@
 // reads and their weights, and the device gathers and sums them.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -28,6 +29,9 @@ enum Mapping : uint8_t {
   kCrop
 };
 
+// Before opset 11, enlarging rounded down and shrinking up.
+enum Rounding : uint8_t { kHalfDown, kHalfUp, kDown, kUp, kEarly };
+
 // The most weights along one axis.
 constexpr double kMaxWeights = 1 << 27;
 
@@ -35,7 +39,15 @@ struct AxisScale {
   int axis;
   int64_t from, to;
   double scale;
+  double error;  // The most that rounding changed `scale` by, relative to it.
   double roi_start = 0, roi_end = 1;
+
+  // The multiple of a half that `x`, which came from the scale, is but for that
+  // rounding; or else `x`. So 10 times 0.7F is 7, as its author meant.
+  double Snap(double x) const {
+    const double nearest = std::round(2 * x) / 2;
+    return std::abs(x - nearest) <= error * (std::abs(x) + 1) ? nearest : x;
+  }
 };
 
 struct Method {
@@ -47,30 +59,32 @@ struct Method {
                         {"half_pixel", "half_pixel_symmetric",
                          "pytorch_half_pixel", "align_corners", "asymmetric",
                          "tf_half_pixel_for_nn", "tf_crop_and_resize"}))),
-        rounding(call.Choice(
+        rounding(static_cast<Rounding>(call.Choice(
             "nearest_mode",
-            {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+            {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}))),
         cubic_a(call.Float("cubic_coeff_a", -0.75)),
         antialias(call.Flag("antialias")),
         exclude_outside(call.Flag("exclude_outside")) {
     if (call.opset() >= 11) return;
     mapping = kAsymmetric;
-    rounding = 2;
+    rounding = kEarly;
   }
 
   // Where in the input the output's element `i` lies.
   double Source(const AxisScale& s, double i) const {
     const auto from = static_cast<double>(s.from);
-    const double exact = s.scale * from;
+    const auto to = static_cast<double>(s.to);
+    const double exact = s.Snap(s.scale * from);
     const double centered = (i + 0.5) / s.scale - 0.5;
-    const double along = exact == 1 ? 0.5 : i / (exact - 1);
+    const double along = to == 1 ? 0.5 : i / (to - 1);
     switch (mapping) {
       case kSymmetric:
-        return centered + from / 2 * (1 - static_cast<double>(s.to) / exact);
+        return centered + from / 2 * (1 - to / exact);
       case kPytorch:
-        return exact == 1 ? 0 : centered;
+        return to == 1 ? 0 : centered;
       case kCorners:
-        return exact == 1 ? 0 : i * (from - 1) / (exact - 1);
+        // The corners meet, but ONNX's tests shrink to a fractional length.
+        return to == 1 ? 0 : i * (from - 1) / ((s.scale < 1 ? exact : to) - 1);
       case kAsymmetric:
         return i / s.scale;
       case kTfNearest:
@@ -82,7 +96,9 @@ struct Method {
     }
   }
 
-  double Nearest(double x) const {
+  double Nearest(const AxisScale& s, double source) const {
+    const double x = s.Snap(source);
+    if (rounding == kEarly) return s.scale < 1 ? std::ceil(x) : std::floor(x);
     const double choices[] = {std::ceil(x - 0.5), std::floor(x + 0.5),
                               std::floor(x), std::ceil(x)};
     return choices[rounding];
@@ -97,7 +113,7 @@ struct Method {
 
   Mode mode;
   Mapping mapping;
-  int rounding;
+  Rounding rounding;
   double cubic_a;
   bool antialias, exclude_outside;
 };
@@ -157,7 +173,7 @@ class Filter {
     return method_.Source(s_, static_cast<double>(i));
   }
   double At(int64_t i, int64_t tap) const {
-    if (method_.mode == kNearest) return method_.Nearest(Source(i));
+    if (method_.mode == kNearest) return method_.Nearest(s_, Source(i));
     return std::floor(Source(i)) - reach_ + 1 + static_cast<double>(tap);
   }
   double Weight(int64_t i, int64_t tap) const {
@@ -202,8 +218,13 @@ void KeepAspectRatio(std::vector<AxisScale>& scales, bool fits_inside) {
   for (AxisScale& s : scales) {
     s.scale = scale;
     s.to = static_cast<int64_t>(
-        std::min(scale * static_cast<double>(s.from) + 0.5, 0x1p62));
+        std::min(s.Snap(scale * static_cast<double>(s.from)) + 0.5, 0x1p62));
   }
+}
+
+// Whether an f32 uses its low bits, as 0.7 does and 1.5 or 256 do not.
+bool IsRounded(double scale) {
+  return (std::bit_cast<uint64_t>(scale) >> 29 & 0xfff) != 0;
 }
 
 absl::StatusOr<std::vector<AxisScale>> ScalesOf(Call& call, const Expr& x,
@@ -226,9 +247,11 @@ absl::StatusOr<std::vector<AxisScale>> ScalesOf(Call& call, const Expr& x,
         !sizes.empty()
             ? (sizes[i] == s.from ? 1 : static_cast<double>(sizes[i]) / from)
             : factors[i];
+    s.error = sizes.empty() && IsRounded(s.scale) ? 0x1p-24 : 0x1p-50;
     if (!(s.scale >= 0 && s.scale * from < 0x1p62))
       return Invalid("a scale is ", s.scale);
-    s.to = sizes.empty() ? static_cast<int64_t>(s.scale * from) : sizes[i];
+    s.to =
+        sizes.empty() ? static_cast<int64_t>(s.Snap(s.scale * from)) : sizes[i];
     if (s.to < 0) return Invalid("a size is ", s.to);
     if (!roi.empty()) {
       s.roi_start = roi[i];

@@ -84,8 +84,8 @@ Outputs SampleGrid(Call& call) {
     }
     taps = std::move(combined);
   }
-  const Expr images =
-      Reshape(MoveAxis(x, 1, -1), {x.shape()[0], -1, x.shape()[1]});
+  const Expr images = Reshape(MoveAxis(x, 1, -1),
+                              {x.shape()[0], CountFrom(x, 2), x.shape()[1]});
   const Expr batch =
       AlongAxis(Arange(x.shape()[0], DType::kI64, call.device()), 0, rank + 1);
   Expr sum = 0;

@@ -15,7 +15,7 @@
 namespace strida::onnx::internal {
 namespace {
 
-Datum::Sequence SequenceAt(Call& call, int input) {
+Cells SequenceAt(Call& call, int input) {
   if (call.DatumAt(input).sequence == nullptr)
     call.Fail("an input is not a sequence");
   return call.DatumAt(input).cells();
@@ -37,7 +37,7 @@ absl::StatusOr<int64_t> Position(Call& call, int input, int64_t size,
 }
 
 Outputs Construct(Call& call) {
-  Datum::Sequence cells(call.num_inputs());
+  Cells cells(call.num_inputs());
   for (int i = 0; i < call.num_inputs(); ++i)
     cells[i] = CellOf(call, call.DatumAt(i));
   return Datum::Of(std::move(cells));
@@ -52,15 +52,20 @@ Outputs Pick(Call& call) {
 }
 
 Outputs Insert(Call& call) {
-  Datum::Sequence cells = SequenceAt(call, 0);
+  const auto& old = call.DatumAt(0).sequence;
+  if (old == nullptr) return Invalid("an input is not a sequence");
   STRIDA_ASSIGN_OR_RETURN(const int64_t at,
-                          Position(call, 2, std::ssize(cells), 1));
+                          Position(call, 2, std::ssize(*old), 1));
+  if (at == std::ssize(*old)) {
+    return Datum::Of(old->Append(CellOf(call, call.DatumAt(1))));
+  }
+  Cells cells = old->cells();
   cells.insert(cells.begin() + at, CellOf(call, call.DatumAt(1)));
   return Datum::Of(std::move(cells));
 }
 
 Outputs Erase(Call& call) {
-  Datum::Sequence cells = SequenceAt(call, 0);
+  Cells cells = SequenceAt(call, 0);
   STRIDA_ASSIGN_OR_RETURN(const int64_t at,
                           Position(call, 1, std::ssize(cells), 0));
   cells.erase(cells.begin() + at);
@@ -94,7 +99,7 @@ Outputs SplitToSequence(Call& call) {
   }
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Expr> parts, Split(x, sizes, axis));
   const bool keeps_axis = call.Has(1) || call.Flag("keepdims", true);
-  Datum::Sequence cells;
+  Cells cells;
   for (const Expr& part : parts) {
     cells.push_back(call.Keep(keeps_axis ? part : Squeeze(part, axis)).tensor);
   }
@@ -103,7 +108,7 @@ Outputs SplitToSequence(Call& call) {
 
 Outputs MapSequences(Call& call) {
   const size_t length = SequenceAt(call, 0).size();
-  std::vector<Datum::Sequence> results(call.num_outputs());
+  std::vector<Cells> results(call.num_outputs());
   for (size_t step = 0; step < length; ++step) {
     std::vector<Datum> inputs(call.num_inputs());
     for (int i = 0; i < call.num_inputs(); ++i) {
@@ -122,8 +127,7 @@ Outputs MapSequences(Call& call) {
   }
   std::vector<Datum> sequences;
   sequences.reserve(results.size());
-  for (Datum::Sequence& cells : results)
-    sequences.push_back(Datum::Of(std::move(cells)));
+  for (Cells& cells : results) sequences.push_back(Datum::Of(std::move(cells)));
   return sequences;
 }
 

@@ -80,6 +80,9 @@ Outputs SplitInput(Call& call) {
   const Expr x = call[0];
   const int64_t axis = call.Int("axis");
   Ints sizes = call.List("split", 1, 13);
+  if (call.Int("num_outputs", call.num_outputs()) != call.num_outputs()) {
+    return Invalid("attribute 'num_outputs' is not ", call.num_outputs());
+  }
   if (sizes.empty() && call.num_outputs() > 0) {
     int64_t rest = call.Dim(x, axis);
     const int64_t size = (rest - 1) / call.num_outputs() + 1;
@@ -113,7 +116,9 @@ Outputs SliceInput(Call& call) {
   for (size_t i = 0; i < starts.size(); ++i) {
     const int axis = call.Axis(axes[i], x.rank());
     STRIDA_RETURN_IF_ERROR(call.status());
-    indices[axis] = Range(starts[i], ends[i], steps[i]);
+    // Going backwards from before the first element takes it, unlike in NumPy.
+    const int64_t start = std::max(starts[i], -x.shape()[axis]);
+    indices[axis] = Range(start, ends[i], steps[i]);
   }
   return Slice(x, indices);
 }
