@@ -1,26 +1,20 @@
-// Embeds an ONNX model: loads it once, runs it, and prints the first answers.
-
+// Embeds an ONNX model: loads it, runs it, and prints the first ten answers.
 #include <iostream>
 
-#include "absl/status/status.h"
 #include "strida/strida.h"
 
-absl::Status Classify() {
-  using namespace strida;  // NOLINT(google-build-using-namespace)
-  STRIDA_ASSIGN_OR_RETURN(Device device, OpenDevice("cpu"));
-  STRIDA_ASSIGN_OR_RETURN(
-      auto session, onnx::Session::Load("examples/digits/model.onnx", device));
-  STRIDA_ASSIGN_OR_RETURN(auto pixels,
-                          LoadTensor("examples/digits/pixels.npy", device));
+using namespace strida;  // NOLINT(google-build-using-namespace)
+
+Expr Classify(const char* model, const char* images, const Device& device) {
+  STRIDA_ASSIGN_OR_RETURN(auto session, onnx::Session::Load(model, device));
+  STRIDA_ASSIGN_OR_RETURN(auto pixels, LoadTensor(images, device));
   STRIDA_ASSIGN_OR_RETURN(auto outputs, session.Run({{"pixels", pixels}}));
-  STRIDA_ASSIGN_OR_RETURN(auto digits,
-                          Eval(ArgMax(outputs["probabilities"].tensor(), -1)));
-  std::cout << *digits.Slice({Range(0, 10)}) << "\n";
-  return absl::OkStatus();
+  return Slice(ArgMax(outputs["probabilities"].tensor(), -1), {Range(0, 10)});
 }
 
 int main() {
-  const absl::Status status = Classify();
-  if (!status.ok()) std::cerr << status.message() << "\n";
-  return status.ok() ? 0 : 1;
+  const auto digits = Eval(Classify("examples/digits/model.onnx",
+                                    "examples/digits/pixels.npy", CpuDevice()));
+  (digits.ok() ? std::cout : std::cerr) << digits << "\n";
+  return digits.ok() ? 0 : 1;
 }
