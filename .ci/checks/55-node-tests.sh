@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# ONNX's own node tests: all on the CPU, and a sample on Vulkan, where each needs
-# its shaders compiled.
+# ONNX's own node tests, and seeded comparisons with onnxruntime: all on the CPU,
+# and a sample of the former on Vulkan, where each needs its shaders compiled.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 # Through `bazelw run`, which supplies lavapipe where there is no driver.
-check="$(environment python)/bin/python -B $STRIDA_ROOT/tools/runtime_check/node_tests.py"
-node_tests() {
-  ./bazelw run --noshow_progress --run_under="$check" //tools/runtime_check:node_tests -- "$@"
+python="$(environment python)/bin/python -B"
+check() {
+  ./bazelw run --noshow_progress --run_under="$python $STRIDA_ROOT/tools/runtime_check/$1" \
+    //tools/runtime_check:node_tests -- "${@:2}"
 }
-node_tests cpu
-node_tests vulkan --every 7
+check node_tests.py cpu
+check comparisons.py cpu
+check node_tests.py vulkan --every 7

@@ -1,7 +1,10 @@
 // Runs folders of ONNX's backend tests, and prints a line for each:
 // "NAME passed", "NAME refused WHY", "NAME failed WHY" or "NAME wrong HOW".
 //
-//   node_tests DEVICE FOLDER...
+//   node_tests DEVICE strict|loose FOLDER...
+//
+// One session runs all of a folder's data sets. "strict" takes the tolerances
+// of ONNX's own runner, and "loose" allows for cancellation in random data.
 
 #include <cstddef>
 #include <filesystem>
@@ -69,9 +72,15 @@ absl::StatusOr<Value> Read(const std::string& path, const Type& type,
   return ReadAs<TensorProto>(path, device);
 }
 
-// By the tolerances of ONNX's own runner, but with integers exact. A difference
-// is a DataLoss error.
-absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected) {
+Tolerance ToleranceFor(DType dtype, bool is_loose) {
+  if (!is_loose) return {dtype == DType::kBF16 ? 0x1p-6 : 1e-3, 1e-7, true};
+  const double error = BitWidth(dtype) < 32 ? 2e-2 : 1e-4;
+  return {error, error, true};
+}
+
+// Integers must be exact. A difference is a DataLoss error.
+absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected,
+                     bool is_loose) {
   if (actual.has_value() != expected.has_value() ||
       actual.dtype() != expected.dtype() ||
       actual.shape() != expected.shape()) {
@@ -83,9 +92,9 @@ absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected) {
   const DType wide = IsFloat(actual.dtype()) ? DType::kF64 : DType::kI64;
   const Expr a = AsType(actual.To(CpuDevice()), wide);
   const Expr b = AsType(expected, wide);
-  const double relative = actual.dtype() == DType::kBF16 ? 0x1p-6 : 1e-3;
-  const Expr same =
-      wide == DType::kF64 ? IsClose(a, b, {relative, 1e-7, true}) : a == b;
+  const Expr same = wide == DType::kF64
+                        ? IsClose(a, b, ToleranceFor(actual.dtype(), is_loose))
+                        : a == b;
   STRIDA_ASSIGN_OR_RETURN(const Tensor<> got, MaskedSelect(a, ~same));
   if (got.num_elements() == 0) return absl::OkStatus();
   STRIDA_ASSIGN_OR_RETURN(const Tensor<> wanted, MaskedSelect(b, ~same));
@@ -94,54 +103,74 @@ absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected) {
                    " for ", *wanted.Slice({0})));
 }
 
-absl::Status Compare(const Value& actual, const Value& expected) {
+absl::Status Compare(const Value& actual, const Value& expected,
+                     bool is_loose) {
   const auto& ours = actual.sequence();
   const auto& theirs = expected.sequence();
-  if (!ours && !theirs) return Compare(actual.tensor(), expected.tensor());
+  if (!ours && !theirs)
+    return Compare(actual.tensor(), expected.tensor(), is_loose);
   if (!ours || !theirs || ours->size() != theirs->size()) {
     return absl::DataLossError("the sequences differ in length");
   }
   for (size_t i = 0; i < ours->size(); ++i) {
-    STRIDA_RETURN_IF_ERROR(Compare((*ours)[i], (*theirs)[i]));
+    STRIDA_RETURN_IF_ERROR(Compare((*ours)[i], (*theirs)[i], is_loose));
   }
   return absl::OkStatus();
 }
 
-absl::Status RunTest(const std::string& folder, const Device& device) {
+// An input that has a default needs no file.
+absl::Status RunDataSet(const Session& session, const std::string& data,
+                        bool is_loose) {
+  Values inputs;
+  int number = 0;
+  for (const ValueInfo& input : session.signature().inputs) {
+    const std::string path = absl::StrCat(data, "/input_", number++, ".pb");
+    if (input.has_default && !std::filesystem::exists(path)) continue;
+    STRIDA_ASSIGN_OR_RETURN(inputs[input.name],
+                            Read(path, input.type, session.device()));
+  }
+  STRIDA_ASSIGN_OR_RETURN(Values outputs, session.Run(inputs));
+  number = 0;
+  for (const ValueInfo& output : session.signature().outputs) {
+    const std::string path = absl::StrCat(data, "/output_", number++, ".pb");
+    STRIDA_ASSIGN_OR_RETURN(const Value expected,
+                            Read(path, output.type, CpuDevice()));
+    STRIDA_RETURN_IF_ERROR(Compare(outputs[output.name], expected, is_loose));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunTest(const std::string& folder, const Device& device,
+                     bool is_loose) {
   STRIDA_ASSIGN_OR_RETURN(const Model model,
                           Model::Open(folder + "/model.onnx"));
   STRIDA_ASSIGN_OR_RETURN(const Session session, Session::Load(model, device));
-  const std::string data = folder + "/test_data_set_0/";
-  Values inputs;
-  for (const ValueInfo& input : session.signature().inputs) {
-    if (input.has_default) continue;
-    const std::string path = absl::StrCat(data, "input_", inputs.size(), ".pb");
-    STRIDA_ASSIGN_OR_RETURN(inputs[input.name], Read(path, input.type, device));
+  for (int i = 0;; ++i) {
+    const std::string data = absl::StrCat(folder, "/test_data_set_", i);
+    if (i > 0 && !std::filesystem::exists(data)) return absl::OkStatus();
+    STRIDA_RETURN_IF_ERROR(RunDataSet(session, data, is_loose));
   }
-  STRIDA_ASSIGN_OR_RETURN(Values outputs, session.Run(inputs));
-  int number = 0;
-  for (const ValueInfo& output : session.signature().outputs) {
-    const std::string path = absl::StrCat(data, "output_", number++, ".pb");
-    STRIDA_ASSIGN_OR_RETURN(const Value expected,
-                            Read(path, output.type, CpuDevice()));
-    STRIDA_RETURN_IF_ERROR(Compare(outputs[output.name], expected));
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
 }  // namespace strida::onnx
 
 int main(int argc, char** argv) {
-  const auto device = strida::OpenDevice(argc > 1 ? argv[1] : "");
+  const std::string tolerance = argc > 2 ? argv[2] : "";
+  if (tolerance != "strict" && tolerance != "loose") {
+    std::cerr << "usage: node_tests DEVICE strict|loose FOLDER...\n";
+    return 2;
+  }
+  const auto device = strida::OpenDevice(argv[1]);
   if (!device.ok()) {
     std::cerr << device.status().message() << "\n";
     return 2;
   }
-  for (const char* folder : absl::MakeSpan(argv + 2, argv + argc)) {
+  for (const char* folder : absl::MakeSpan(argv + 3, argv + argc)) {
     std::cout << std::filesystem::path(folder).filename().string()
               << std::flush;
-    const absl::Status status = strida::onnx::RunTest(folder, *device);
+    const absl::Status status =
+        strida::onnx::RunTest(folder, *device, tolerance == "loose");
     std::cout << (status.ok()                     ? " passed"
                   : absl::IsUnimplemented(status) ? " refused "
                   : absl::IsDataLoss(status)      ? " wrong "

@@ -22,6 +22,22 @@ def expected_outcomes() -> dict[str, str]:
     return {name: outcome for outcome, name in rows}
 
 
+def run_folders(
+    runner: str, device: str, tolerance: str, folders: list[pathlib.Path]
+) -> list[str]:
+    """The runner's line for each folder. Exits if the runner does not finish."""
+    run = subprocess.run(
+        [runner, device, tolerance, *folders],
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    lines = run.stdout.splitlines()
+    if run.returncode != 0 or len(lines) != len(folders):
+        sys.exit(f"the runner ended with status {run.returncode} at {lines[-1:]}")
+    return lines
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runner")
@@ -31,16 +47,7 @@ def main() -> int:
 
     root = pathlib.Path(onnx.__file__).parent / "backend/test/data/node"
     folders = sorted(root.iterdir())[:: args.every]
-    run = subprocess.run(
-        [args.runner, args.device, *folders],
-        stdout=subprocess.PIPE,
-        text=True,
-        check=False,
-    )
-    lines = run.stdout.splitlines()
-    if run.returncode != 0 or len(lines) != len(folders):
-        print(f"the runner ended with status {run.returncode} at {lines[-1:]}")
-        return 1
+    lines = run_folders(args.runner, args.device, "strict", folders)
 
     listed = expected_outcomes()
     counts: collections.Counter[str] = collections.Counter()
