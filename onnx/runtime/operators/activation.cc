@@ -51,7 +51,7 @@ Expr PlainRelu(Call&, const Expr& x) { return Relu(x); }
 Expr PlainSigmoid(Call&, const Expr& x) { return Sigmoid(x); }
 Expr Softplus(Call&, const Expr& x) { return LogAddExp(x, 0); }
 Expr Mish(Call& call, const Expr& x) { return x * Tanh(Softplus(call, x)); }
-Expr Softsign(Call&, const Expr& x) { return x / (Abs(x) + 1); }
+Expr PlainSoftsign(Call&, const Expr& x) { return Softsign(x); }
 
 Expr Shrink(Call& call, const Expr& x) {
   const double bias = call.Float("bias", 0);
@@ -115,7 +115,7 @@ constexpr Operator kOperators[] = {
     {"Sigmoid", 6, 1, 1, "", Activate<PlainSigmoid>},
     {"Softmax", 1, 1, 1, "axis", OverAxis<Softmax>},
     {"Softplus", 1, 1, 1, "", Activate<Softplus>},
-    {"Softsign", 1, 1, 1, "", Activate<Softsign>},
+    {"Softsign", 1, 1, 1, "", Activate<PlainSoftsign>},
     {"Swish", 24, 1, 1, "alpha", Activate<Swish>},
     {"ThresholdedRelu", 10, 1, 1, "alpha", Activate<ThresholdedRelu>},
 };

@@ -27,7 +27,7 @@ Outputs NormalizeBatch(Call& call) {
   const auto normalize = [&](const Expr& mean, const Expr& variance) {
     const Expr y =
         BatchNorm(channels, Reshape(mean, -1), Reshape(variance, -1),
-                  Reshape(call[1], -1), Reshape(call[2], -1), Epsilon(call));
+                  Reshape(call[1], -1), Reshape(call[2], -1), {Epsilon(call)});
     return AsType(Reshape(y, x.shape()), call[0].dtype());
   };
   if (!call.Flag("training_mode", call.opset() < 14 && call.Wants(1))) {

@@ -34,7 +34,7 @@ constexpr Activation kActivations[] = {
     {"Sigmoid", 0, 0, 0,
      [](const Expr& x, double, double) { return Sigmoid(x); }},
     {"Softsign", 0, 0, 0,
-     [](const Expr& x, double, double) { return x / (Abs(x) + 1); }},
+     [](const Expr& x, double, double) { return Softsign(x); }},
     {"Softplus", 0, 0, 0,
      [](const Expr& x, double, double) { return LogAddExp(x, 0); }},
     {"LeakyRelu", 1, 0.01, 0,
