@@ -72,7 +72,7 @@ TEST_P(Paths, ProductsEqualSumsOfProducts) {
 TEST_P(Paths, TinyProductsEqualSumsOfProducts) {
   for (int i = 0; i < 60; ++i) {
     const int batch = OneOf({1, 17, 300});
-    const int m = batch == 1 ? OneOf({16, 600}) : OneOf({1, 3, 20});
+    const int m = batch == 1 ? OneOf({16, 600}) : OneOf({1, 3, 20, 70});
     const int n = OneOf({1, 2, 3, 4});
     const int k = OneOf({1, 3, 16});
     const DType dtype =
@@ -237,6 +237,13 @@ TEST_P(Paths, DepthwiseEqualsDiagonalWeights) {
     options.groups = 3;
     EXPECT_THAT(Conv(x, weights, options), TensorEq(dense)) << "case " << i;
   }
+}
+
+TEST_P(Paths, DepthwiseKeepsItsAccuracyInALargeWindow) {
+  const Expr tenths = Full({1, 1, 259, 260}, 0.1, DType::kF32, cpu_);
+  const Expr sums = Conv(tenths, Ones({1, 1, 257, 257}, DType::kF32, cpu_));
+  EXPECT_EQ(sums.shape(), Shape({1, 1, 3, 4}));
+  EXPECT_LT(Eval<float>(Max(Abs(sums - 6604.9)))->Item().value(), 0.05);
 }
 
 // The output has 66 MB, which is more than most caches hold.

@@ -90,7 +90,7 @@ class Depthwise final : public CpuKernel {
       stream.strides = {old[0], old[1] * multiplier, old[1],
                         old.size() == 4 ? old[2] : 0, old.back()};
     }
-    streams.push_back({Widened(kernel.dtype), {0, 0, 0, pitch_, 1}});
+    streams.push_back({ComputeDType(kernel.dtype), {0, 0, 0, pitch_, 1}});
     streams.push_back({program.instructions[program.results[0]].dtype,
                        Layout::Contiguous(shape).strides});
     STRIDA_ASSIGN_OR_RETURN(
@@ -132,10 +132,7 @@ class Depthwise final : public CpuKernel {
         CopyPlanes(at, scratch + planes_scratch_);
         packer_.Stage({addresses[1], 0, 1}, 1, std::ssize(taps_),
                       scratch + weights_scratch_);
-        packer_.gemm().stencil(scratch + planes_scratch_, taps_,
-                               scratch + weights_scratch_,
-                               scratch + sums_scratch_,
-                               RoundUp(at.length(kRowAxis) * pitch_, kGranule));
+        Sum(at.length(kRowAxis), scratch);
         Addresses tile(addresses.begin() + 2, addresses.end());
         tile.insert(tile.end() - 1, AddressOf(scratch + sums_scratch_));
         epilogue.Run(tile.data(), at.length(kRowAxis), at.length(kColumnAxis));
@@ -146,6 +143,18 @@ class Depthwise final : public CpuKernel {
  private:
   static constexpr int kRowAxis = 3;
   static constexpr int kColumnAxis = 4;
+
+  // One run takes all of the lines, unless it would be mostly their halos.
+  void Sum(int64_t rows, std::byte* scratch) const {
+    const bool by_line = across_.halo() > RoundUp(columns_, kGranule);
+    const int64_t count = RoundUp(by_line ? columns_ : rows * pitch_, kGranule);
+    for (int64_t row = 0; row < (by_line ? rows : 1); ++row) {
+      const int64_t offset = row * pitch_ * packer_.size();
+      packer_.gemm().stencil(scratch + planes_scratch_ + offset, taps_,
+                             scratch + weights_scratch_,
+                             scratch + sums_scratch_ + offset, count);
+    }
+  }
 
   void CopyPlanes(const Grid::Cursor& at, std::byte* scratch) const {
     const int64_t size = packer_.source_size();

@@ -7,7 +7,7 @@
 
 namespace strida::internal::cpu {
 
-// Whether each output channel filters one input plane with a compact window.
+// Whether each input plane has a few filters of its own, with a compact window.
 // As a matrix product that would spend its time copying patches.
 bool IsDepthwise(const backend::ConvolutionKernel& kernel);
 

@@ -70,7 +70,10 @@ Dims RowAxes(const backend::MatMulKernel& kernel) {
   return extents;
 }
 
-int LongestAxis(const Dims& extents) {
+// The longest, unless the last is long enough: its rows lie close together.
+int RunAxis(const Dims& extents) {
+  if (extents.back() >= 4 * kMinRun)
+    return static_cast<int>(extents.size()) - 1;
   return static_cast<int>(std::ranges::max_element(extents) - extents.begin());
 }
 
@@ -81,7 +84,7 @@ class TinyProducts final : public CpuKernel {
 
   absl::Status Plan(const backend::MatMulKernel& kernel) {
     const Dims extents = RowAxes(kernel);
-    const int run = LongestAxis(extents);
+    const int run = RunAxis(extents);
     const int n_axis = static_cast<int>(extents.size());
     const backend::Epilogue& epilogue = kernel.epilogue;
     std::vector<Stream> streams = StreamsOf(epilogue.program, epilogue.inputs);

@@ -7,8 +7,9 @@
 
 namespace strida::internal::cpu {
 
-// Whether there are many rows of the output, each too short and too shallow to
-// pay for a register tile: a batch of 4 by 4 matrices, or points times one.
+// Whether one axis counts many rows of the output, each too short and too
+// shallow to pay for a register tile: a batch of 4 by 4 matrices, say, or a
+// list of points that one such matrix transforms.
 bool AreTinyProducts(const backend::MatMulKernel& kernel);
 
 KernelOr PrepareTinyProducts(const backend::MatMulKernel& kernel,

@@ -122,7 +122,7 @@ class TopK final : public CpuKernel {
         if (kept < Capacity(k_)) continue;
         hwy::VQSort(best, kept, hwy::SortAscending());
         kept = k_;
-        // A later key must be less than the k-th, and may then not exist.
+        // A later key must be less than the k-th; none is below the minimum.
         worst = Entries::KeyOf(best[k_ - 1]);
         if (worst == std::numeric_limits<Key>::min()) return;
         --worst;

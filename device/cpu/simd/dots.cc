@@ -98,9 +98,10 @@ void Dot(const GemmBlock& block) {
   }
 }
 
-template <typename T>
-void Stencil(const void* in, absl::Span<const int64_t> taps,
-             const void* weights, void* out, int64_t count) {
+// Writes the sums of `taps`, or adds them to `out`.
+template <typename T, bool kAccumulate>
+void StencilPass(const T* in, absl::Span<const int64_t> taps, const T* weights,
+                 T* out, int64_t count) {
   const Tag<T> d;
   constexpr int kVectors = HWY_MIN(8, kGranule / kLanes<T>);
   const size_t num_taps = taps.size();
@@ -109,8 +110,8 @@ void Stencil(const void* in, absl::Span<const int64_t> taps,
     for (Vector<T>& sum : sums) sum = hn::Zero(d);
     HWY_UNROLL(1)
     for (size_t t = 0; t < num_taps; ++t) {
-      const T* run = static_cast<const T*>(in) + taps[t] + i;
-      const Vector<T> weight = hn::Set(d, static_cast<const T*>(weights)[t]);
+      const T* run = in + taps[t] + i;
+      const Vector<T> weight = hn::Set(d, weights[t]);
       HWY_UNROLL(8)
       for (int j = 0; j < kVectors; ++j) {
         sums[j] =
@@ -118,8 +119,24 @@ void Stencil(const void* in, absl::Span<const int64_t> taps,
       }
     }
     for (int j = 0; j < kVectors; ++j) {
-      hn::StoreU(sums[j], d, static_cast<T*>(out) + i + j * kLanes<T>);
+      T* to = out + i + j * kLanes<T>;
+      if constexpr (kAccumulate) sums[j] = hn::Add(sums[j], hn::LoadU(d, to));
+      hn::StoreU(sums[j], d, to);
     }
+  }
+}
+
+// One running sum over a large window would lose accuracy.
+template <typename T>
+void Stencil(const void* in, absl::Span<const int64_t> taps,
+             const void* weights, void* out, int64_t count) {
+  constexpr size_t kPassTaps = 256;
+  for (size_t t = 0; t < taps.size(); t += kPassTaps) {
+    (t == 0 ? StencilPass<T, false>
+            : StencilPass<T, true>)(static_cast<const T*>(in),
+                                    taps.subspan(t, kPassTaps),
+                                    static_cast<const T*>(weights) + t,
+                                    static_cast<T*>(out), count);
   }
 }
 
