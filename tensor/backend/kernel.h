@@ -171,7 +171,9 @@ struct NormalizeKernel {
 // input[batch, groups * in_channels, input_size...], weights[groups *
 // out_channels, in_channels, window...], the epilogue's inputs, and the dense
 // output[batch, groups * out_channels, output_size...]. The epilogue's inputs
-// have strides for all of those axes.
+// have strides for all of those axes. With 32 or more in_channels a backend may
+// transform its operands, as Winograd's method does. With fewer, whole numbers
+// sum exactly as long as their products' magnitudes would.
 struct ConvolutionKernel {
   DType dtype;
   int64_t batch, groups;

@@ -41,7 +41,7 @@ class Attention final : public CpuKernel {
       : kernel_(kernel),
         context_(context),
         packer_(kernel.query.dtype, context.routines()),
-        wide_(Widened(kernel.query.dtype)),
+        wide_(ComputeDType(kernel.query.dtype)),
         row_axis_(static_cast<int>(kernel.batch.size())),
         keys_(std::min(kernel.keys, kMaxKeys)),
         queries_(std::min(kernel.queries,

@@ -16,6 +16,7 @@
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packer.h"
 #include "strida/device/cpu/kernels/product.h"
+#include "strida/device/cpu/kernels/winograd.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
@@ -215,8 +216,10 @@ class Convolution final : public Product {
 
 KernelOr Prepare(const ConvolutionKernel& kernel, Context& context) {
   if (IsDepthwise(kernel)) return PrepareDepthwise(kernel, context);
-  STRIDA_ASSIGN_OR_RETURN(auto direct, TryDirectConvolution(kernel, context));
-  if (direct != nullptr) return direct;
+  for (const auto method : {TryWinograd, TryDirectConvolution}) {
+    STRIDA_ASSIGN_OR_RETURN(auto faster, method(kernel, context));
+    if (faster != nullptr) return faster;
+  }
   auto convolution = std::make_unique<Convolution>(kernel, context);
   STRIDA_RETURN_IF_ERROR(convolution->Plan(kernel));
   return convolution;

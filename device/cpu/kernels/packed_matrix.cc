@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <cstring>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packer.h"
@@ -42,9 +41,8 @@ Runs PackedMatrix::Upcoming(const std::byte* packed, int64_t depth,
           std::min(depth_step_, k_ - depth), length};
 }
 
-absl::Status PackedMatrix::ForEachPanel(
-    const Packer::Matrix& from, Context& context,
-    absl::FunctionRef<void(int64_t, const std::byte*, size_t)> use) const {
+absl::Status PackedMatrix::ForEachPanel(const Packer::Matrix& from,
+                                        Context& context, PanelUse use) const {
   // Several panels at a time, so that rows are read in runs.
   const int64_t width = 4 * packer_.gemm().panel_width;
   const int64_t across = CeilDiv(n_, width);
@@ -77,8 +75,9 @@ absl::Status PackedMatrix::Pack(const Packer::Matrix& from, std::byte* to,
 
 WeightCache::Copy PackedMatrix::Share(const Packer::Matrix& from,
                                       Context& context) const {
-  const WeightCache::Key key = {from.data, from.row_stride, from.column_stride,
-                                k_, bytes()};
+  const WeightCache::Key key = {
+      from.data, from.row_stride, from.column_stride,   k_,
+      n_,        depth_step_,     packer_.source_size()};
   // A program may write new weights and compile again before it drops the old
   // plan, so a copy is compared before it is shared.
   if (WeightCache::Copy copy = context.weights().Find(key)) {

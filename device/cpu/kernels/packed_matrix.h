@@ -18,6 +18,7 @@ namespace strida::internal::cpu {
 class PackedMatrix {
  public:
   PackedMatrix(const Packer& packer, int64_t k, int64_t n, int64_t depth_step);
+  virtual ~PackedMatrix() = default;
 
   int64_t bytes() const { return k_ * row_bytes_; }
   // Where the panels from `column` on lie, for the rows from `depth` on.
@@ -33,12 +34,20 @@ class PackedMatrix {
   // device has no room for it.
   WeightCache::Copy Share(const Packer::Matrix& from, Context& context) const;
 
- private:
-  // Shows `use` each panel's offset, contents and size, on many threads.
-  absl::Status ForEachPanel(
-      const Packer::Matrix& from, Context& context,
-      absl::FunctionRef<void(int64_t, const std::byte*, size_t)> use) const;
+ protected:
+  // Takes the offset, contents and size of one or more panels.
+  using PanelUse = absl::FunctionRef<void(int64_t, const std::byte*, size_t)>;
 
+  // Shows `use` all of the panels, on many threads. A subclass may compute them
+  // from `from`, which then need not be k by n.
+  virtual absl::Status ForEachPanel(const Packer::Matrix& from,
+                                    Context& context, PanelUse use) const;
+
+  const Packer& packer() const { return packer_; }
+  int64_t columns() const { return n_; }
+  int64_t depth_step() const { return depth_step_; }
+
+ private:
   const Packer packer_;
   const int64_t k_;
   const int64_t n_;

@@ -14,12 +14,12 @@
 namespace strida::internal::cpu {
 
 Packer::Packer(DType dtype, const Routines& routines)
-    : gemm_(routines.gemm[Widened(dtype)]),
+    : gemm_(routines.gemm[ComputeDType(dtype)]),
       copy_(routines.copy[dtype]),
-      widen_(Widened(dtype) == dtype ? nullptr
-                                     : routines.casts[dtype][DType::kF32]),
+      widen_(ComputeDType(dtype) == dtype ? nullptr
+                                          : routines.casts[dtype][DType::kF32]),
       source_size_(SizeOf(dtype)),
-      size_(SizeOf(Widened(dtype))) {}
+      size_(SizeOf(ComputeDType(dtype))) {}
 
 int64_t Packer::DepthStep(int64_t k, int64_t most) {
   return std::min(

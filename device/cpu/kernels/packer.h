@@ -10,11 +10,6 @@
 
 namespace strida::internal::cpu {
 
-// The dtype that `dtype` is computed in.
-inline DType Widened(DType dtype) {
-  return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
-}
-
 // Brings blocks of a matrix, of any strides, into the layouts and the dtype
 // that GemmRoutines read.
 class Packer {

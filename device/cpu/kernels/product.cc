@@ -113,7 +113,7 @@ absl::Status Product::PlanEpilogue(const Problem& problem,
     stream.strides = {stream.stride(m_axis), stream.stride(m_axis + 1)};
   }
   streams.insert(streams.end() - 1,
-                 {Widened(problem.streams[0].dtype), {sums_pitch_, 1}});
+                 {ComputeDType(problem.streams[0].dtype), {sums_pitch_, 1}});
   strip_rows_ = std::min(strip_rows_, kStripRows);
   STRIDA_ASSIGN_OR_RETURN(
       epilogue_, TileProgram::Compile(epilogue.program, streams,
@@ -130,7 +130,7 @@ absl::Status Product::Plan(const Problem& problem,
   const Stream& output = problem.streams[output_];
   depth_step_ = Packer::DepthStep(problem.k, problem.max_depth);
   stages_a_ = !packer_.IsReady(problem.k == 1 ? 1 : problem.a_depth_stride);
-  sums_in_output_ = output.dtype == Widened(problem.streams[0].dtype) &&
+  sums_in_output_ = output.dtype == ComputeDType(problem.streams[0].dtype) &&
                     (problem.n == 1 || output.stride(m_axis + 1) == 1) &&
                     !epilogue.in_place;
   ChooseBlocks(problem);

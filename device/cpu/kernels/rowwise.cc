@@ -45,7 +45,7 @@ class Rowwise final : public CpuKernel {
   Rowwise(const Kernel& kernel, Context& context)
       : kernel_(kernel),
         context_(context),
-        wide_(Widened(kernel.dtype)),
+        wide_(ComputeDType(kernel.dtype)),
         rows_at_once_(CeilDiv(kWidenedElements, kernel.columns)) {
     if (kernel.columns >= kShortRow || kernel.rows < kMinShortRows) return;
     transposed_rows_ = RoundUp(kTransposedElements / kernel.columns, kGranule);

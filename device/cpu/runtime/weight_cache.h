@@ -19,7 +19,7 @@ namespace strida::internal::cpu {
 class WeightCache {
  public:
   // Where a constant lies, and how.
-  using Key = std::array<int64_t, 5>;
+  using Key = std::array<int64_t, 7>;
   using Copy = std::shared_ptr<const std::byte>;
 
   WeightCache(Memory& memory, int64_t limit) : memory_(memory), room_(limit) {}

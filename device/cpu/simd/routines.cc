@@ -15,13 +15,14 @@ namespace strida::internal::cpu {
 #define STRIDA_DECLARE(TARGET, N)                                           \
   namespace N {                                                             \
   Install InstallArithmetic, InstallCasts, InstallCopies, InstallDots,      \
-      InstallFolds, InstallGemm, InstallMath, InstallRows, InstallSortKeys; \
+      InstallFolds, InstallGemm, InstallMath, InstallRows, InstallSortKeys, \
+      InstallWinograd;                                                      \
   }
 #define STRIDA_LIST(TARGET, N)                                               \
   {TARGET,                                                                   \
    {N::InstallArithmetic, N::InstallCasts, N::InstallCopies, N::InstallDots, \
     N::InstallFolds, N::InstallGemm, N::InstallMath, N::InstallRows,         \
-    N::InstallSortKeys}},
+    N::InstallSortKeys, N::InstallWinograd}},
 
 using Install = void(Routines& routines);
 HWY_VISIT_TARGETS(STRIDA_DECLARE)

@@ -134,6 +134,28 @@ struct GemmRoutines {
                   const void* weights, void* out, int64_t count);
 };
 
+// Four terms for each quad in a line of them. `channels` are rounded up to
+// whole vectors, which `pitch` must hold.
+struct WinogradTerms {
+  float* data;
+  int64_t pitch;   // From a quad to the next, and from a pixel to the next.
+  int64_t stride;  // From a term to the next.
+  int64_t channels;
+};
+
+// The transforms that kernels/winograd.cc describes.
+struct WinogradRoutines {
+  // From taps[channels][9][width] to terms[16][channels][width].
+  void (*filters)(const float* taps, int64_t channels, int64_t width,
+                  float* terms);
+  // The terms of the line of pixels first + second_weight * second.
+  void (*inputs)(const float* first, const float* second, float second_weight,
+                 const WinogradTerms& terms, int64_t quads);
+  // Writes the pixels that `sums` give, times `weight`, or adds them.
+  void (*outputs)(const WinogradTerms& sums, float weight, bool accumulate,
+                  float* line, int64_t pixels);
+};
+
 // For f32 and f64. Each output may be the input.
 struct RowRoutines {
   void (*softmax)(const void* in, void* out, int64_t rows,
@@ -185,6 +207,7 @@ struct Routines {
   ByDType<CopyTile> copy;
   ByReduction<ByDType<Folds>> folds;
   ByDType<GemmRoutines> gemm;
+  WinogradRoutines winograd;
   ByDType<RowRoutines> rows;
   ByDType<SortRoutines> sort;
 };
