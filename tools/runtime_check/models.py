@@ -5,7 +5,7 @@
 The models come from Hugging Face, and their exports are kept in FOLDER. Every
 output must agree within atol = rtol = 1e-4. With --time it also gives each
 side's median time, peak memory and time to a first answer from a cold start.
-Besides the peers' environment it needs the package transformers.
+Besides the peers' environment it needs the packages timm and transformers.
 """
 
 import argparse
@@ -69,34 +69,10 @@ def export(model: Any, example: Any, axes: dict[int, str], path: pathlib.Path) -
 
 
 def resnet(path: pathlib.Path) -> None:
-    """Puts timm's weights into transformers' ResNet, which has the same layers."""
+    import timm
     import torch
-    import transformers
-    from huggingface_hub import hf_hub_download
-    from safetensors.torch import load_file
 
-    config = transformers.ResNetConfig(
-        layer_type="basic",
-        depths=[2] * 4,
-        hidden_sizes=[64, 128, 256, 512],
-        num_labels=1000,
-        return_dict=False,
-    )
-    model = transformers.ResNetForImageClassification(config)
-    renames: list[tuple[str, Any]] = [
-        (r"^(conv|bn)1", r"resnet.embedder.embedder.\1"),
-        (r"^layer(\d)", lambda m: f"resnet.encoder.stages.{int(m[1]) - 1}.layers"),
-        (r"(conv|bn)(\d)", lambda m: f"layer.{int(m[2]) - 1}.{m[1]}"),
-        (r"downsample\.0", "shortcut.conv"),
-        (r"downsample\.1", "shortcut.bn"),
-        (r"\.conv\.", ".convolution."),
-        (r"\.bn\.", ".normalization."),
-        ("^fc", "classifier.1"),
-    ]
-    weights = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
-    for pattern, replacement in renames:
-        weights = {re.sub(pattern, replacement, name): w for name, w in weights.items()}
-    model.load_state_dict(weights)
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True)
     export(model, torch.zeros(1, 3, 224, 224), {0: "batch"}, path)
 
 
