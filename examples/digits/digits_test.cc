@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/serde/tensor_file.h"
+#include "strida/tensor/ops.h"
 
 namespace strida {
 namespace {
@@ -27,14 +29,18 @@ struct Outcome {
 };
 
 // Runs as `bazel run` does for a user who is in TempDir().
-Outcome RunDigits(const std::string& flags) {
+Outcome RunExample(const std::string& line) {
   setenv("BUILD_WORKING_DIRECTORY", TempDir().c_str(), /*overwrite=*/1);
-  const std::string command = "examples/digits/digits " + flags + " 2>&1";
+  const std::string command = "examples/digits/" + line + " 2>&1";
   FILE* pipe =
       popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
   std::string text;
   for (int c; (c = std::fgetc(pipe)) != EOF;) text += static_cast<char>(c);
   return {pclose(pipe) == 0, text};
+}
+
+Outcome RunDigits(const std::string& flags) {
+  return RunExample("digits " + flags);
 }
 
 double NumberAfter(const std::string& label, const std::string& text) {
@@ -45,6 +51,17 @@ std::vector<float> Probabilities(const std::string& path) {
   const Tensor<> tensor = LoadTensor(path, CpuDevice()).value();
   EXPECT_EQ(tensor.shape(), Shape({360, 10}));
   return tensor.ToVector<float>().value();
+}
+
+TEST(RunModel, PrintsPyTorchsFirstAnswers) {
+  const Expr probabilities =
+      LoadTensor("examples/digits/pytorch_probabilities.npy", CpuDevice());
+  std::ostringstream expected;
+  expected << Eval(Slice(ArgMax(probabilities, -1), {Range(0, 10)})).value()
+           << "\n";
+  const auto [succeeded, text] = RunExample("run_model");
+  EXPECT_TRUE(succeeded);
+  EXPECT_EQ(text, expected.str());
 }
 
 using DigitsOnDevice = ::testing::TestWithParam<std::string>;
