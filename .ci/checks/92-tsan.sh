@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# The tests tagged "threaded", under ThreadSanitizer. One SIMD target will do.
+# The tests tagged "threaded", under ThreadSanitizer. One SIMD target will do, and
+# what touches no element is not optimized, to compile sooner.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 ./bazelw test --config=tsan --show_progress_rate_limit=60 \
   --per_file_copt=^//device/cpu/@-DHWY_COMPILE_ONLY_STATIC \
+  '--per_file_copt=^//(tensor|serde|onnx)[/:],-^//tensor/core@-O0,-DSTRIDA_AS_IF_googletest' \
   --build_tests_only --test_tag_filters=threaded //...
