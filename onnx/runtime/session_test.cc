@@ -2,6 +2,8 @@
 
 #include "strida/onnx/runtime/session.h"
 
+#include <cmath>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <fstream>
@@ -205,6 +207,29 @@ TEST(Session, NormalizesTheGroupsOfAnEmptyBatch) {
       Op("GroupNormalization", "'batch','w','w'", "'y'",
          "attribute { name: 'num_groups' type: INT i: 2 }"));
   EXPECT_THAT(RunOn(session, Counting(0)), TensorEq<float>({}, {0, 2, 3}));
+}
+
+TEST(Session, Col2ImAddsInItsInputsOwnDType) {
+  // Two blocks of two elements, which overlap in the middle of three pixels.
+  const auto image = [](std::string_view columns) {
+    return RunOn(
+        Load(absl::StrCat(
+            "initializer { name: 'columns' dims: [1,2,2] ", columns,
+            "}"
+            "initializer { name: 'image' data_type: 7 dims: 1 int64_data: 3 }"
+            "initializer { name: 'block' data_type: 7 dims: 1 int64_data: 2 }",
+            Op("Col2Im", "'columns','image','block'", "'y'"))),
+        Counting(1));
+  };
+  const Shape shape = {1, 1, 3};
+  EXPECT_THAT(image("data_type: 1 float_data: [inf,1,2,3]"),
+              TensorEq<float>({INFINITY, 3, 3}, shape));
+  EXPECT_THAT(image("data_type: 3 int32_data: [1,100,100,3]"),
+              TensorEq<int8_t>({1, -56, 3}, shape));
+  EXPECT_THAT(image("data_type: 7 int64_data: [9007199254740993,1,2,3]"),
+              TensorEq<int64_t>({9007199254740993, 3, 3}, shape));
+  EXPECT_THAT(image("data_type: 14 float_data: [1,2,3,4,5,6,7,8]"),
+              TensorEq<std::complex<float>>({{1, 2}, {8, 10}, {7, 8}}, shape));
 }
 
 TEST(Session, NamesWhatIsWrongWithAModel) {

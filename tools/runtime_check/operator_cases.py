@@ -149,6 +149,7 @@ ROWS = [
     Row("GlobalAveragePool GlobalMaxPool GlobalLpPool", One(IMAGE, X(2, 3, 4)), p=One(None, 1)),
     Row("MaxUnpool", X(1, 2, 2), [[[1, 2], [4, 7]]], kernel_shape=[2], strides=[2]),
     Row("Col2Im", One(X(2, 8, 6), X(0, 8, 6)), One([4, 6], [5, 7]), [2, 2], strides=[2, 2], dtypes="f4"),
+    Row("Col2Im", X(2, 8, 12), [3, 4], [2, 2], pads=[1, 2, 0, 0], dilations=[1, 2], dtypes="f4"),
     Row("Col2Im", X(2, 8, 6), [3, 4], [2, 2], dtypes="i4 i1", by_reference=True),
     # Resampling. A scale such as 0.7 is a little less as an f32.
     Row("Upsample Resize", X(1, 2, 5, 10), scales=One([1, 1, 2.0, 3], [1, 1, 1.4, 1.1]), mode=One(None, "linear"), opsets=range(7, 11), dtypes="f4"),

@@ -1,4 +1,4 @@
-// Convolutions, and Col2Im, which is one.
+// Convolutions, and Col2Im, which has their windows.
 
 #include <algorithm>
 #include <cstdint>
@@ -53,42 +53,50 @@ Outputs TransposedConvolution(Call& call) {
   return call.Has(2) ? y + AlongAxis(call[2], 1, y.rank()) : y;
 }
 
-// Adds each column's block into the image: a transposed convolution in which
-// each channel of a block has one weight of 1.
+// Adds each column's block into the image.
 Outputs ColumnsToImage(Call& call) {
-  const DType dtype = call[0].dtype();
-  const Expr columns = IsFloat(dtype) ? call[0] : AsType(call[0], DType::kF64);
-  Ints dims = call.ReadInts(1);
-  dims.insert(dims.begin(), {call.Dim(columns, 0), call.Dim(columns, 1)});
-  const Expr image = Zeros(dims, columns.dtype(), call.device());
+  const Expr columns = call[0];
+  Ints shape = call.ReadInts(1);
+  shape.insert(shape.begin(), {call.Dim(columns, 0), call.Dim(columns, 1)});
+  const Expr image = Zeros(shape, columns.dtype(), call.device());
   STRIDA_RETURN_IF_ERROR(image.status());
   STRIDA_RETURN_IF_ERROR(image.shape().Validate(2));  // Room for the padding.
   const Window window(call, image, call.ReadInts(2));
   STRIDA_RETURN_IF_ERROR(call.status());
   STRIDA_RETURN_IF_ERROR(Shape(window.kernel).Validate());
   const int64_t block = Shape(window.kernel).num_elements();
-  Ints left_over;
-  for (int i = 0; i < window.rank(); ++i) {
+  shape[1] /= block;
+
+  // Over the block's axes and then the blocks' own.
+  Expr pixel = 0;
+  Expr is_inside = true;
+  const int rank = window.rank();
+  const auto steps = [&](int64_t count, int axis) {
+    return AlongAxis(Arange(count, DType::kI64, call.device()), axis, 2 * rank);
+  };
+  for (int i = 0; i < rank; ++i) {
+    const int64_t size = shape[i + 2];
     const int64_t room =
-        dims[i + 2] + window.before[i] + window.after[i] - window.Reach(i);
+        size + window.before[i] + window.after[i] - window.Reach(i);
     if (room < 0) return Invalid("a block is larger than the padded image");
-    dims[i + 2] = room / window.stride[i] + 1;
-    left_over.push_back(room % window.stride[i]);
+    const Expr at =
+        steps(window.kernel[i], i) * window.dilation[i] +
+        steps(room / window.stride[i] + 1, rank + i) * window.stride[i] -
+        window.before[i];
+    is_inside = LogicalAnd(is_inside, LogicalAnd(at >= 0, at < size));
+    pixel = pixel * size + at;
   }
-  Ints weight_dims = window.kernel;
-  weight_dims.insert(weight_dims.begin(), {dims[1], 1});
-  const int64_t channels = dims[1] / block;
-  const Expr weights =
-      Tile(Eye(block, columns.dtype(), call.device()), {channels, 1});
-  const Expr sums =
-      ConvTranspose(Reshape(columns, dims), Reshape(weights, weight_dims),
-                    {.stride = window.stride,
-                     .padding = window.before,
-                     .padding_after = window.after,
-                     .dilation = window.dilation,
-                     .groups = channels},
-                    left_over);
-  return AsType(sums, dtype);
+  STRIDA_RETURN_IF_ERROR(pixel.status());
+
+  // The padding goes to one more pixel, which is dropped.
+  const int64_t pixels = CountFrom(image, 2);
+  const Expr targets = Reshape(Where(is_inside, pixel, pixels), -1);
+  const Expr values =
+      Reshape(columns, {shape[0], shape[1], pixel.shape().num_elements()});
+  const Expr sums = ScatterAdd(
+      Zeros({pixels + 1, shape[0], shape[1]}, columns.dtype(), call.device()),
+      {targets}, MoveAxis(values, 2, 0));
+  return Reshape(MoveAxis(SliceAxis(sums, 0, Range(0, pixels)), 0, 2), shape);
 }
 
 Outputs CausalConvolution(Call& call) {
