@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -24,6 +25,10 @@
 namespace strida::vulkan::internal {
 namespace {
 
+// Starts every key of the disk cache. A change to the layout of its files, or
+// to the options of the compiler, must change it, since users ship those files.
+constexpr std::string_view kCacheVersion = "// strida cache 1\n";
+
 // Some drivers crash on another's data, so they are never shown any.
 std::string DriverKey(const VkPhysicalDeviceProperties& properties) {
   return absl::StrCat("// Driver ", properties.vendorID, " ",
@@ -37,7 +42,8 @@ Pipelines::Pipelines(const Context& context, const Options& options)
     : context_(context),
       disk_(options),
       on_validation_message_(options.on_validation_message),
-      shader_key_(absl::StrCat("// Shaders ", ShaderFilesChecksum(), "\n")),
+      shader_key_(absl::StrCat(kCacheVersion, "// Shaders ",
+                               ShaderFilesChecksum(), "\n")),
       driver_key_(DriverKey(context.hardware.properties) + shader_key_) {}
 
 Pipelines::~Pipelines() {
