@@ -37,7 +37,7 @@ namespace {
 #define VMA_STATIC_VULKAN_FUNCTIONS 0
 #define VMA_DYNAMIC_VULKAN_FUNCTIONS 1
 #define VMA_STATS_STRING_ENABLED 0
-#include "vk_mem_alloc.h"
+#include "strida/device/vulkan/runtime/quiet_vma.h"
 
 VmaAllocator Handle(void* vma) { return static_cast<VmaAllocator>(vma); }
 
