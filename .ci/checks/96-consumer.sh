@@ -28,14 +28,14 @@ done
 
 # Every public header must pass the consumer's warnings.
 public='visible(@abseil-cpp//absl/status, kind(cc_library, //...)) - //third_party:all'
-public+=' - //device/vulkan/... - //:strida - //onnx/runtime'
 query() { "$bazelw" query --noshow_progress "$1"; }
-query "labels(hdrs, $public)" | sed -E 's|^//(.*):(.*)|#include "strida/\1/\2"|' \
+query "labels(hdrs, $public)" | sed -E 's|^//(.*):(.*)|#include "strida/\1/\2"|; s|//|/|' \
   >"$consumer/public_headers.cc"
 cat >>"$consumer/BUILD.bazel" <<EOF
 cc_library(
     name = "public_headers",
     testonly = True,
+    tags = ["manual"],
     srcs = ["public_headers.cc"],
     copts = STRICT,
     deps = [$(query "$public" | sed 's|.*|"@strida&",|')],
@@ -77,6 +77,10 @@ EOF
   esac
   options=("${flags[@]}" "${mode[@]}")
   "$bazelw" build "${options[@]}" --nobuild @strida @strida//tools:strida
+  if [[ $route == git ]]; then
+    # With the Vulkan SDK, for its headers.
+    "$bazelw" build --noshow_progress --output_groups=compilation_outputs //:public_headers
+  fi
   tests=//:all
   if [[ $route == workspace-quick ]]; then
     "$bazelw" build "${options[@]}" --output_groups=compilation_outputs //:all
