@@ -1,12 +1,10 @@
 #!/usr/bin/env bash
 # Usage: 96-consumer.sh [ROUTE...]
 # Builds and tests examples/consumer outside the checkout, with no Vulkan SDK, on
-# the committed HEAD. The routes, of which the default is the first three:
-#   git              Bzlmod, from a git URL
-#   archive          Bzlmod, from a source archive; it shares git's objects
-#   workspace-quick  WORKSPACE: compiles the consumer, but of strida links and tests
-#                    only //tensor/core, since this route can share no object
-#   workspace        WORKSPACE, in full
+# the committed HEAD. The routes, of which the default is the first two:
+#   git        Bzlmod, from a git URL
+#   archive    Bzlmod, from a source archive; it shares git's objects
+#   workspace  WORKSPACE, which can share none
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -53,18 +51,18 @@ flags=(
   # For speed: one SIMD target, and for strida's sources the unoptimized
   # precompiled header, which tools/sdk/clang.sh gives to GoogleTest's users.
   --copt=-DHWY_COMPILE_ONLY_STATIC --force_pic --features=-supports_dynamic_linker
-  '--per_file_copt=external/@-O0,-U_FORTIFY_SOURCE,-DSTRIDA_PCH,-DSTRIDA_AS_IF_googletest'
+  --copt=-DSTRIDA_PCH '--per_file_copt=external/@-O0,-U_FORTIFY_SOURCE,-DSTRIDA_AS_IF_googletest'
 )
 
 routes=("$@")
-(($#)) || routes=(git archive workspace-quick)
+(($#)) || routes=(git archive)
 for route in "${routes[@]}"; do
   echo "-- $route"
   mode=()
   case $route in
     git) echo "$module"$'\n'"$git" >MODULE.bazel ;;
     archive) echo "$module"$'\n'"archive_override(module_name = \"strida\", $archive)" >MODULE.bazel ;;
-    workspace | workspace-quick)
+    workspace)
       sed -i '/^local_repository/,/^)/d' WORKSPACE
       cat - WORKSPACE >"$SCRATCH/WORKSPACE" <<EOF
 load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
@@ -81,10 +79,5 @@ EOF
     # With the Vulkan SDK, for its headers.
     "$bazelw" build --noshow_progress --output_groups=compilation_outputs //:public_headers
   fi
-  tests=//:all
-  if [[ $route == workspace-quick ]]; then
-    "$bazelw" build "${options[@]}" --output_groups=compilation_outputs //:all
-    tests=@strida//tensor/core:all
-  fi
-  "$bazelw" test "${options[@]}" --test_output=errors "$tests"
+  "$bazelw" test "${options[@]}" --test_output=errors //:all
 done
