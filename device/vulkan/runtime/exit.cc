@@ -6,6 +6,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_set.h"
+#include "strida/device/vulkan/runtime/vulkan_backend.h"
 #include "strida/tensor/backend/backend.h"
 
 namespace strida::vulkan::internal {
@@ -29,6 +30,26 @@ void FinishAll() {
   for (backend::Backend* backend : backends.all) backend->Wait().IgnoreError();
   backends.is_exiting = true;
 }
+
+// A driver may register handlers after ours, as lavapipe's compiler does, and
+// those run first. But a thread's own objects are destroyed before any handler,
+// so the main thread, which initializes statics, has one that ends the work.
+struct Drain {
+  ~Drain() {
+    OpenBackends& backends = Backends();
+    const std::lock_guard lock(backends.mutex);
+    // This waits, and unlike Wait leaves a kernel's error for its owner, in
+    // case it is only a thread that loaded the library that ends.
+    for (backend::Backend* backend : backends.all) {
+      static_cast<VulkanBackend*>(backend)->ReleaseCachedMemory().IgnoreError();
+    }
+  }
+};
+
+[[maybe_unused]] const bool kDrains = [] {
+  thread_local const Drain drain;
+  return true;
+}();
 
 }  // namespace
 

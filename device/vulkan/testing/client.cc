@@ -2,6 +2,7 @@
 // how many shaders it compiled, and exits with work queued and tensors alive.
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
@@ -18,6 +19,15 @@ namespace {
 // Constructed before the driver is loaded, and so destroyed after it is gone.
 Tensor<> survivor;
 
+int64_t submits_in_main;
+
+// Stands for a handler that a driver registers late, after which it cannot
+// work.
+void RequireFinishedWork() {
+  const auto counters = vulkan::GetCounters(survivor.device());
+  if (!counters.ok() || counters->submits == submits_in_main) std::_Exit(3);
+}
+
 absl::Status Run(const char* cache) {
   STRIDA_ASSIGN_OR_RETURN(const Device gpu,
                           vulkan::Open({.cache_directory = cache}));
@@ -27,7 +37,14 @@ absl::Status Run(const char* cache) {
   STRIDA_ASSIGN_OR_RETURN(survivor, Eval(Sin(AsType(x, DType::kF32))));
   STRIDA_ASSIGN_OR_RETURN(const auto counters, vulkan::GetCounters(gpu));
   absl::PrintF("sum %d, compiled %d", value, counters.shader_compiles);
-  return gpu.Flush();
+  STRIDA_RETURN_IF_ERROR(gpu.Flush());
+
+  // And work that is only recorded.
+  STRIDA_ASSIGN_OR_RETURN(survivor, Eval(Sin(AsType(x, DType::kF32))));
+  STRIDA_ASSIGN_OR_RETURN(const auto last, vulkan::GetCounters(gpu));
+  submits_in_main = last.submits;
+  std::atexit(RequireFinishedWork);
+  return absl::OkStatus();
 }
 
 }  // namespace
