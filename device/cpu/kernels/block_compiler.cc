@@ -277,6 +277,7 @@ class BlockProgram::Compiler {
       if (r.holds_block) element_bytes += r.size;
     }
     const int64_t steps = std::ssize(program_.block_steps_);
+    if (steps == 1 && routines_.feeds_lone_loops) program_.fetches_.clear();
     // A lone loop has no values to keep in L1, and stops only to prefetch.
     const int64_t bytes = steps == 1 ? kFetchedBlockBytes : kBlockBytes;
     program_.block_ = steps == 1 && program_.fetches_.empty()

@@ -8,6 +8,7 @@
 #include "absl/types/span.h"
 #include "hwy/highway.h"
 #include "hwy/targets.h"
+#include "hwy/x86_cpuid.h"
 
 namespace strida::internal::cpu {
 
@@ -39,6 +40,9 @@ std::vector<Routines> InstallSupported() {
     if ((supported & target) == 0) continue;
     Routines& routines = tables.emplace_back();
     routines.target = hwy::TargetName(target);
+#if HWY_ARCH_X86
+    routines.feeds_lone_loops = hwy::x86::IsAMD();
+#endif
     for (Install* install : parts) install(routines);
   }
   return tables;

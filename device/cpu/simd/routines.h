@@ -194,6 +194,9 @@ struct SortRoutines {
 // An entry is null where the op does not take the dtype.
 struct Routines {
   const char* target;
+  // Whether the processor's own prefetcher feeds a loop that never pauses
+  // better than requests would. AMD's do; Skylake's does not.
+  bool feeds_lone_loops;
   ByOp<ByDType<Loop>> loops;     // By the arguments' dtype.
   ByDType<ByDType<Loop>> casts;  // From, to.
   // second(first(a, b), c).
