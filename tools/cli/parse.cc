@@ -21,7 +21,7 @@ constexpr char kFooter[] = R"(Examples:
   strida show model.safetensors fc.weight --slice '0,:8'
   strida convert model.pt model.safetensors
   strida diff model.pt model.safetensors
-  strida run model.onnx --input pixels=images.npy
+  strida run model.onnx --input pixels=pixels.npy
 
 Exit codes: 0 success, 1 differences found, 2 error.
 `strida COMMAND --help` describes a command.)";

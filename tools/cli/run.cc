@@ -20,6 +20,7 @@
 #include "strida/device/registry.h"
 #include "strida/onnx/model.h"
 #include "strida/onnx/runtime/session.h"
+#include "strida/serde/paths.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/os/file.h"
@@ -27,6 +28,7 @@
 #include "strida/tensor/tensor.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/model_inputs.h"
 #include "strida/tools/cli/statistics.h"
 #include "strida/tools/cli/text.h"
 #include "strida/tools/cli/usage.h"
@@ -58,8 +60,8 @@ std::vector<NamedTensor> ListOutputs(const onnx::Session& session,
 }
 
 absl::StatusOr<std::string> Summary(const std::vector<NamedTensor>& outputs) {
-  Table table("llrrrr");
-  table.Add({"output", "type", "min", "max", "mean", "NaN"});
+  Table table("llrrrrr");
+  table.Add({"output", "type", "min", "max", "mean", "NaN", "infinite"});
   for (const auto& [name, tensor] : outputs) {
     STRIDA_ASSIGN_OR_RETURN(const Tensor<> local, tensor.To(CpuDevice()));
     STRIDA_ASSIGN_OR_RETURN(const Statistics s, Summarize(local, 1));
@@ -68,7 +70,7 @@ absl::StatusOr<std::string> Summary(const std::vector<NamedTensor>& outputs) {
     };
     table.Add({name, absl::StrCat(tensor.dtype(), tensor.shape()),
                number(s.min), number(s.max), number(s.mean),
-               absl::StrCat(s.num_nan)});
+               absl::StrCat(s.num_nan), absl::StrCat(s.num_infinite)});
   }
   return table.ToString();
 }
@@ -113,6 +115,8 @@ class RunModel : public Command {
          {"--allow-cpu-fallback", &allow_cpu_fallback_, "",
           "Compute on the CPU the nodes that the device cannot"},
          {"--output", &output_, "FILE", "Save the outputs, in any format"},
+         {"--to", &to_, "F",
+          "That file's format, if its extension does not tell"},
          {"--output-dir", &output_dir_, "DIR",
           "Save the outputs as output_0.pb and so on"},
          {"--repeat", &repeat_, "N",
@@ -120,7 +124,7 @@ class RunModel : public Command {
          {"--profile", &profile_, "",
           "Print the time of each kernel, and the nodes that it covers"}},
         R"(Examples:
-  strida run model.onnx --input pixels=images.npy --output probabilities.npy
+  strida run model.onnx --input pixels=pixels.npy --output probabilities.npy
   strida run bert.onnx --input batch.safetensors --device vulkan --repeat 20)"};
     read_.AddTo(usage);
     return usage;
@@ -132,6 +136,7 @@ class RunModel : public Command {
         (!absl::SimpleAtoi(repeat_, &repeat) || repeat < 1)) {
       return Invalid("--repeat needs a positive number, not ", Quoted(repeat_));
     }
+    STRIDA_RETURN_IF_ERROR(CheckOutput());
     STRIDA_ASSIGN_OR_RETURN(const Device device, OpenDevice(device_));
     const absl::Time start = absl::Now();
     const absl::StatusOr<onnx::Session> loaded =
@@ -139,10 +144,8 @@ class RunModel : public Command {
     if (!loaded.ok()) return ExplainLoadError(model_, loaded.status());
     const onnx::Session& session = *loaded;
     const absl::Duration load_time = absl::Now() - start;
-    onnx::Values inputs;
-    for (const std::string& argument : inputs_) {
-      STRIDA_RETURN_IF_ERROR(AddInput(argument, session, inputs));
-    }
+    STRIDA_ASSIGN_OR_RETURN(const onnx::Values inputs,
+                            LoadModelInputs(inputs_, read_, session));
 
     onnx::RunReport report;
     onnx::Values outputs;
@@ -178,49 +181,30 @@ class RunModel : public Command {
   }
 
  private:
-  // A path may hold '=' too, so NAME must be one of the model's inputs.
-  absl::Status AddInput(std::string_view argument, const onnx::Session& session,
-                        onnx::Values& inputs) const {
-    std::string name;
-    std::vector<std::string> needed;
-    for (const onnx::ValueInfo& input : session.signature().inputs) {
-      if (argument.starts_with(input.name + "=")) name = input.name;
-      if (!input.has_default) needed.push_back(input.name);
+  // Before the run, which may be long.
+  absl::Status CheckOutput() const {
+    if (output_.empty()) {
+      return to_.empty() ? absl::OkStatus() : Invalid("--to needs --output");
     }
-    const auto file =
-        read_.Open(argument.substr(name.empty() ? 0 : name.size() + 1));
-    if (absl::IsNotFound(file.status()) && name.empty() &&
-        argument.find('=') != std::string_view::npos) {
-      return Invalid(Quoted(argument),
-                     " is not a file and names no input; the model needs ",
-                     absl::StrJoin(needed, ", "));
+    if (internal::IsSamePlace(model_, output_)) {
+      return Invalid(Printable(output_), ": --output would replace the model");
     }
-    STRIDA_RETURN_IF_ERROR(file.status());
-    const std::vector<Entry>& entries = file->tensors.entries();
-    const auto add = [&](const std::string& to, const std::string& from) {
-      STRIDA_ASSIGN_OR_RETURN(const Tensor<> tensor,
-                              file->tensors.Load(from, session.device()));
-      return inputs.try_emplace(to, tensor).second
-                 ? absl::OkStatus()
-                 : Invalid("input ", Quoted(to), " is given twice");
-    };
-    if (name.empty() && entries.size() == 1 && needed.size() == 1 &&
-        entries[0].name.empty()) {
-      name = needed[0];
-    }
-    if (!name.empty())
-      return add(name, entries.size() == 1 ? entries[0].name : name);
-    for (const Entry& entry : entries) {
-      STRIDA_RETURN_IF_ERROR(add(file->NameOf(entry), entry.name));
-    }
-    return absl::OkStatus();
+    return internal::Annotate(
+        Printable(output_),
+        FormatForWriting(output_, OutputOptions()).status());
+  }
+
+  WriteOptions OutputOptions() const {
+    WriteOptions options{.formats = AllFormats()};
+    options.format = to_;
+    options.burn_version = read_.burn_version;
+    return options;
   }
 
   absl::Status Save(const std::vector<NamedTensor>& outputs,
                     const onnx::Session& session) const {
-    const WriteOptions options{.formats = AllFormats()};
     if (!output_.empty()) {
-      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, outputs, options));
+      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, outputs, OutputOptions()));
     }
     if (output_dir_.empty()) return absl::OkStatus();
     const std::vector<onnx::ValueInfo>& declared = session.signature().outputs;
@@ -235,7 +219,7 @@ class RunModel : public Command {
     for (size_t i = 0; i < outputs.size(); ++i) {
       STRIDA_RETURN_IF_ERROR(
           SaveTensors(absl::StrCat(output_dir_, "/output_", i, ".pb"),
-                      {outputs[i]}, options));
+                      {outputs[i]}, {.formats = AllFormats()}));
     }
     return absl::OkStatus();
   }
@@ -245,6 +229,7 @@ class RunModel : public Command {
   std::string device_ = "cpu";
   bool allow_cpu_fallback_ = false;
   std::string output_;
+  std::string to_;
   std::string output_dir_;
   std::string repeat_;
   bool profile_ = false;

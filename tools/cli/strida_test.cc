@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "gtest/gtest.h"
 #include "simdjson.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/test_util.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/memory.h"
@@ -47,8 +49,9 @@ class Strida : public testing::Test {
           "examples/digits/pixels.npy",
           "examples/digits/pytorch_probabilities.npy",
           "onnx/testdata/all_types.onnx", "onnx/testdata/everywhere.onnx",
-          "onnx/testdata/sparse.pb", "serde/testing/data/script.ot",
-          "serde/testing/data/sparse.pt", "serde/testing/data/unusual.pt"}) {
+          "onnx/testdata/sequence.pb", "onnx/testdata/sparse.pb",
+          "serde/testing/data/script.ot", "serde/testing/data/sparse.pt",
+          "serde/testing/data/unusual.pt"}) {
       onnx::WriteFile(Path(file.filename()), ReadFile(file));
     }
     Save("net.safetensors",
@@ -80,7 +83,9 @@ class Strida : public testing::Test {
     EXPECT_EQ(ReadFile(Path("code")), absl::StrCat(code, "\n"))
         << arguments << "\n"
         << out << errors;
-    if (code == 2) EXPECT_EQ(out, "") << arguments;
+    if (code == 2) {
+      EXPECT_EQ(out, "") << arguments;
+    }
     return out + errors;
   }
 
@@ -172,6 +177,9 @@ TEST_F(Strida, ErrorsNameTheirCause) {
       {"run model.onnx --input pixels.npy --device tpu", "tpu"},
       {"run model.onnx --input pixels.npy --repeat 0", "--repeat"},
       {"run model.onnx --input pixels.npy --output x.gif", "x.gif"},
+      {"run model.onnx --input pixels.npy --to npy", "--to needs --output"},
+      {"run model.onnx --input pixels.npy --output ./model.onnx",
+       "would replace the model"},
   };
   for (const auto& [arguments, message] : kCases) {
     EXPECT_THAT(Run(arguments, 2), HasSubstr(message)) << arguments;
@@ -331,6 +339,10 @@ TEST_F(Strida, RunsAModelAsPyTorchDoes) {
                     ContainsRegex("probabilities +f32\\[360,10\\] .* 0.1 +0")));
   Run("diff p.npy pytorch_probabilities.npy --atol 1e-5");
 
+  Run("run model.onnx --input pixels.npy --output p.json --to "
+      "tensor-repr:json");
+  Run("diff p.json p.npy --from tensor-repr:json --from-b npy");
+
   // An input is found by its name in the file, or is given one.
   Run("convert pixels.npy named.safetensors");
   Run("convert pixels.npy a=b.npy");
@@ -342,6 +354,61 @@ TEST_F(Strida, RunsAModelAsPyTorchDoes) {
   EXPECT_THAT(Run("run model.onnx --input pixels.npy --repeat 3 --profile"),
               AllOf(HasSubstr("median of 3 more"),
                     ContainsRegex("ms +[0-9.]+% +1 .*Gemm")));
+}
+
+TEST_F(Strida, RunsAModelOnASequence) {
+  const auto model = onnx::FromText<onnx::ModelProto>(R"pb(
+    ir_version: 10
+    opset_import { version: 21 }
+    graph {
+      input {
+        name: "q"
+        type { sequence_type { elem_type { tensor_type { elem_type: 1 } } } }
+      }
+      input {
+        name: "maybe"
+        type { optional_type { elem_type { tensor_type { elem_type: 1 } } } }
+      }
+      node { op_type: "OptionalHasElement" input: "maybe" output: "has" }
+      node {
+        op_type: "ConcatFromSequence"
+        input: "q"
+        output: "y"
+        attribute { name: "axis" type: INT i: 0 }
+      }
+      output { name: "y" }
+      output { name: "has" }
+    })pb");
+  onnx::WriteFile(Path("join.onnx"), model.SerializeAsString());
+  std::vector<float> values(12, -std::numeric_limits<float>::infinity());
+  std::iota(values.begin() + 1, values.end(), 1.F);
+  std::vector<NamedTensor> backwards;
+  for (int i = 11; i >= 0; --i) {
+    backwards.push_back({absl::StrCat("q.", i), Make({values[i]})});
+  }
+  Save("q.npz", backwards);
+  Save("none.npz", {});
+  for (const char* input : {"q.npz", "q=q.npz"}) {
+    fs::remove_all(Path("out"));
+    EXPECT_THAT(
+        Run(absl::StrCat("run join.onnx --output-dir out --input ", input)),
+        ContainsRegex("y +f32\\[12\\] +1 +11 +6 +0 +1\n"));
+    EXPECT_THAT(Run("show out/output_0.pb --slice 9:"),
+                ContainsRegex("9[^0-9]+10[^0-9]+11"));
+  }
+  EXPECT_THAT(Run("run join.onnx --input q=sequence.pb"), HasSubstr("f32[3]"));
+
+  Save("unnamed.npz", {{"0", Make({1})}, {"1", Make({2})}});
+  Save("some.npz", {{"maybe.0", Make({1})}});
+  EXPECT_THAT(Run("run join.onnx --input q=unnamed.npz --input some.npz"),
+              ContainsRegex("has +bool\\[\\] +1 "));
+  EXPECT_THAT(Run("run join.onnx --input q.npz --input maybe=none.npz"),
+              ContainsRegex("has +bool\\[\\] +0 "));
+
+  Save("gap.npz", {backwards[9], backwards[11]});
+  EXPECT_THAT(Run("run join.onnx --input gap.npz", 2), HasSubstr("'q.1'"));
+  EXPECT_THAT(Run("run join.onnx --input q=pixels.npy", 2),
+              HasSubstr("must be named 'q.0'"));
 }
 
 TEST_F(Strida, Diffs) {
