@@ -63,10 +63,16 @@ struct Entry {
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
-// A value in a file that is not a tensor.
+// A value in a file that is not an entry.
 struct SkippedValue {
   std::string name;         // "epoch"
   std::string description;  // "int 12"
+  // The same for two values only if they are equal. Empty if the reader cannot
+  // tell.
+  std::string fingerprint = {};
+  // Whether it holds a tensor's elements, as a storage that no entry reaches
+  // does. A copy without it lacks tensors.
+  bool is_tensor_data = false;
 
   friend bool operator==(const SkippedValue&, const SkippedValue&) = default;
 };
@@ -80,6 +86,12 @@ struct FileContents {
   // Whether the file also has code that uses the tensors, as an ONNX graph or
   // TorchScript does. Never written.
   bool has_program = false;
+  // The same for two programs only if they are equal, apart from the entries'
+  // values. Empty if the reader cannot tell.
+  std::string program_fingerprint = {};
+  // Whether the names spell a structure, such as nested dictionaries or a
+  // module, that writing the entries in this format would not bring back.
+  bool is_flattened = false;
 };
 
 }  // namespace strida
