@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
@@ -26,6 +27,9 @@ class DataFiles {
 
   // The tensor's raw bytes, if they lie in one of the files.
   absl::StatusOr<std::optional<Input>> Find(const TensorProto& proto) const;
+
+  // Of the file that the message came from.
+  std::string_view path() const { return file_.path(); }
 
  private:
   absl::StatusOr<Input> Open(const std::string& location) const;

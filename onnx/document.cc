@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
 #include "google/protobuf/message.h"
 #include "strida/onnx/messages.h"
 #include "strida/onnx/proto/model.pb.h"
@@ -22,6 +23,7 @@
 #include "strida/serde/contents.h"
 #include "strida/serde/format.h"
 #include "strida/serde/input.h"
+#include "strida/serde/paths.h"
 #include "strida/serde/raw_data.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/status_macros.h"
@@ -130,6 +132,10 @@ absl::StatusOr<OpenedFile> OpenWeights(
   for (const Weight& weight : document->inventory.weights) {
     STRIDA_ASSIGN_OR_RETURN(Entry entry, EntryOf(weight));
     opened.contents.entries.push_back(std::move(entry));
+  }
+  for (const std::string& location : ListLocations(document->inventory)) {
+    opened.sibling_paths.push_back(absl::StrCat(
+        strida::internal::Folder(document->files.path()), location));
   }
   opened.reader = std::make_unique<Reader>(std::move(document));
   return opened;

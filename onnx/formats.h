@@ -10,8 +10,9 @@
 
 namespace strida::onnx {
 
-// "onnx", .onnx. Reads what Model::weights() has. Writes a model with no nodes,
-// whose initializers are the tensors.
+// "onnx", .onnx. Reads what Model::weights() has, and the program's
+// fingerprint. Writes a model with no nodes, whose initializers are the
+// tensors.
 const Format& ModelFormat();
 
 // "onnx-tensor", .pb. One TensorProto or SparseTensorProto. Also reads the

@@ -1,6 +1,7 @@
 #include "strida/onnx/inventory.h"
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -168,6 +169,19 @@ Inventory TakeInventory(SparseTensorProto& tensor) {
 
 Inventory TakeInventory(SequenceProto& sequence) {
   return TakeValue(sequence, sequence.name());
+}
+
+std::vector<std::string> ListLocations(const Inventory& inventory) {
+  std::set<std::string> locations;
+  for (const auto* tensors : {&inventory.tensors, &inventory.sparse_parts}) {
+    for (const TensorProto* tensor : *tensors) {
+      if (!IsExternal(*tensor)) continue;
+      for (const StringStringEntryProto& entry : tensor->external_data()) {
+        if (entry.key() == "location") locations.insert(entry.value());
+      }
+    }
+  }
+  return {locations.begin(), locations.end()};
 }
 
 }  // namespace strida::onnx::internal

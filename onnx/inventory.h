@@ -1,6 +1,7 @@
 #ifndef STRIDA_ONNX_INVENTORY_H_
 #define STRIDA_ONNX_INVENTORY_H_
 
+#include <string>
 #include <vector>
 
 #include "strida/onnx/proto/model.pb.h"
@@ -28,6 +29,9 @@ Inventory TakeInventory(TensorProto& tensor);
 Inventory TakeInventory(SparseTensorProto& tensor);
 // Positions and keys join the name with ".": "x.0".
 Inventory TakeInventory(SequenceProto& sequence);
+
+// The files of external data, each once, as the tensors spell them.
+std::vector<std::string> ListLocations(const Inventory& inventory);
 
 }  // namespace strida::onnx::internal
 

@@ -8,6 +8,7 @@
 #include "strida/onnx/data_files.h"
 #include "strida/onnx/document.h"
 #include "strida/onnx/element_type.h"
+#include "strida/onnx/fingerprint.h"
 #include "strida/onnx/formats.h"
 #include "strida/onnx/model_writer.h"
 #include "strida/onnx/proto/model.pb.h"
@@ -39,8 +40,14 @@ Match Sniff(const Input& input) {
 
 absl::StatusOr<OpenedFile> Open(const Input& input,
                                 const ReadOptions& /*options*/) {
-  STRIDA_ASSIGN_OR_RETURN(auto document, internal::ReadModel(input));
-  return internal::OpenWeights(std::move(document));
+  STRIDA_ASSIGN_OR_RETURN(const auto document, internal::ReadModel(input));
+  STRIDA_ASSIGN_OR_RETURN(OpenedFile opened, internal::OpenWeights(document));
+  if (!opened.contents.has_program) return opened;
+  STRIDA_ASSIGN_OR_RETURN(
+      opened.contents.program_fingerprint,
+      internal::ProgramFingerprint(
+          static_cast<const ModelProto&>(*document->message), document->files));
+  return opened;
 }
 
 // Adds an initializer with no data yet, which is also an output.
@@ -79,7 +86,7 @@ void DropUnrunnableOutputs(GraphProto& graph) {
 }
 
 absl::Status Write(const FileContents& contents, const TensorSource& source,
-                   const WriteOptions& /*options*/, Output& output) {
+                   const WriteOptions& options, Output& output) {
   // The oldest versions that suffice, for the most readers.
   ModelProto model;
   model.set_ir_version(8);
@@ -105,7 +112,7 @@ absl::Status Write(const FileContents& contents, const TensorSource& source,
     size_t& next = entry.kind == EntryKind::kSparse ? next_sparse : next_dense;
     STRIDA_RETURN_IF_ERROR(writer.Replace(next++, entry, source, i));
   }
-  return std::move(writer).Write({}, output);
+  return std::move(writer).Write({.old_files = options.old_files}, output);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/onnx/formats.h"
 #include "strida/onnx/messages.h"
 #include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/tensor_proto.h"
@@ -29,6 +30,7 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::ElementsAre;
 using ::testing::Pair;
+using ::testing::UnorderedElementsAre;
 
 constexpr char kEverywhere[] = "onnx/testdata/everywhere.onnx";
 
@@ -212,6 +214,69 @@ TEST_F(ModelTest, LoadsFromHuggingFacesCache) {
                     Must(Model::Open(kEverywhere)));
 }
 
+TEST_F(ModelTest, LoadsFromHuggingFacesSharedBlobs) {
+  const std::string repository = Path("models--org--name/");
+  fs::create_directories(repository + "blobs");
+  fs::create_directories(repository + "snapshots/1");
+  for (const auto& [name, hash] :
+       {std::pair<std::string, std::string>("external.onnx", "ab"),
+        {"external.bin", "cd"}}) {
+    const std::string shared = absl::StrCat("blobs/", hash, "/", hash, "01");
+    fs::create_directories(Path("blobs/" + hash));
+    fs::rename(Path(name), Path(shared));
+    fs::create_symlink("../../" + shared,
+                       absl::StrCat(repository, "blobs/", hash));
+    fs::create_symlink("../../blobs/" + hash,
+                       absl::StrCat(repository, "snapshots/1/", name));
+  }
+  ExpectSameWeights(Must(Model::Open(repository + "snapshots/1/external.onnx")),
+                    Must(Model::Open(kEverywhere)));
+}
+
+TEST_F(ModelTest, FingerprintsWhatAModelComputes) {
+  const auto of_file = [&](const std::string& name) {
+    return Must(TensorFile::Open(Must(Input::FromFile(Path(name))),
+                                 {.formats = {&ModelFormat()}}))
+        .contents()
+        .program_fingerprint;
+  };
+  const auto of = [&](const ModelProto& proto) {
+    WriteFile(Path("m.onnx"), proto.SerializeAsString());
+    return of_file("m.onnx");
+  };
+  Model model = Must(Model::Open(kEverywhere));
+  const std::string original = of(model.proto());
+  ASSERT_FALSE(original.empty());
+  EXPECT_EQ(of_file("external.onnx"), original);
+  ABSL_ASSERT_OK(model.Replace("pairs", Floats({0, 0, 0, 0, 0, 3}, {2, 3})));
+  for (const char* name : {"offset", "step", "step#2", "factor"}) {
+    ABSL_ASSERT_OK(model.Replace(name, Floats({77}, {})));
+  }
+  ModelProto described = model.proto();
+  described.set_producer_name("another");
+  described.mutable_graph()->mutable_node(0)->set_name("first");
+  described.mutable_graph()->mutable_node(0)->set_domain("");
+  described.mutable_graph()->add_value_info()->set_name("x");
+  EXPECT_EQ(of(described), original);
+
+  const auto with = [&](const char* more) {
+    ModelProto proto = model.proto();
+    proto.MergeFrom(FromText<ModelProto>(more));
+    return of(proto);
+  };
+  for (const char* more :
+       {"opset_import {domain: 'x' version: 1}",
+        "graph {output {name: 'dense'}}", "functions {name: 'f'}"}) {
+    EXPECT_NE(with(more), original) << more;
+  }
+  const std::string one =
+      with("graph {node {attribute {t {data_type: 2 int32_data: 49}}}}");
+  EXPECT_EQ(with("graph {node {attribute {t {data_type: 2 raw_data: '1'}}}}"),
+            one);
+  EXPECT_NE(with("graph {node {attribute {t {data_type: 2 raw_data: '2'}}}}"),
+            one);
+}
+
 TEST_F(ModelTest, ChecksExternalData) {
   const auto entry = [](const char* key, const char* value) {
     return absl::StrCat("external_data {key: '", key, "' value: '", value,
@@ -294,7 +359,8 @@ TEST_F(ModelTest, AFailedSaveLeavesTheOldFile) {
 
 TEST_F(ModelTest, NeverChangesAnotherModelsData) {
   const Model original = Must(Model::Open(kEverywhere));
-  const SaveOptions external = {Placement::kExternal, 0};
+  SaveOptions external = {Placement::kExternal, 0};
+  external.old_files.remove = true;
   ABSL_ASSERT_OK(original.Save(Path("m.onnx"), external));
   fs::copy(Path("m.onnx"), Path("copy.onnx"));
   Model changed = Must(Model::Open(Path("copy.onnx")));
@@ -306,8 +372,34 @@ TEST_F(ModelTest, NeverChangesAnotherModelsData) {
   }
   EXPECT_FALSE(fs::exists(Path("m.onnx.1.data")));
   EXPECT_TRUE(fs::exists(Path("m.onnx.2.data")));
-  ABSL_ASSERT_OK(changed.Save(Path("m.onnx"), {Placement::kInline}));
+  ABSL_ASSERT_OK(changed.Save(Path("m.onnx"), {.placement = Placement::kInline,
+                                               .old_files = {.remove = true}}));
   EXPECT_FALSE(fs::exists(Path("m.onnx.2.data")));
+}
+
+TEST_F(ModelTest, LeavesOldDataAndTellsOfAll) {
+  const Model model = Must(Model::Open(Path("external.onnx")));
+  fs::create_directory(Path("sub"));
+  for (const auto& [location, second] : {std::pair("sub/w.bin", "sub/w.1.bin"),
+                                         {"w", "w.1"},
+                                         {"w.7.x", "w.7.1.x"}}) {
+    std::vector<std::string> left;
+    SaveOptions options = {.location = location};
+    options.old_files.on_left = [&](const auto& paths) { left = paths; };
+    for (int i = 0; i < 3; ++i)
+      ABSL_ASSERT_OK(model.Save(Path("m.onnx"), options));
+    EXPECT_THAT(left, UnorderedElementsAre(Path(location), Path(second)));
+    options.old_files.remove = true;
+    ABSL_ASSERT_OK(model.Save(Path("m.onnx"), options));
+    EXPECT_FALSE(fs::exists(Path(location)) || fs::exists(Path(second)));
+  }
+
+  // A file of another name is never removed.
+  std::vector<std::string> left;
+  ABSL_ASSERT_OK(model.Save(
+      Path("external.onnx"),
+      {.old_files = {true, [&](const auto& paths) { left = paths; }}}));
+  EXPECT_THAT(left, ElementsAre(Path("external.bin")));
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -89,17 +88,14 @@ std::vector<std::string> ListDataFiles(const Input& input) {
       !ParseInput(input, model).ok()) {
     return {};
   }
-  const Inventory inventory = TakeInventory(model);
-  std::set<std::string> locations;
-  for (const auto* tensors : {&inventory.tensors, &inventory.sparse_parts}) {
-    for (const TensorProto* tensor : *tensors) {
-      if (!IsExternal(*tensor)) continue;
-      for (const StringStringEntryProto& entry : tensor->external_data()) {
-        if (entry.key() == "location") locations.insert(entry.value());
-      }
-    }
-  }
-  return {locations.begin(), locations.end()};
+  return ListLocations(TakeInventory(model));
+}
+
+SiblingScheme DataScheme(std::string_view location) {
+  const std::string own(strida::internal::BaseName(location));
+  return {.folder = std::string(strida::internal::Folder(location)),
+          .is_own_name = [own](std::string_view name) { return name == own; },
+          .list = ListDataFiles};
 }
 
 }  // namespace
@@ -132,9 +128,8 @@ absl::Status ModelWriter::Replace(size_t weight, const Entry& entry,
 }
 
 absl::Status ModelWriter::Write(const SaveOptions& options, Output& output) && {
-  output.RemoveOldSiblings(
-      strida::internal::WithoutExtension(DataLocation(options, output)),
-      ListDataFiles);
+  output.TrackOldSiblings(DataScheme(DataLocation(options, output)),
+                          options.old_files);
   for (TensorProto* tensor : tensors_) {
     if (!IsExternal(*tensor)) continue;
     STRIDA_ASSIGN_OR_RETURN(pending_[tensor],

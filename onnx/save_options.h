@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "strida/serde/old_files.h"  // IWYU pragma: export
+
 namespace strida::onnx {
 
 // Where a saved model's tensors go.
@@ -29,6 +31,8 @@ struct SaveOptions {
   // For progress: called before the bytes of an external or replaced tensor are
   // fetched.
   std::function<void(std::string_view name, int64_t bytes)> on_fetch = {};
+  // What becomes of the data files of earlier saves, which stay by default.
+  OldFileOptions old_files = {};
 };
 
 }  // namespace strida::onnx

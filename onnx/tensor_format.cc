@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -80,12 +81,17 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
       !IsSequence(sequence, survey)) {
     return tensor;
   }
-  const SkippedValue nothing{sequence.name(), "empty sequence or optional"};
+  const std::string name = sequence.name();
   STRIDA_ASSIGN_OR_RETURN(auto document,
                           internal::MakeDocument(std::move(sequence), input));
   STRIDA_ASSIGN_OR_RETURN(OpenedFile opened,
                           internal::OpenWeights(std::move(document)));
-  if (opened.contents.entries.empty()) opened.contents.skipped = {nothing};
+  opened.contents.is_flattened = !opened.contents.entries.empty();
+  if (opened.contents.entries.empty()) {
+    opened.contents.skipped = {{.name = name,
+                                .description = "empty sequence or optional",
+                                .fingerprint = std::string(input.bytes())}};
+  }
   return opened;
 }
 

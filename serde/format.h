@@ -54,6 +54,8 @@ struct WriteOptions {
   bool compress = false;
   // For a safetensors index: the data in a shard, unless one tensor is larger.
   int64_t max_shard_bytes = 5'000'000'000;
+  // For shards and ONNX's data files, which a save never replaces.
+  OldFileOptions old_files = {};
 };
 
 // Reads the data of an open file, from any number of threads at once. `index`
@@ -86,6 +88,8 @@ class TensorReader {
 struct OpenedFile {
   FileContents contents;
   std::unique_ptr<TensorReader> reader;
+  // The other files that it reads from, such as shards.
+  std::vector<std::string> sibling_paths = {};
 };
 
 // Gives a writer the data of the entry at an index. The writer asks once for

@@ -38,8 +38,8 @@ class Input {
   absl::Status Read(uint64_t offset, absl::Span<std::byte> out) const;
 
   // Opens a file that this one names, such as a shard. `relative_path` must
-  // stay inside this file's folder, and links must lead into that folder or
-  // into the one where this file really is, as in Hugging Face's cache.
+  // stay inside this file's folder. Links must lead into that folder, into the
+  // one where this file really is, or to a blob of its Hugging Face cache.
   absl::StatusOr<Input> OpenSibling(std::string_view relative_path) const;
 
   // The same bytes without an open file, of which a process may have only so

@@ -1,7 +1,6 @@
 #include "strida/serde/output.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -18,30 +17,6 @@ constexpr size_t kBufferSize = size_t{256} << 10;
 // Open siblings have no name yet, so a kill leaves nothing of them behind; but
 // a process may open only so many files.
 constexpr size_t kMaxOpenSiblings = 32;
-
-// Removes those of `paths` that no file in the folder of `anchor` refers to.
-// Best effort: a file that stays does no harm.
-void RemoveUnused(const std::vector<std::string>& paths,
-                  const std::string& anchor, Output::ListSiblings list) {
-  if (paths.empty()) return;
-  const std::string folder(internal::Folder(anchor));
-  const auto names = os::ListFolder(folder + ".");
-  if (!names.ok()) return;
-  const auto real = [](const std::string& path) {
-    return os::RealPath(path).value_or("");
-  };
-  std::map<std::string, std::string> unused;
-  for (const std::string& path : paths) unused[real(path)] = path;
-  unused.erase(real(anchor));
-  for (const std::string& name : *names) {
-    const absl::StatusOr<Input> file = Input::FromFile(folder + name);
-    if (!file.ok()) continue;
-    for (const std::string& used : list(*file)) {
-      unused.erase(real(folder + used));
-    }
-  }
-  for (const auto& [place, path] : unused) os::RemoveFile(path).IgnoreError();
-}
 
 }  // namespace
 
@@ -110,12 +85,11 @@ absl::StatusOr<Output*> Output::AddSibling(std::string& relative_path) {
   if (siblings_.size() >= kMaxOpenSiblings) {
     STRIDA_RETURN_IF_ERROR(siblings_.back()->CommitSibling());
   }
-  const std::string stem(internal::WithoutExtension(relative_path));
-  const std::string extension = relative_path.substr(stem.size());
+  const std::string wanted = relative_path;
   STRIDA_ASSIGN_OR_RETURN(std::string path,
                           internal::SiblingPath(path_, relative_path));
   for (int number = 1; os::Exists(path); ++number) {
-    relative_path = absl::StrCat(stem, ".", number, extension);
+    relative_path = internal::WithNumber(wanted, number);
     path = absl::StrCat(internal::Folder(path_), relative_path);
   }
   STRIDA_ASSIGN_OR_RETURN(Output sibling, ToFile(path));
@@ -124,19 +98,9 @@ absl::StatusOr<Output*> Output::AddSibling(std::string& relative_path) {
   return siblings_.back().get();
 }
 
-void Output::RemoveOldSiblings(std::string_view prefix, ListSiblings list) {
+void Output::TrackOldSiblings(SiblingScheme scheme, OldFileOptions options) {
   if (!file_ || internal::LeadsToAnotherFolder(path_)) return;
-  const absl::StatusOr<Input> old = Input::FromFile(path_);
-  if (!old.ok()) return;
-  list_siblings_ = list;
-  for (const std::string& name : list(*old)) {
-    if (!name.starts_with(prefix) ||
-        internal::Folder(name) != internal::Folder(prefix)) {
-      continue;
-    }
-    const auto path = internal::SiblingPath(path_, name);
-    if (path.ok() && os::Exists(*path)) old_siblings_.push_back(*path);
-  }
+  old_files_.emplace(path_, std::move(scheme), std::move(options));
 }
 
 absl::Status Output::Flush() {
@@ -157,8 +121,12 @@ absl::Status Output::Commit() {
   }
   // This one rename is the change from all the old files to all the new.
   STRIDA_RETURN_IF_ERROR(file_->Commit());
-  for (const auto& sibling : siblings_) sibling->is_provisional_ = false;
-  RemoveUnused(old_siblings_, path_, list_siblings_);
+  std::vector<std::string> paths;
+  for (const auto& sibling : siblings_) {
+    sibling->is_provisional_ = false;
+    paths.push_back(sibling->path_);
+  }
+  if (old_files_) old_files_->Settle(paths);
   return absl::OkStatus();
 }
 

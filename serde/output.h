@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "strida/serde/input.h"
+#include "strida/serde/old_files.h"  // IWYU pragma: export
 
 namespace strida {
 
@@ -49,11 +50,9 @@ class Output {
   // taken, `relative_path` becomes "a.1.data" or the next that is free.
   absl::StatusOr<Output*> AddSibling(std::string& relative_path);
 
-  // The relative paths that a file refers to; none if it is of another format.
-  using ListSiblings = std::vector<std::string> (*)(const Input&);
-  // Has Commit() end by removing the siblings of the file that it replaced, if
-  // their paths start with `prefix` and no file in the folder refers to them.
-  void RemoveOldSiblings(std::string_view prefix, ListSiblings list);
+  // For a format that has siblings, even if this file will have none: has
+  // Commit() end by dealing with the old ones as `options` says.
+  void TrackOldSiblings(SiblingScheme scheme, OldFileOptions options);
 
   // Call it once, last.
   absl::Status Commit();
@@ -71,8 +70,7 @@ class Output {
   std::vector<std::unique_ptr<Output>> siblings_;
   // A sibling that is in place while the file that refers to it is not.
   bool is_provisional_ = false;
-  std::vector<std::string> old_siblings_;  // Paths.
-  ListSiblings list_siblings_ = nullptr;
+  std::optional<internal::OldFiles> old_files_;
 };
 
 }  // namespace strida

@@ -116,6 +116,9 @@ absl::StatusOr<TensorFile> TensorFile::FromOpened(std::string_view path,
 }
 
 const std::string& TensorFile::path() const { return state_->path; }
+const std::vector<std::string>& TensorFile::sibling_paths() const {
+  return state_->opened.sibling_paths;
+}
 const Format& TensorFile::format() const { return *state_->format; }
 const FileContents& TensorFile::contents() const {
   return state_->opened.contents;

@@ -31,6 +31,8 @@ class TensorFile {
                                                OpenedFile opened);
 
   const std::string& path() const;
+  // The other files that it reads from: its shards or external data.
+  const std::vector<std::string>& sibling_paths() const;
   const Format& format() const;
   const FileContents& contents() const;
   // In the file's order.

@@ -56,7 +56,7 @@ absl::Status SaveTensors(std::string_view path,
                          WriteOptions options = {});
 
 // The general form, for metadata, attributes, sparse tensors and strings, and
-// for more data than fits in memory. This converts a file, even onto itself:
+// for more data than fits in memory. This converts a file's tensors:
 //
 //   WriteTensorFile(path, file.contents(), file.AsSource(cpu))
 absl::Status WriteTensorFile(std::string_view path, FileContents contents,

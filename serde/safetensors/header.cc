@@ -227,7 +227,7 @@ absl::StatusOr<std::string> FormatSafetensorsHeader(
   return LittleEndian(json.size(), 8) + json;
 }
 
-absl::StatusOr<WeightMap> ParseShardIndex(std::string_view json) {
+absl::StatusOr<ShardIndex> ParseShardIndex(std::string_view json) {
   dom::parser parser;
   STRIDA_ASSIGN_OR_RETURN(const dom::object root,
                           ParseObject(parser, "the index", json));
@@ -235,7 +235,19 @@ absl::StatusOr<WeightMap> ParseShardIndex(std::string_view json) {
   if (root["weight_map"].get(weights) != SUCCESS) {
     return Invalid("the index has no weight_map");
   }
-  return StringPairs(weights, "weight_map");
+  ShardIndex index;
+  STRIDA_ASSIGN_OR_RETURN(index.weights, StringPairs(weights, "weight_map"));
+  dom::object metadata;
+  if (root["metadata"].get(metadata) != SUCCESS) return index;
+  for (const auto [key, value] : metadata) {
+    if (key == "total_size" || key == "total_parameters") continue;
+    const std::string text = simdjson::minify(value);
+    index.skipped.push_back(
+        {.name = std::string(key),
+         .description = absl::StrCat("the index's metadata ", Quoted(text)),
+         .fingerprint = text});
+  }
+  return index;
 }
 
 std::string FormatShardIndex(WeightMap weights, int64_t total_size) {

@@ -40,7 +40,12 @@ absl::StatusOr<std::string> FormatSafetensorsHeader(
 
 // Pairs of a tensor's name and its shard's.
 using WeightMap = std::vector<std::pair<std::string, std::string>>;
-absl::StatusOr<WeightMap> ParseShardIndex(std::string_view json);
+struct ShardIndex {
+  WeightMap weights;
+  // Its own metadata, apart from the totals that follow from the tensors.
+  std::vector<SkippedValue> skipped;
+};
+absl::StatusOr<ShardIndex> ParseShardIndex(std::string_view json);
 std::string FormatShardIndex(WeightMap weights, int64_t total_size);
 
 }  // namespace strida::internal

@@ -25,6 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using ::absl_testing::IsOkAndHolds;
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::Pair;
 
 constexpr char kIndex[] = "model.safetensors.index.json";
@@ -112,6 +113,96 @@ TEST(ShardsTest, FollowsTheLinksOfHuggingFacesCache) {
               IsOkAndHolds(ExpectedDump(kIndex)));
 }
 
+// A repository in a cache whose large files are in the store that all share.
+class HubCacheTest : public testing::Test {
+ protected:
+  HubCacheTest() {
+    for (const std::string& folder :
+         {snapshot_, repository_ + "blobs", cache_ + "blobs/aa",
+          cache_ + "blobs/bb"}) {
+      fs::create_directories(folder);
+    }
+  }
+  void Put(const char* name, char digit, bool is_shared) const {
+    const std::string hash(64, digit);
+    const std::string blob = absl::StrCat(repository_, "blobs/", hash);
+    fs::remove(blob);
+    fs::remove(snapshot_ + name);
+    if (is_shared) {
+      fs::create_symlink(
+          absl::StrCat("../../blobs/", hash.substr(0, 2), "/", hash), blob);
+    }
+    WriteFile(blob, FixtureBytes(name));
+    fs::create_symlink("../../../blobs/" + hash, snapshot_ + name);
+  }
+
+  const std::string outside_ = MakeFolder();
+  const std::string cache_ = outside_ + "hub/";
+  const std::string repository_ = cache_ + "models--org--name/";
+  const std::string snapshot_ = repository_ + "snapshots/0123/sub/";
+};
+
+TEST_F(HubCacheTest, OpensWhereverEachFileIs) {
+  Put(kSecondShard, 'c', false);
+  for (const bool is_index_shared : {false, true}) {
+    for (const bool is_shard_shared : {false, true}) {
+      Put(kIndex, 'a', is_index_shared);
+      Put(kFirstShard, 'b', is_shard_shared);
+      EXPECT_THAT(Dump(OpenTensorFile(snapshot_ + kIndex)),
+                  IsOkAndHolds(ExpectedDump(kIndex)));
+    }
+  }
+  // Through the user's own links, and with an index that has been edited.
+  Put(kIndex, 'a', false);
+  fs::create_directory(outside_ + "mine");
+  for (const char* name : {kIndex, kFirstShard, kSecondShard}) {
+    fs::create_symlink(snapshot_ + name, outside_ + "mine/" + name);
+  }
+  ABSL_EXPECT_OK(OpenTensorFile(outside_ + "mine/" + kIndex));
+  fs::remove(snapshot_ + kIndex);
+  WriteFile(snapshot_ + kIndex, FixtureBytes(kIndex));
+  ABSL_EXPECT_OK(OpenTensorFile(snapshot_ + kIndex));
+}
+
+TEST_F(HubCacheTest, FollowsNoOtherLink) {
+  Put(kIndex, 'a', false);
+  Put(kSecondShard, 'c', false);
+  for (const fs::path target :
+       {outside_ + "token", outside_ + "blobs/bb/bb",
+        cache_ + "blobs/bb/bb.refs", cache_ + "blobs/bb1/bb",
+        cache_ + "models--org--other/blobs/bb", repository_ + "refs/bb"}) {
+    fs::create_directories(target.parent_path());
+    WriteFile(target, FixtureBytes(kFirstShard));
+    fs::remove(snapshot_ + kFirstShard);
+    fs::create_symlink(target, snapshot_ + kFirstShard);
+    EXPECT_THAT(OpenTensorFile(snapshot_ + kIndex), FailsWith("through a link"))
+        << target;
+  }
+  WriteFile(repository_ + "blobs/" + std::string(64, 'a'),
+            R"({"weight_map": {"a": "../../../../blobs/bb/bb"}})");
+  WriteFile(cache_ + "blobs/bb/bb", FixtureBytes(kFirstShard));
+  EXPECT_THAT(OpenTensorFile(snapshot_ + kIndex),
+              FailsWith("leaves the file's folder"));
+}
+
+TEST(ShardsTest, ListsMetadataThatItDoesNotCarry) {
+  const std::string folder = MakeFolder();
+  const Tensor<> one = AsArray<float>({1}, -1, CpuDevice()).value();
+  for (const std::string name : {"a", "b"}) {
+    ABSL_ASSERT_OK(WriteTensorFile(
+        folder + name,
+        {{EntryFor(name, one)}, {{"format", "pt"}, {"rank", name}}},
+        {.dense = [&](size_t) { return one.View(); }},
+        {.format = "safetensors"}));
+  }
+  WriteFile(folder + kIndex, R"({"metadata": {"total_size": 8, "head": "a"},
+                                 "weight_map": {"a": "a", "b": "b"}})");
+  const TensorFile file = OpenTensorFile(folder + kIndex).value();
+  EXPECT_THAT(file.skipped(), ElementsAre(Field(&SkippedValue::name, "head"),
+                                          Field(&SkippedValue::name, "rank")));
+  EXPECT_THAT(file.sibling_paths(), ElementsAre(folder + "a", folder + "b"));
+}
+
 TEST(ShardsTest, StaysInsideItsFolder) {
   const std::string outside = MakeFolder();
   const std::string folder = outside + "model/";
@@ -155,7 +246,7 @@ class RewriteShardsTest : public testing::Test {
       return AsArray(std::vector{value}, -1, CpuDevice())->View();
     };
     return WriteTensorFile(folder_ + index, contents, {.dense = data},
-                           {.max_shard_bytes = 1});
+                           {.max_shard_bytes = 1, .old_files = old_files_});
   }
   int Value(const std::string& index, std::string_view name = "t0") const {
     return OpenTensorFile(folder_ + index)
@@ -174,9 +265,39 @@ class RewriteShardsTest : public testing::Test {
   }
 
   const std::string folder_ = MakeFolder();
+  OldFileOptions old_files_;
 };
 
+TEST_F(RewriteShardsTest, LeavesOldShardsAndTellsOfAll) {
+  testing::internal::CaptureStderr();
+  ABSL_EXPECT_OK(Save("m.index.json", 2, 1));
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  testing::internal::CaptureStderr();
+  ABSL_EXPECT_OK(Save("m.index.json", 1, 2));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::HasSubstr("m-00002-of-00002.safetensors"));
+
+  std::vector<std::string> left;
+  old_files_.on_left = [&](const auto& paths) { left = paths; };
+  ABSL_ASSERT_OK(Save("m.index.json", 1, 3));
+  EXPECT_THAT(left, ElementsAre(folder_ + "m-00001-of-00001.safetensors",
+                                folder_ + "m-00001-of-00002.safetensors",
+                                folder_ + "m-00002-of-00002.safetensors"));
+
+  for (const char* name : {"m-best.safetensors", "m-1-of-2.safetensors"}) {
+    WriteFile(folder_ + name, "the user's");
+  }
+  old_files_.remove = true;
+  EXPECT_THAT(Save("m.index.json", 1, 4, 0), FailsWith("no data"));
+  EXPECT_EQ(Files().size(), 7);
+  ABSL_ASSERT_OK(Save("m.index.json", 1, 4));
+  EXPECT_THAT(Files(), ElementsAre("m-00001-of-00001.2.safetensors",
+                                   "m-1-of-2.safetensors", "m-best.safetensors",
+                                   "m.index.json"));
+}
+
 TEST_F(RewriteShardsTest, ReplacesNoShardAndRemovesOnlyItsOwn) {
+  old_files_.remove = true;
   ABSL_ASSERT_OK(Save("m.safetensors.index.json", 1, 1));
   ABSL_ASSERT_OK(Save("m.index.json", 1, 2));
   EXPECT_EQ(Value("m.safetensors.index.json"), 1);

@@ -9,7 +9,10 @@
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "strida/serde/paths.h"
 #include "strida/serde/raw_data.h"
 #include "strida/serde/safetensors/header.h"
@@ -88,8 +91,10 @@ absl::Status AddShard(OpenedFile& shard, std::string_view shard_name,
     Entry& entry = shard.contents.entries[i];
     if (names.erase(entry.name) == 0) {
       contents.skipped.push_back(
-          {entry.name, absl::StrCat("tensor in ", Quoted(shard_name),
-                                    " that the index omits")});
+          {.name = entry.name,
+           .description = absl::StrCat("tensor in ", Quoted(shard_name),
+                                       " that the index omits"),
+           .is_tensor_data = true});
       continue;
     }
     contents.entries.push_back(std::move(entry));
@@ -99,7 +104,15 @@ absl::Status AddShard(OpenedFile& shard, std::string_view shard_name,
     return Invalid("the index puts ", Quoted(std::ranges::min(names)),
                    " here, but it is missing");
   }
-  contents.metadata.merge(shard.contents.metadata);
+  contents.has_program |= shard.contents.has_program;
+  contents.is_flattened |= shard.contents.is_flattened;
+  for (const auto& [key, value] : shard.contents.metadata) {
+    if (contents.metadata.emplace(key, value).first->second == value) continue;
+    contents.skipped.push_back({.name = key,
+                                .description = absl::StrCat(
+                                    "a later shard's metadata ", Quoted(value)),
+                                .fingerprint = absl::StrCat("shard ", value)});
+  }
   for (SkippedValue& value : shard.contents.skipped) {
     contents.skipped.push_back(std::move(value));
   }
@@ -108,11 +121,11 @@ absl::Status AddShard(OpenedFile& shard, std::string_view shard_name,
 
 absl::StatusOr<OpenedFile> Open(const Input& input,
                                 const ReadOptions& options) {
-  STRIDA_ASSIGN_OR_RETURN(const internal::WeightMap weights,
+  STRIDA_ASSIGN_OR_RETURN(internal::ShardIndex index,
                           internal::ParseShardIndex(input.bytes()));
   std::map<std::string_view, absl::flat_hash_set<std::string_view>> shards;
-  for (const auto& [name, shard] : weights) shards[shard].insert(name);
-  FileContents contents;
+  for (const auto& [name, shard] : index.weights) shards[shard].insert(name);
+  FileContents contents = {.skipped = std::move(index.skipped)};
   auto reader = std::make_unique<ShardedReader>();
   std::set<std::string> opened;
   for (auto& [name, tensors] : shards) {
@@ -122,7 +135,11 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
     STRIDA_RETURN_IF_ERROR(internal::Annotate(
         where, AddShard(*shard, name, std::move(tensors), contents, *reader)));
   }
-  return OpenedFile{std::move(contents), std::move(reader)};
+  std::vector<std::string> paths;
+  for (const auto& [name, tensors] : shards) {
+    paths.push_back(absl::StrCat(internal::Folder(input.path()), name));
+  }
+  return OpenedFile{std::move(contents), std::move(reader), std::move(paths)};
 }
 
 // "model" for "dir/model.safetensors.index.json".
@@ -135,12 +152,29 @@ std::string_view ShardPrefix(std::string_view path) {
   return name;
 }
 
+// What follows that prefix.
+std::string ShardSuffix(size_t number, size_t count) {
+  return absl::StrCat("-", absl::Dec(number, absl::kZeroPad5), "-of-",
+                      absl::Dec(count, absl::kZeroPad5), ".safetensors");
+}
+
+bool IsShardName(std::string_view prefix, std::string_view name) {
+  if (!absl::ConsumePrefix(&name, prefix)) return false;
+  const std::vector<std::string_view> parts =
+      absl::StrSplit(name, absl::ByAnyChar("-."));
+  size_t number = 0;
+  size_t count = 0;
+  return parts.size() == 5 && absl::SimpleAtoi(parts[1], &number) &&
+         absl::SimpleAtoi(parts[3], &count) &&
+         name == ShardSuffix(number, count);
+}
+
 std::vector<std::string> ListShards(const Input& index) {
   if (Sniff(index) == Match::kNo) return {};
-  const auto weights = internal::ParseShardIndex(index.bytes());
-  if (!weights.ok()) return {};
+  const auto parsed = internal::ParseShardIndex(index.bytes());
+  if (!parsed.ok()) return {};
   std::set<std::string> shards;
-  for (const auto& [name, shard] : *weights) shards.insert(shard);
+  for (const auto& [name, shard] : parsed->weights) shards.insert(shard);
   return {shards.begin(), shards.end()};
 }
 
@@ -168,13 +202,16 @@ absl::Status Write(const FileContents& contents, const TensorSource& source,
         headers.emplace_back(),
         internal::FormatSafetensorsHeader(contents, absl::MakeSpan(shard)));
   }
-  output.RemoveOldSiblings(absl::StrCat(ShardPrefix(output.path()), "-"),
-                           ListShards);
+  const std::string prefix(ShardPrefix(output.path()));
+  output.TrackOldSiblings({.is_own_name =
+                               [prefix](std::string_view name) {
+                                 return IsShardName(prefix, name);
+                               },
+                           .list = ListShards},
+                          options.old_files);
   internal::WeightMap weights;
   for (size_t i = 0; i < shards.size(); ++i) {
-    std::string name = absl::StrCat(
-        ShardPrefix(output.path()), "-", absl::Dec(i + 1, absl::kZeroPad5),
-        "-of-", absl::Dec(shards.size(), absl::kZeroPad5), ".safetensors");
+    std::string name = prefix + ShardSuffix(i + 1, shards.size());
     STRIDA_ASSIGN_OR_RETURN(Output * file, output.AddSibling(name));
     STRIDA_RETURN_IF_ERROR(file->Write(headers[i]));
     for (const size_t index : shards[i]) {
