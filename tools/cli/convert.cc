@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,7 +18,6 @@
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/tensor.pb.h"
 #include "strida/serde/output.h"
-#include "strida/serde/paths.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
@@ -25,8 +25,10 @@
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/edits.h"
 #include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/losses.h"
 #include "strida/tools/cli/progress.h"
 #include "strida/tools/cli/text.h"
+#include "strida/tools/cli/write_flags.h"
 
 namespace strida::cli {
 namespace {
@@ -43,46 +45,48 @@ Examples:
   strida convert x.npy x.bin --to tensor-repr:bincode1
   strida convert weights.safetensors out.onnx --into model.onnx)";
 
-// Says what `contents` has that `format` has no place for.
 void NoteLosses(const FileContents& contents, const Format& format,
                 std::vector<std::string>& notes) {
-  const auto any = [&](auto has) {
-    return std::ranges::any_of(contents.entries, has, &Entry::attributes);
-  };
-  const Format::Capabilities& holds = format.holds;
-  std::vector<std::string_view> lost;
-  if (!holds.metadata && !contents.metadata.empty()) lost.push_back("metadata");
-  if (!holds.requires_grad &&
-      any([](const auto& a) { return a.requires_grad == true; })) {
-    lost.push_back("requires_grad");
+  if (const auto lost = ListUnheld(contents, format.holds); !lost.empty()) {
+    notes.push_back(absl::StrCat("the ", format.name,
+                                 " format has no place for ",
+                                 absl::StrJoin(lost, " or ")));
   }
-  if (!holds.device && any([](const auto& a) {
-        return !a.device.empty() && a.device != "cpu";
-      })) {
-    lost.push_back("the recorded device");
-  }
-  if (!holds.id && any([](const auto& a) { return !a.id.empty(); })) {
-    lost.push_back("burn's ids");
-  }
-  if (lost.empty()) return;
-  notes.push_back(absl::StrCat("the ", format.name, " format has no place for ",
-                               absl::StrJoin(lost, " or ")));
-}
-
-void NoteSparseLayouts(const FileContents& contents, const Format& format,
-                       std::vector<std::string>& notes) {
-  const bool has_only_coo =
-      &format == &onnx::ModelFormat() || &format == &onnx::TensorFormat();
   for (const Entry& entry : contents.entries) {
-    if (entry.kind != EntryKind::kSparse) continue;
-    const std::string layout =
-        has_only_coo && entry.sparse_format == SparseFormat::kCsr
-            ? "CSR"
-            : entry.original_layout;
+    const std::string layout = LostLayout(entry, format);
     if (layout.empty()) continue;
     notes.push_back(
         absl::StrCat("wrote ", Quoted(entry.name), " as COO, not ", layout));
   }
+}
+
+// What `file` has that `written`, its edited tensors, would not keep in
+// `format`, or as the weights of another model.
+std::vector<std::string> ListLosses(const TensorFile& file,
+                                    const FileContents& written,
+                                    const Format& format, bool as_weights) {
+  std::vector<std::string> lost = ListUnwritable(file);
+  const auto dropped = std::ssize(file.entries()) - std::ssize(written.entries);
+  if (dropped > 0) {
+    lost.push_back(Counted(dropped, "tensor") + " that --only leaves out");
+  }
+  for (const std::string& unheld : ListUnheld(
+           written, as_weights ? Format::Capabilities() : format.holds)) {
+    lost.push_back(unheld);
+  }
+  const auto relaid = std::ranges::find_if(
+      written.entries,
+      [&](const Entry& e) { return !LostLayout(e, format).empty(); });
+  if (relaid != written.entries.end()) {
+    lost.push_back(absl::StrCat("the ", LostLayout(*relaid, format),
+                                " layout of ", Quoted(relaid->name)));
+  }
+  // A TensorProto is alone in its file, but has a name.
+  if (!format.holds.named_tensors && &format != &onnx::TensorFormat() &&
+      file.entries().size() == 1 && !file.entries()[0].name.empty()) {
+    lost.push_back("the name " + Quoted(file.entries()[0].name));
+  }
+  return lost;
 }
 
 // The library refuses these too, but cannot name the option that would help.
@@ -139,6 +143,7 @@ class Convert : public Command {
          {"--shard-mb", &shard_mb_, "N",
           "The size of the shards under a .safetensors.index.json (5000)"}},
         absl::StrCat(DescribeFormats(), kExamples)};
+    flags_.AddTo(usage);
     read_.AddTo(usage);
     return usage;
   }
@@ -148,6 +153,9 @@ class Convert : public Command {
     STRIDA_ASSIGN_OR_RETURN(const InputFile file, read_.Open(in_));
     const absl::StatusOr<const Format*> format = FormatForWriting(out_, write_);
     if (!format.ok()) return internal::Annotate(out_, format.status());
+    STRIDA_RETURN_IF_ERROR(CheckOptionsSuit(**format));
+    STRIDA_RETURN_IF_ERROR(CheckNoTensorIsMissed(file));
+    edits_.must_fit = !flags_.force && Replaces(out_, in_);
     // A small cache keeps the memory in use near that of the largest tensor.
     STRIDA_ASSIGN_OR_RETURN(const Device cpu,
                             OpenCpuDevice({.buffer_cache_bytes = 64 << 20}));
@@ -156,6 +164,7 @@ class Convert : public Command {
     file.NoteSkipped();
     for (const std::string& note : edited.notes) PrintNote(note);
     for (const std::string& note : *edited.data_notes) PrintNote(note);
+    flags_.NoteOldFiles();
     return kSuccess;
   }
 
@@ -163,6 +172,7 @@ class Convert : public Command {
   absl::Status ParseOptions() {
     write_.formats = AllFormats();
     write_.burn_version = read_.burn_version;
+    write_.old_files = flags_.old_files();
     STRIDA_ASSIGN_OR_RETURN(write_.element,
                             ParseDTypeOption("--element", read_.element));
     STRIDA_ASSIGN_OR_RETURN(edits_.dtype, ParseDTypeOption("--dtype", dtype_));
@@ -178,8 +188,7 @@ class Convert : public Command {
     return absl::OkStatus();
   }
 
-  absl::Status Write(const InputFile& file, const Format& format,
-                     EditedFile& edited) const {
+  absl::Status CheckOptionsSuit(const Format& format) const {
     if (write_.compress && format.name != "npz") {
       return Invalid("--compress needs an .npz to write, not ", format.name);
     }
@@ -188,66 +197,81 @@ class Convert : public Command {
           "--shard-mb needs a .safetensors.index.json to write, not ",
           format.name);
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckNoTensorIsMissed(const InputFile& file) const {
+    const auto is_name = [](const std::string& glob) {
+      return glob.find_first_of("*?") == std::string::npos;
+    };
+    const bool names_all =
+        !edits_.only.empty() && std::ranges::all_of(edits_.only, is_name);
+    const absl::Status status = CheckListsAllTensors(file.tensors);
+    if (status.ok() || names_all || flags_.force) return absl::OkStatus();
+    return Invalid(status.message(), "; pass --force to convert the rest");
+  }
+
+  absl::Status Write(const InputFile& file, const Format& format,
+                     EditedFile& edited) const {
+    STRIDA_RETURN_IF_ERROR(flags_.CheckSparesHubCache(out_));
+    STRIDA_RETURN_IF_ERROR(flags_.CheckSparesSiblings(out_, file.tensors));
     const bool is_model = &format == &onnx::ModelFormat();
-    if (is_model && !into_.empty()) {
-      STRIDA_ASSIGN_OR_RETURN(const InputFile target, ReadFlags().Open(into_));
-      if (!target.model) return Invalid(into_, ": --into needs an ONNX model");
-      if (!internal::IsSamePlace(in_, into_)) {
-        STRIDA_RETURN_IF_ERROR(CheckProgramSurvives(file, ""));
-      }
-      const size_t all = target.tensors.entries().size();
-      if (const size_t given = edited.contents.entries.size(); given < all) {
-        edited.notes.push_back(
-            absl::StrCat("replaced ", given, " of ", Counted(all, "weight")));
-      }
-      return SaveModel(*target.model, edited);
-    }
+    if (is_model && !into_.empty()) return WriteInto(file, edited);
     if (is_model && file.model && edits_.empty()) {
+      STRIDA_RETURN_IF_ERROR(CheckOut({}, file.tensors.contents().has_program));
       return SaveModel(*file.model, {});
     }
     if (!into_.empty() || external_data_) {
       return Invalid(into_.empty() ? "--external-data" : "--into",
                      " needs an ONNX model to write, with its graph");
     }
-    STRIDA_RETURN_IF_ERROR(LeaveOutProgram(file, is_model, edited.notes));
+    STRIDA_RETURN_IF_ERROR(CheckFits(edited.contents, format));
+    const bool has_program = file.tensors.contents().has_program;
+    const std::string_view advice =
+        has_program && file.model && is_model ? "; --into keeps the graph" : "";
+    STRIDA_RETURN_IF_ERROR(CheckOut(
+        ListLosses(file.tensors, edited.contents, format, /*as_weights=*/false),
+        /*with_graph=*/false, advice));
+    if (has_program && (is_model || !file.model)) {
+      edited.notes.push_back(absl::StrCat("wrote the tensors without ",
+                                          ProgramOf(file.tensors), advice));
+    }
     if (&format == &onnx::TensorFormat() && edits_.empty() &&
         IsOpaqueTensorProto(file)) {
       STRIDA_ASSIGN_OR_RETURN(Output output, Output::ToFile(out_));
       STRIDA_RETURN_IF_ERROR(output.Write(file.input.bytes()));
       return output.Commit();
     }
-    STRIDA_RETURN_IF_ERROR(CheckFits(edited.contents, format));
     NoteLosses(edited.contents, format, edited.notes);
-    NoteSparseLayouts(edited.contents, format, edited.notes);
     return WriteTensors(edited);
   }
 
-  static std::string_view ProgramOf(const InputFile& file) {
-    return file.model ? "the graph" : "TorchScript's code";
+  absl::Status WriteInto(const InputFile& file, EditedFile& edited) const {
+    STRIDA_ASSIGN_OR_RETURN(const InputFile target, ReadFlags().Open(into_));
+    if (!target.model) return Invalid(into_, ": --into needs an ONNX model");
+    STRIDA_RETURN_IF_ERROR(flags_.CheckSparesSiblings(out_, target.tensors));
+    if (!Replaces(out_, into_)) {
+      STRIDA_RETURN_IF_ERROR(
+          CheckOut(ListLosses(file.tensors, edited.contents,
+                              onnx::ModelFormat(), /*as_weights=*/true),
+                   target.tensors.contents().has_program));
+    }
+    const size_t all = target.tensors.entries().size();
+    if (const size_t given = edited.contents.entries.size(); given < all) {
+      edited.notes.push_back(
+          absl::StrCat("replaced ", given, " of ", Counted(all, "weight")));
+    }
+    return SaveModel(*target.model, edited);
   }
 
-  // Only IN's tensors are written, which must not cost the user a model.
-  absl::Status CheckProgramSurvives(const InputFile& file,
-                                    std::string_view advice) const {
-    if (file.tensors.contents().has_program &&
-        internal::IsSamePlace(in_, out_)) {
-      return Invalid(out_, ": OUT is IN, and would lose ", ProgramOf(file),
-                     advice);
+  // `lost` is what IN has and OUT will not.
+  absl::Status CheckOut(const std::vector<std::string>& lost, bool with_graph,
+                        std::string_view advice = "") const {
+    if (!Replaces(out_, in_)) {
+      return flags_.CheckReplacesItsLike(out_, with_graph);
     }
-    return absl::OkStatus();
-  }
-
-  absl::Status LeaveOutProgram(const InputFile& file, bool to_model,
-                               std::vector<std::string>& notes) const {
-    if (!file.tensors.contents().has_program) return absl::OkStatus();
-    const std::string_view advice =
-        file.model && to_model ? "; --into keeps it" : "";
-    STRIDA_RETURN_IF_ERROR(CheckProgramSurvives(file, advice));
-    if (to_model || !file.model) {
-      notes.push_back(
-          absl::StrCat("wrote the tensors without ", ProgramOf(file), advice));
-    }
-    return absl::OkStatus();
+    if (lost.empty()) return absl::OkStatus();
+    return flags_.Refuse(out_, absl::StrCat(InPlaceLoss(lost), advice));
   }
 
   absl::Status WriteTensors(const EditedFile& edited) const {
@@ -268,9 +292,9 @@ class Convert : public Command {
         out_, weights.contents, weights.source,
         {.placement = external_data_ ? onnx::Placement::kExternal
                                      : onnx::Placement::kKeep,
-         .on_fetch = [&](std::string_view name, int64_t bytes) {
-           progress.Step(name, bytes);
-         }});
+         .on_fetch = [&](std::string_view name,
+                         int64_t bytes) { progress.Step(name, bytes); },
+         .old_files = write_.old_files});
   }
 
   std::string in_;
@@ -280,6 +304,7 @@ class Convert : public Command {
   std::string shard_mb_;
   bool external_data_ = false;
   ReadFlags read_;
+  WriteFlags flags_;
   WriteOptions write_;
   Edits edits_;
 };

@@ -1,7 +1,10 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
+#include <iterator>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,8 +15,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/serde/contents.h"
+#include "strida/serde/input.h"
 #include "strida/serde/reader.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/shape.h"
@@ -24,7 +29,9 @@
 #include "strida/tensor/tensor.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/compare.h"
+#include "strida/tools/cli/compare_extras.h"
 #include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/losses.h"
 #include "strida/tools/cli/progress.h"
 #include "strida/tools/cli/text.h"
 
@@ -52,19 +59,14 @@ struct Side {
   const Entry& entry;
 };
 
-struct Finding {
-  bool differs = false;
-  std::string text;  // Empty if the two are equal.
-};
-
 absl::StatusOr<Finding> CompareStrings(const Side& a, const Side& b) {
   STRIDA_ASSIGN_OR_RETURN(const auto x, a.file.LoadStrings(a.entry.name));
   STRIDA_ASSIGN_OR_RETURN(const auto y, b.file.LoadStrings(b.entry.name));
   for (size_t i = 0; i < x.size(); ++i) {
     if (x[i] == y[i]) continue;
-    return Finding{
-        true, absl::StrCat("first at ", Shape(Unravel(i, a.entry.shape)), " (",
-                           Quoted(x[i]), " vs ", Quoted(y[i]), ")")};
+    return Finding{Verdict::kDifferent,
+                   absl::StrCat("first at ", Shape(Unravel(i, a.entry.shape)),
+                                " (", Quoted(x[i]), " vs ", Quoted(y[i]), ")")};
   }
   return Finding();
 }
@@ -86,20 +88,72 @@ bool IsNameless(const TensorFile& file) {
   return file.entries()[0].name.empty() || !file.format().holds.named_tensors;
 }
 
+// Then even what cannot be read agrees.
+bool HaveSameBytes(const InputFile& a, const InputFile& b) {
+  const auto are_same = [](const std::string& x, const std::string& y) {
+    const absl::StatusOr<Input> first = Input::FromFile(x);
+    const absl::StatusOr<Input> second = Input::FromFile(y);
+    return first.ok() && second.ok() && first->bytes() == second->bytes();
+  };
+  return a.input.bytes() == b.input.bytes() &&
+         std::ranges::equal(a.tensors.sibling_paths(),
+                            b.tensors.sibling_paths(), are_same);
+}
+
+// How a verdict reads in a row, and in the totals. In the order of Verdict.
+struct Wording {
+  std::string_view row;
+  std::string_view total;
+};
+constexpr Wording kWordings[] = {{"", "equal"},
+                                 {"close", "within tolerance"},
+                                 {"differs", "different"},
+                                 {"unknown", "not compared"},
+                                 {"ignored", "ignored"}};
+
+using Findings = std::vector<NamedFinding>;
+
+const NamedFinding* FirstWith(Verdict verdict, const Findings& findings) {
+  const auto found = std::ranges::find_if(
+      findings, [&](const auto& f) { return f.finding.verdict == verdict; });
+  return found == findings.end() ? nullptr : &*found;
+}
+
+// Adds a row for each finding but the equal ones. Returns "8 equal, 1
+// different".
+std::string Tabulate(const Findings& findings, Table& table) {
+  std::array<int64_t, std::size(kWordings)> counts = {};
+  for (const auto& [name, finding] : findings) {
+    const auto index = static_cast<size_t>(finding.verdict);
+    ++counts[index];
+    if (finding.verdict == Verdict::kEqual) continue;
+    table.Add({name, std::string(kWordings[index].row), finding.text});
+  }
+  std::vector<std::string> totals;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (i > 0 && counts[i] == 0) continue;
+    totals.push_back(absl::StrCat(counts[i], " ", kWordings[i].total));
+  }
+  return absl::StrJoin(totals, ", ");
+}
+
 class Diff : public Command {
  public:
   Usage Describe() override {
     Usage usage = {
         "diff",
-        "Compare the tensors of two files, in any formats",
+        "Compare two files, in any formats",
         {{"A", &a_, "", "A tensor file", true},
          {"B", &b_, "", "The file to compare it with", true},
          {"--rtol", &rtol_, "X", "The error allowed, relative to B (0)"},
          {"--atol", &atol_, "X", "The error allowed, absolutely (0)"},
+         {"--tensors-only", &tensors_only_, "",
+          "Do not compare graphs, metadata or other values"},
          {"--from-b", &from_b_, "F", "B's format, if it is not --from's"}},
         R"(Tensors are paired by name. Elements agree if |a - b| <= atol + rtol * |b|, or
-if both are NaN. Dtypes may differ only if a tolerance is given. The exit code
-is 0 if everything agrees, and otherwise 1.
+if both are NaN. Dtypes may differ only if a tolerance is given. Graphs, metadata
+and other values must agree too, unless one file's format has no place for them.
+The exit code is 0 if everything agrees, 1 if something differs, and otherwise 2.
 
 Examples:
   strida diff model.pt model.safetensors
@@ -111,19 +165,18 @@ Examples:
   absl::StatusOr<ExitCode> Run() override {
     STRIDA_RETURN_IF_ERROR(Parse("--rtol", rtol_, allowance_.relative));
     STRIDA_RETURN_IF_ERROR(Parse("--atol", atol_, allowance_.absolute));
-    STRIDA_ASSIGN_OR_RETURN(const InputFile a, read_.Open(a_));
+    STRIDA_ASSIGN_OR_RETURN(const InputFile a, read_.OpenToCompare(a_));
     if (!from_b_.empty()) read_.from = from_b_;
-    STRIDA_ASSIGN_OR_RETURN(const InputFile b, read_.Open(b_));
-    a.NoteSkipped();
-    b.NoteSkipped();
-    STRIDA_RETURN_IF_ERROR(CompareFiles(a, b));
-
-    std::cout << table_.ToString() << Counted(count_, "tensor") << ": "
-              << count_ - close_ - different_ << " equal";
-    if (close_ > 0) std::cout << ", " << close_ << " within tolerance";
-    if (different_ > 0) std::cout << ", " << different_ << " different";
-    std::cout << "\n";
-    return different_ > 0 ? kDifferent : kSuccess;
+    STRIDA_ASSIGN_OR_RETURN(const InputFile b, read_.OpenToCompare(b_));
+    STRIDA_RETURN_IF_ERROR(CheckListsAllTensors(a.tensors));
+    STRIDA_RETURN_IF_ERROR(CheckListsAllTensors(b.tensors));
+    STRIDA_RETURN_IF_ERROR(CompareTensors(a, b));
+    if (!tensors_only_) extras_ = CompareExtras(a.tensors, b.tensors);
+    if (Any(Verdict::kUnknown) && HaveSameBytes(a, b)) SettleUnknownAsEqual();
+    const bool differs = Any(Verdict::kDifferent);
+    if (!differs) STRIDA_RETURN_IF_ERROR(CheckConclusive(a.tensors, b.tensors));
+    Print();
+    return differs ? kDifferent : kSuccess;
   }
 
  private:
@@ -137,7 +190,53 @@ Examples:
                              " is not a number of 0 or more");
   }
 
-  absl::Status CompareFiles(const InputFile& a, const InputFile& b) {
+  bool Any(Verdict verdict) const {
+    return FirstWith(verdict, tensors_) || FirstWith(verdict, extras_);
+  }
+
+  void SettleUnknownAsEqual() {
+    for (Findings* findings : {&tensors_, &extras_}) {
+      for (auto& [name, finding] : *findings) {
+        if (finding.verdict == Verdict::kUnknown) finding = {};
+      }
+    }
+  }
+
+  // That finding no difference means that there is none.
+  absl::Status CheckConclusive(const TensorFile& a, const TensorFile& b) const {
+    if (const NamedFinding* tensor = FirstWith(Verdict::kUnknown, tensors_)) {
+      return internal::Invalid("cannot compare tensor ", Quoted(tensor->name),
+                               ": ", tensor->finding.text);
+    }
+    if (const NamedFinding* extra = FirstWith(Verdict::kUnknown, extras_)) {
+      return internal::Invalid(
+          "cannot compare ", Quoted(extra->name), " (", extra->finding.text,
+          ")",
+          tensors_.empty()
+              ? ""
+              : "; the tensors agree, and --tensors-only compares just them");
+    }
+    const bool passes_over =
+        tensors_only_ ? !CompareExtras(a, b).empty() : Any(Verdict::kIgnored);
+    if (!tensors_.empty() || !passes_over) return absl::OkStatus();
+    return internal::Invalid("neither file has a tensor to compare");
+  }
+
+  void Print() const {
+    Table table("lll");
+    std::string totals = absl::StrCat(Counted(std::ssize(tensors_), "tensor"),
+                                      ": ", Tabulate(tensors_, table));
+    const bool is_worth_telling =
+        std::ranges::any_of(extras_, [&](const NamedFinding& extra) {
+          return tensors_.empty() || extra.finding.verdict != Verdict::kEqual;
+        });
+    if (is_worth_telling) {
+      absl::StrAppend(&totals, "; besides them: ", Tabulate(extras_, table));
+    }
+    std::cout << table.ToString() << totals << "\n";
+  }
+
+  absl::Status CompareTensors(const InputFile& a, const InputFile& b) {
     const std::vector<Entry>& others = b.tensors.entries();
     const bool is_one_pair = a.tensors.entries().size() == 1 &&
                              others.size() == 1 &&
@@ -149,17 +248,19 @@ Examples:
       progress.Step(name, entry.num_bytes());
       const Entry* other = is_one_pair ? others.data() : b.tensors.Find(name);
       if (other == nullptr) {
-        Record(name, {true, "only in " + a_});
+        tensors_.push_back({name, {Verdict::kDifferent, "only in " + a_}});
         continue;
       }
       paired[other - others.data()] = true;
       STRIDA_ASSIGN_OR_RETURN(
           const Finding finding,
           ComparePair({a.tensors, entry}, {b.tensors, *other}));
-      Record(name, finding);
+      tensors_.push_back({name, finding});
     }
     for (size_t i = 0; i < others.size(); ++i) {
-      if (!paired[i]) Record(b.NameOf(others[i]), {true, "only in " + b_});
+      if (paired[i]) continue;
+      tensors_.push_back(
+          {b.NameOf(others[i]), {Verdict::kDifferent, "only in " + b_}});
     }
     return absl::OkStatus();
   }
@@ -170,35 +271,41 @@ Examples:
     const bool is_text = a.entry.kind == EntryKind::kString;
     if (a.entry.shape != b.entry.shape ||
         is_text != (b.entry.kind == EntryKind::kString)) {
-      return Finding{true, types};
+      return Finding{Verdict::kDifferent, types};
+    }
+    for (const Side* side : {&a, &b}) {
+      if (side->entry.kind != EntryKind::kOpaque) continue;
+      const std::string& advice = side->entry.opaque_advice;
+      return Finding{
+          Verdict::kUnknown,
+          absl::StrCat(
+              side->file.path(), " has ", side->entry.TypeString(), "; ",
+              advice.empty() ? "strida cannot load that type" : advice)};
     }
     if (is_text) return CompareStrings(a, b);
 
     STRIDA_ASSIGN_OR_RETURN(const Comparison result,
                             CompareNumbers(a, b, allowance_));
-    Finding finding{result.num_outside > 0, ""};
+    bool differs = result.num_outside > 0;
+    Finding finding;
     if (result.largest_error > 0) {
       finding.text = absl::StrFormat("largest error %.3g at %v (%s vs %s)",
                                      result.largest_error, Shape(result.where),
                                      result.a, result.b);
     }
-    if (finding.differs) {
+    if (differs) {
       absl::StrAppend(&finding.text, ", ",
                       Counted(result.num_outside, "element"), " off");
     }
     if (a.entry.dtype != b.entry.dtype) {
-      finding.differs |= rtol_.empty() && atol_.empty();
+      differs |= rtol_.empty() && atol_.empty();
       finding.text = absl::StrCat(
           types, ", ", finding.text.empty() ? "same values" : finding.text);
     }
+    if (!finding.text.empty()) {
+      finding.verdict = differs ? Verdict::kDifferent : Verdict::kClose;
+    }
     return finding;
-  }
-
-  void Record(const std::string& name, const Finding& finding) {
-    ++count_;
-    if (finding.text.empty()) return;
-    ++(finding.differs ? different_ : close_);
-    table_.Add({name, finding.differs ? "differs" : "close", finding.text});
   }
 
   std::string a_;
@@ -206,13 +313,12 @@ Examples:
   std::string rtol_;
   std::string atol_;
   std::string from_b_;
+  bool tensors_only_ = false;
   ReadFlags read_;
   Allowance allowance_;
 
-  Table table_{"lll"};
-  int64_t count_ = 0;
-  int64_t close_ = 0;
-  int64_t different_ = 0;
+  Findings tensors_;
+  Findings extras_;
 };
 
 }  // namespace

@@ -26,6 +26,7 @@
 #include "strida/tensor/tensor.h"
 #include "strida/tools/cli/cast_range.h"
 #include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/losses.h"
 #include "strida/tools/cli/names.h"
 #include "strida/tools/cli/text.h"
 
@@ -39,6 +40,7 @@ struct Step {
   const Entry* from;
   Entry to;
   bool transpose = false;
+  bool must_fit = false;
   std::shared_ptr<std::vector<std::string>> notes;
 };
 
@@ -95,11 +97,12 @@ absl::Status Retype(DType dtype, std::vector<Step>& steps,
 absl::Status NoteOutOfRange(const Step& step, const TensorView<>& values) {
   STRIDA_ASSIGN_OR_RETURN(const int64_t count,
                           CountOutOfRange(values, step.to.dtype));
-  if (count > 0) {
-    step.notes->push_back(absl::StrCat(
-        "--dtype changed ", Counted(count, "value"), " of ",
-        Quoted(step.to.name), " that ", step.to.dtype, " cannot hold"));
-  }
+  if (count == 0) return absl::OkStatus();
+  const std::string lost =
+      absl::StrCat(Counted(count, "value"), " of ", Quoted(step.to.name),
+                   " that ", step.to.dtype, " cannot hold");
+  if (step.must_fit) return Invalid(InPlaceLoss({lost}), kWaysOut);
+  step.notes->push_back("--dtype changed " + lost);
   return absl::OkStatus();
 }
 
@@ -160,7 +163,10 @@ absl::StatusOr<EditedFile> ApplyEdits(const InputFile& file, const Edits& edits,
   const auto data_notes = std::make_shared<std::vector<std::string>>();
   std::vector<Step> steps;
   for (const Entry& entry : file.tensors.entries()) {
-    steps.push_back({.from = &entry, .to = entry, .notes = data_notes});
+    steps.push_back({.from = &entry,
+                     .to = entry,
+                     .must_fit = edits.must_fit,
+                     .notes = data_notes});
     steps.back().to.name = file.NameOf(entry);
   }
   EditedFile edited = {.data_notes = data_notes};

@@ -29,6 +29,8 @@ struct Edits {
   std::vector<std::string> transpose;
   std::optional<DType> dtype;
   bool densify = false;
+  // Makes a value that `dtype` cannot hold an error, rather than a note.
+  bool must_fit = false;
 };
 
 // A file as it is after the edits. Its data is read and edited on demand.

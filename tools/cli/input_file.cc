@@ -75,13 +75,23 @@ void ReadFlags::AddTo(Usage& usage) {
 }
 
 absl::StatusOr<InputFile> ReadFlags::Open(std::string_view path) const {
+  return Open(path, /*as_model=*/true);
+}
+
+absl::StatusOr<InputFile> ReadFlags::OpenToCompare(
+    std::string_view path) const {
+  return Open(path, /*as_model=*/false);
+}
+
+absl::StatusOr<InputFile> ReadFlags::Open(std::string_view path,
+                                          bool as_model) const {
   ReadOptions options{
       .format = from, .formats = AllFormats(), .burn_version = burn_version};
   STRIDA_ASSIGN_OR_RETURN(options.element,
                           ParseDTypeOption("--element", element));
   STRIDA_ASSIGN_OR_RETURN(const Input input, Input::FromFile(path));
   const Format* format = FormatForReading(input, options).value_or(nullptr);
-  if (format == &onnx::ModelFormat()) {
+  if (as_model && format == &onnx::ModelFormat()) {
     STRIDA_ASSIGN_OR_RETURN(onnx::Model model, onnx::Model::Open(input));
     return InputFile{input, model.weights(), std::move(model)};
   }

@@ -43,10 +43,15 @@ struct ReadFlags {
   // Adds --from, --element and --burn-version.
   void AddTo(Usage& usage);
   absl::StatusOr<InputFile> Open(std::string_view path) const;
+  // Gives an ONNX model its program's fingerprint, in place of `model`.
+  absl::StatusOr<InputFile> OpenToCompare(std::string_view path) const;
 
   std::string from;
   std::string element;
   std::string burn_version;
+
+ private:
+  absl::StatusOr<InputFile> Open(std::string_view path, bool as_model) const;
 };
 
 // The value of an option such as --dtype; nothing if it was not given.

@@ -59,7 +59,7 @@ class InputLoader {
       : flags_(flags), session_(session) {}
 
   // A path may hold '=' too, so NAME must be one of the model's inputs.
-  absl::Status Add(std::string_view argument) {
+  absl::Status Add(std::string_view argument, FileCheck check) {
     const onnx::ValueInfo* target = nullptr;
     std::vector<std::string> needed;
     for (const onnx::ValueInfo& input : session_.signature().inputs) {
@@ -75,6 +75,7 @@ class InputLoader {
                      absl::StrJoin(needed, ", "));
     }
     STRIDA_RETURN_IF_ERROR(file.status());
+    STRIDA_RETURN_IF_ERROR(check(file->tensors));
     const std::vector<Entry>& entries = file->tensors.entries();
     if (entries.size() == 1 && entries[0].name.empty() && needed.size() == 1 &&
         target == nullptr) {
@@ -182,10 +183,10 @@ class InputLoader {
 
 absl::StatusOr<onnx::Values> LoadModelInputs(
     absl::Span<const std::string> arguments, const ReadFlags& flags,
-    const onnx::Session& session) {
+    const onnx::Session& session, FileCheck check) {
   InputLoader loader(flags, session);
   for (const std::string& argument : arguments) {
-    STRIDA_RETURN_IF_ERROR(loader.Add(argument));
+    STRIDA_RETURN_IF_ERROR(loader.Add(argument, check));
   }
   return std::move(loader).values();
 }

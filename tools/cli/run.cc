@@ -19,8 +19,8 @@
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/device/registry.h"
 #include "strida/onnx/model.h"
+#include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/runtime/session.h"
-#include "strida/serde/paths.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/os/file.h"
@@ -32,11 +32,22 @@
 #include "strida/tools/cli/statistics.h"
 #include "strida/tools/cli/text.h"
 #include "strida/tools/cli/usage.h"
+#include "strida/tools/cli/write_flags.h"
 
 namespace strida::cli {
 namespace {
 
 using internal::Invalid;
+
+// The value of an option that is a positive number; 0 if it was not given.
+absl::StatusOr<int> ParseCount(std::string_view option,
+                               const std::string& text) {
+  int count = 0;
+  if (text.empty() || (absl::SimpleAtoi(text, &count) && count > 0)) {
+    return count;
+  }
+  return Invalid(option, " needs a positive number, not ", Quoted(text));
+}
 
 std::string Milliseconds(absl::Duration time) {
   return absl::StrFormat("%.3f ms", absl::ToDoubleMilliseconds(time));
@@ -63,7 +74,10 @@ absl::StatusOr<std::string> Summary(const std::vector<NamedTensor>& outputs) {
   Table table("llrrrrr");
   table.Add({"output", "type", "min", "max", "mean", "NaN", "infinite"});
   for (const auto& [name, tensor] : outputs) {
-    STRIDA_ASSIGN_OR_RETURN(const Tensor<> local, tensor.To(CpuDevice()));
+    const Device& device = tensor.device();
+    STRIDA_ASSIGN_OR_RETURN(
+        const Tensor<> local,
+        tensor.To(device.info().is_host ? device : CpuDevice()));
     STRIDA_ASSIGN_OR_RETURN(const Statistics s, Summarize(local, 1));
     const auto number = [&](double value) {
       return s.num_finite > 0 ? absl::StrCat(value) : "-";
@@ -112,6 +126,8 @@ class RunModel : public Command {
          {"--input", &inputs_, "[NAME=]FILE",
           "One input, or a file of named ones, in any format"},
          {"--device", &device_, "D", "cpu (the default), vulkan or vulkan:N"},
+         {"--threads", &threads_, "N",
+          "The CPU's threads (as many as the process may keep busy)"},
          {"--allow-cpu-fallback", &allow_cpu_fallback_, "",
           "Compute on the CPU the nodes that the device cannot"},
          {"--output", &output_, "FILE", "Save the outputs, in any format"},
@@ -126,26 +142,29 @@ class RunModel : public Command {
         R"(Examples:
   strida run model.onnx --input pixels=pixels.npy --output probabilities.npy
   strida run bert.onnx --input batch.safetensors --device vulkan --repeat 20)"};
+    flags_.AddTo(usage);
     read_.AddTo(usage);
     return usage;
   }
 
   absl::StatusOr<ExitCode> Run() override {
-    int repeat = 0;
-    if (!repeat_.empty() &&
-        (!absl::SimpleAtoi(repeat_, &repeat) || repeat < 1)) {
-      return Invalid("--repeat needs a positive number, not ", Quoted(repeat_));
-    }
-    STRIDA_RETURN_IF_ERROR(CheckOutput());
-    STRIDA_ASSIGN_OR_RETURN(const Device device, OpenDevice(device_));
+    STRIDA_ASSIGN_OR_RETURN(const int repeat, ParseCount("--repeat", repeat_));
+    STRIDA_RETURN_IF_ERROR(CheckOutputOptions());
+    STRIDA_ASSIGN_OR_RETURN(const Device device, OpenChosenDevice());
     const absl::Time start = absl::Now();
-    const absl::StatusOr<onnx::Session> loaded =
-        onnx::Session::Load(model_, device, {allow_cpu_fallback_});
-    if (!loaded.ok()) return ExplainLoadError(model_, loaded.status());
-    const onnx::Session& session = *loaded;
+    STRIDA_ASSIGN_OR_RETURN(const onnx::Session session, Load(device));
     const absl::Duration load_time = absl::Now() - start;
-    STRIDA_ASSIGN_OR_RETURN(const onnx::Values inputs,
-                            LoadModelInputs(inputs_, read_, session));
+    STRIDA_ASSIGN_OR_RETURN(
+        const onnx::Values inputs,
+        LoadModelInputs(inputs_, read_, session, [&](const TensorFile& file) {
+          return CheckSpares(file, "an input");
+        }));
+    // Before the run, which may be long.
+    for (const std::string& path : output_paths_) {
+      STRIDA_RETURN_IF_ERROR(flags_.CheckSparesHubCache(path));
+      STRIDA_RETURN_IF_ERROR(
+          flags_.CheckReplacesItsLike(path, /*with_graph=*/false));
+    }
 
     onnx::RunReport report;
     onnx::Values outputs;
@@ -181,17 +200,55 @@ class RunModel : public Command {
   }
 
  private:
-  // Before the run, which may be long.
-  absl::Status CheckOutput() const {
+  absl::Status CheckOutputOptions() const {
     if (output_.empty()) {
       return to_.empty() ? absl::OkStatus() : Invalid("--to needs --output");
-    }
-    if (internal::IsSamePlace(model_, output_)) {
-      return Invalid(Printable(output_), ": --output would replace the model");
     }
     return internal::Annotate(
         Printable(output_),
         FormatForWriting(output_, OutputOptions()).status());
+  }
+
+  absl::StatusOr<Device> OpenChosenDevice() const {
+    STRIDA_ASSIGN_OR_RETURN(const int threads,
+                            ParseCount("--threads", threads_));
+    if (threads == 0) return OpenDevice(device_);
+    if (device_ != "cpu") {
+      return Invalid("--threads needs the cpu device, not ", Quoted(device_));
+    }
+    absl::StatusOr<Device> cpu = OpenCpuDevice({.num_threads = threads});
+    return cpu.ok() ? cpu : internal::Annotate("--threads", cpu.status());
+  }
+
+  // Also lists the paths that will be written, which depend on the model.
+  absl::StatusOr<onnx::Session> Load(const Device& device) {
+    const absl::StatusOr<onnx::Model> model = onnx::Model::Open(model_);
+    if (!model.ok()) return ExplainLoadError(model_, model.status());
+    if (!output_.empty()) output_paths_.push_back(output_);
+    const int num_outputs = model->proto().graph().output_size();
+    for (int i = 0; !output_dir_.empty() && i < num_outputs; ++i) {
+      output_paths_.push_back(PathInOutputDir(i));
+    }
+    STRIDA_RETURN_IF_ERROR(CheckSpares(model->weights(), "the model"));
+    absl::StatusOr<onnx::Session> session =
+        onnx::Session::Load(*model, device, {allow_cpu_fallback_});
+    if (session.ok()) return session;
+    return internal::Annotate(Printable(model_), session.status());
+  }
+
+  absl::Status CheckSpares(const TensorFile& file,
+                           std::string_view role) const {
+    for (const std::string& path : output_paths_) {
+      STRIDA_RETURN_IF_ERROR(flags_.CheckSparesSiblings(path, file));
+      if (!Replaces(path, file.path())) continue;
+      return flags_.Refuse(path,
+                           absl::StrCat("the output would replace ", role));
+    }
+    return absl::OkStatus();
+  }
+
+  std::string PathInOutputDir(size_t output) const {
+    return absl::StrCat(output_dir_, "/output_", output, ".pb");
   }
 
   WriteOptions OutputOptions() const {
@@ -202,9 +259,12 @@ class RunModel : public Command {
   }
 
   absl::Status Save(const std::vector<NamedTensor>& outputs,
-                    const onnx::Session& session) const {
+                    const onnx::Session& session) {
     if (!output_.empty()) {
-      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, outputs, OutputOptions()));
+      WriteOptions options = OutputOptions();
+      options.old_files = flags_.old_files();
+      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, outputs, options));
+      flags_.NoteOldFiles();
     }
     if (output_dir_.empty()) return absl::OkStatus();
     const std::vector<onnx::ValueInfo>& declared = session.signature().outputs;
@@ -217,9 +277,8 @@ class RunModel : public Command {
       return internal::Annotate(Printable(output_dir_), made);
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
-      STRIDA_RETURN_IF_ERROR(
-          SaveTensors(absl::StrCat(output_dir_, "/output_", i, ".pb"),
-                      {outputs[i]}, {.formats = AllFormats()}));
+      STRIDA_RETURN_IF_ERROR(SaveTensors(PathInOutputDir(i), {outputs[i]},
+                                         {.formats = AllFormats()}));
     }
     return absl::OkStatus();
   }
@@ -227,6 +286,7 @@ class RunModel : public Command {
   std::string model_;
   std::vector<std::string> inputs_;
   std::string device_ = "cpu";
+  std::string threads_;
   bool allow_cpu_fallback_ = false;
   std::string output_;
   std::string to_;
@@ -234,6 +294,8 @@ class RunModel : public Command {
   std::string repeat_;
   bool profile_ = false;
   ReadFlags read_;
+  WriteFlags flags_;
+  std::vector<std::string> output_paths_;
 };
 
 }  // namespace

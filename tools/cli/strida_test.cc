@@ -1,5 +1,3 @@
-// Runs the built command, as a user would.
-
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -15,12 +13,11 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "simdjson.h"
-#include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/test_util.h"
 #include "strida/serde/tensor_file.h"
-#include "strida/tensor/memory.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tools/cli/test_fixture.h"
 
 namespace strida::cli {
 namespace {
@@ -34,63 +31,6 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
-
-template <typename T = float>
-TensorView<> Make(const std::vector<T>& values, const Shape& shape = -1) {
-  return Must(AsArray(values, shape, CpuDevice()));
-}
-
-class Strida : public testing::Test {
- protected:
-  Strida() {
-    fs::create_directories(folder_);
-    for (const fs::path file :
-         {"examples/digits/model.onnx", "examples/digits/images.npy",
-          "examples/digits/pixels.npy",
-          "examples/digits/pytorch_probabilities.npy",
-          "onnx/testdata/all_types.onnx", "onnx/testdata/everywhere.onnx",
-          "onnx/testdata/sequence.pb", "onnx/testdata/sparse.pb",
-          "serde/testing/data/script.ot", "serde/testing/data/sparse.pt",
-          "serde/testing/data/unusual.pt"}) {
-      onnx::WriteFile(Path(file.filename()), ReadFile(file));
-    }
-    Save("net.safetensors",
-         {{"net.fc.weight", Make({1, 2, 3, 4, 5, 6}, {2, 3})},
-          {"net.fc.bias", Make({0.5, 1e-9F})},
-          {"steps", Make<int64_t>({3001})}});
-  }
-  ~Strida() override { fs::remove_all(folder_); }
-
-  std::string Path(const std::string& name) const { return folder_ / name; }
-  void Save(const std::string& name, const std::vector<NamedTensor>& tensors) {
-    ABSL_ASSERT_OK(SaveTensors(Path(name), tensors));
-  }
-  absl::StatusOr<Tensor<>> Load(const std::string& file,
-                                std::string_view name) const {
-    return Must(OpenTensorFile(Path(file))).Load(name, CpuDevice());
-  }
-
-  // Returns stdout and then stderr, and checks the exit code.
-  std::string Run(std::string_view arguments, int code = 0) const {
-    const std::string line =
-        absl::StrCat("cd '", folder_.string(), "' && '",
-                     fs::absolute("tools/strida").string(), "' ", arguments,
-                     " >stdout 2>stderr; echo $? >code");
-    // NOLINTNEXTLINE(bugprone-command-processor): the test is of a shell's use.
-    EXPECT_EQ(std::system(line.c_str()), 0);
-    const std::string out = ReadFile(Path("stdout"));
-    const std::string errors = ReadFile(Path("stderr"));
-    EXPECT_EQ(ReadFile(Path("code")), absl::StrCat(code, "\n"))
-        << arguments << "\n"
-        << out << errors;
-    if (code == 2) {
-      EXPECT_EQ(out, "") << arguments;
-    }
-    return out + errors;
-  }
-
-  const fs::path folder_ = fs::path(testing::TempDir()) / "strida test";
-};
 
 TEST_F(Strida, HasTheModulesVersion) {
   const std::string_view version =
@@ -176,6 +116,10 @@ TEST_F(Strida, ErrorsNameTheirCause) {
       {"run model.onnx --input pixels.npy --input pixels.npy", "given twice"},
       {"run model.onnx --input pixels.npy --device tpu", "tpu"},
       {"run model.onnx --input pixels.npy --repeat 0", "--repeat"},
+      {"run model.onnx --input pixels.npy --threads 0", "--threads needs"},
+      {"run model.onnx --input pixels.npy --threads 1025", "--threads: "},
+      {"run model.onnx --input pixels.npy --threads 2 --device vulkan",
+       "--threads needs the cpu device"},
       {"run model.onnx --input pixels.npy --output x.gif", "x.gif"},
       {"run model.onnx --input pixels.npy --to npy", "--to needs --output"},
       {"run model.onnx --input pixels.npy --output ./model.onnx",
@@ -343,6 +287,11 @@ TEST_F(Strida, RunsAModelAsPyTorchDoes) {
       "tensor-repr:json");
   Run("diff p.json p.npy --from tensor-repr:json --from-b npy");
 
+  EXPECT_THAT(
+      Run("run model.onnx --input pixels.npy --output t.npy --threads 7"),
+      HasSubstr("7 threads"));
+  Run("diff t.npy p.npy");
+
   // An input is found by its name in the file, or is given one.
   Run("convert pixels.npy named.safetensors");
   Run("convert pixels.npy a=b.npy");
@@ -409,40 +358,6 @@ TEST_F(Strida, RunsAModelOnASequence) {
   EXPECT_THAT(Run("run join.onnx --input gap.npz", 2), HasSubstr("'q.1'"));
   EXPECT_THAT(Run("run join.onnx --input q=pixels.npy", 2),
               HasSubstr("must be named 'q.0'"));
-}
-
-TEST_F(Strida, Diffs) {
-  const auto diff = [&](const TensorView<>& a, const TensorView<>& b,
-                        std::string_view options, int code) {
-    Save("a.npy", {{"", a}});
-    Save("b.safetensors", {{"b", b}});
-    return Run(absl::StrCat("diff a.npy b.safetensors ", options), code);
-  };
-  constexpr float kInf = std::numeric_limits<float>::infinity();
-  diff(Make({kNaN, kInf, 0}), Make({kNaN, kInf, -0.F}), "", 0);
-  diff(Make({kNaN}), Make({1}), "--atol 1e30", 1);
-  diff(Make({1}), Make({kInf}), "--rtol 1", 1);
-  diff(Make({1}), Make({2}), "--rtol 0.5", 0);
-  diff(Make({2}), Make({1}), "--rtol 0.5", 1);
-  diff(Make({1}), Make<double>({1}), "--atol 0", 0);
-  EXPECT_THAT(diff(Make({1}), Make<double>({1}), "", 1),
-              HasSubstr("f32[1] vs f64[1], same values"));
-  EXPECT_THAT(diff(Make({1}), Make({1}, {}), "", 1), HasSubstr("vs f32[]"));
-  diff(Make<int64_t>({INT64_MAX}), Make<int64_t>({INT64_MAX - 1}), "", 1);
-  diff(Make<int64_t>({-1}), Make<uint64_t>({UINT64_MAX}), "--atol 1", 1);
-
-  std::vector<float> large(200'000);
-  const TensorView<> zeros = Make(large, {400, 500});
-  large[(399 * 500) + 7] = 0.25;
-  EXPECT_THAT(diff(zeros, Make(large, {400, 500}), "--atol 1", 0),
-              HasSubstr("close  largest error 0.25 at [399,7]"));
-  EXPECT_THAT(Run("diff net.safetensors model.onnx", 1),
-              AllOf(HasSubstr("only in net.safetensors"),
-                    HasSubstr("only in model.onnx")));
-  Run("convert everywhere.onnx other.pb --only linear");
-  EXPECT_THAT(Run("diff sparse.pb other.pb", 1),
-              HasSubstr("9 at [1,1] (9.0 vs 0.0), 5 elements off"));
-  Run("diff all_types.onnx all_types.onnx");
 }
 
 }  // namespace

@@ -48,6 +48,15 @@ std::string Counted(int64_t count, std::string_view noun) {
   return absl::StrCat(digits, " ", noun, count == 1 ? "" : "s");
 }
 
+std::string Listed(const std::vector<std::string>& items) {
+  std::string text;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += i + 1 < items.size() ? ", " : " and ";
+    text += items[i];
+  }
+  return text;
+}
+
 std::string Repeat(std::string_view text, int64_t times) {
   std::string out;
   for (int64_t i = 0; i < times; ++i) out += text;

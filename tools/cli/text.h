@@ -23,6 +23,8 @@ void PrintNote(std::string_view message);
 std::string HumanBytes(int64_t bytes);
 // "1 tensor", "1,024 tensors".
 std::string Counted(int64_t count, std::string_view noun);
+// "a", "a and b", "a, b and c".
+std::string Listed(const std::vector<std::string>& items);
 std::string Repeat(std::string_view text, int64_t times);
 
 // For totals of sizes that a file states, which may be anything.

@@ -101,12 +101,12 @@ def main() -> None:
         convert("model.onnx", "model.onnx")
         os.remove("weights.bin")
         convert("model.onnx", "w.safetensors")
-        convert("w.safetensors", "model.onnx", "--into", "model.onnx")
+        convert("w.safetensors", "model.onnx", "--into", "model.onnx", "--prune")
         assert np.array_equal(
             infer(Path("model.onnx"), INPUTS), check(Path("model.onnx"))
         )
         # With no model to follow, the data must move out by itself.
-        convert("w.safetensors", "model.onnx")
+        convert("w.safetensors", "model.onnx", "--force", "--prune")
         check(Path("model.onnx"))
     print(f"{COUNT * WEIGHT_BYTES / 1e9:.2f} GB of weights are unchanged")
 
