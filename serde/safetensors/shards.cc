@@ -136,6 +136,7 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
         where, AddShard(*shard, name, std::move(tensors), contents, *reader)));
   }
   std::vector<std::string> paths;
+  paths.reserve(shards.size());
   for (const auto& [name, tensors] : shards) {
     paths.push_back(absl::StrCat(internal::Folder(input.path()), name));
   }

@@ -151,9 +151,10 @@ class Diff : public Command {
           "Do not compare graphs, metadata or other values"},
          {"--from-b", &from_b_, "F", "B's format, if it is not --from's"}},
         R"(Tensors are paired by name. Elements agree if |a - b| <= atol + rtol * |b|, or
-if both are NaN. Dtypes may differ only if a tolerance is given. Graphs, metadata
-and other values must agree too, unless one file's format has no place for them.
-The exit code is 0 if everything agrees, 1 if something differs, and otherwise 2.
+if both are NaN. Dtypes may differ only if a tolerance is given. Graphs,
+metadata and other values must agree too, unless one file's format has no place
+for them. The exit code is 0 if everything agrees, 1 if something differs, and 2
+if there is no telling.
 
 Examples:
   strida diff model.pt model.safetensors
