@@ -5,6 +5,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "strida/serde/encoding/digest.h"
 #include "strida/serde/numpy/npy_array.h"
 #include "strida/serde/numpy/npy_header.h"
 #include "strida/tensor/core/status_macros.h"
@@ -54,8 +55,14 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
   // numpy.save can be called again on an open file.
   const uint64_t end = array.data_offset + array.data_size;
   if (array.entry.kind != EntryKind::kOpaque && end < input.size()) {
+    const std::string_view rest = input.bytes().substr(end);
     contents.skipped.push_back(
-        {"(end)", absl::StrCat(input.size() - end, " bytes after the array")});
+        {.name = "(end)",
+         .description = absl::StrCat(rest.size(), " bytes after the array"),
+         .fingerprint = rest.size() <= internal::kMaxDigestedBytes
+                            ? internal::Digest(rest)
+                            : "",
+         .is_tensor_data = rest.starts_with(internal::kNpyMagic)});
   }
   return OpenedFile{std::move(contents),
                     std::make_unique<NpyReader>(input, array)};

@@ -61,24 +61,31 @@ absl::StatusOr<NpyArray> NpyArray::Parse(std::string_view header,
                                          uint64_t total_size,
                                          std::optional<DType> element) {
   STRIDA_ASSIGN_OR_RETURN(NpyHeader parsed, ParseNpyHeader(header));
-  NpyArray array = {.entry = {.shape = std::move(parsed.shape)},
-                    .order = parsed.order,
-                    .is_big_endian = parsed.descr.starts_with('>'),
-                    .data_offset = header.size()};
-  std::string_view code = parsed.descr;
+  STRIDA_ASSIGN_OR_RETURN(
+      NpyArray array,
+      Describe(std::move(parsed), total_size - header.size(), element));
+  array.data_offset = header.size();
+  return array;
+}
+
+absl::StatusOr<NpyArray> NpyArray::Describe(NpyHeader header, uint64_t size,
+                                            std::optional<DType> element) {
+  NpyArray array = {.entry = {.shape = std::move(header.shape)},
+                    .order = header.order,
+                    .is_big_endian = header.descr.starts_with('>')};
+  std::string_view code = header.descr;
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
   SetType(code, element, array);
   if (array.entry.kind == EntryKind::kOpaque) {
-    array.entry.opaque_type = parsed.descr;
+    array.entry.opaque_type = header.descr;
     return array;
   }
   STRIDA_RETURN_IF_ERROR(array.entry.shape.Validate(array.item_size));
   array.data_size = array.entry.shape.num_elements() * array.item_size;
   // As in NumPy, more may follow.
-  if (array.data_size > total_size - header.size()) {
+  if (array.data_size > size) {
     return Invalid("truncated: ", array.entry.TypeString(), " takes ",
-                   array.data_size, " bytes, but the data has ",
-                   total_size - header.size());
+                   array.data_size, " bytes, but the data has ", size);
   }
   return array;
 }

@@ -17,6 +17,7 @@
 #include "strida/serde/contents.h"
 #include "strida/serde/format.h"
 #include "strida/serde/input.h"
+#include "strida/serde/numpy/npy_header.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/tensor.h"
@@ -29,6 +30,10 @@ struct NpyArray {
   static absl::StatusOr<NpyArray> Parse(std::string_view header,
                                         uint64_t total_size,
                                         std::optional<DType> element);
+
+  // The same for an array without a header, whose data has `size` bytes.
+  static absl::StatusOr<NpyArray> Describe(NpyHeader header, uint64_t size,
+                                           std::optional<DType> element);
 
   // `npy` is the whole array, with its header.
   absl::StatusOr<Tensor<>> Load(const Input& npy, const Device& device) const;

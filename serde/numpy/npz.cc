@@ -20,6 +20,7 @@ namespace strida {
 namespace {
 
 using internal::NpyArray;
+using internal::ZipContent;
 using internal::ZipMember;
 using internal::ZipStream;
 
@@ -30,12 +31,6 @@ struct Item {
   NpyArray array;
 };
 
-// The whole member, with its CRC checked.
-absl::StatusOr<Input> CheckedContent(const ZipMember& member) {
-  if (!member.is_deflated) STRIDA_RETURN_IF_ERROR(ZipStream(member).Finish());
-  return internal::ZipContent(member);
-}
-
 class NpzReader final : public TensorReader {
  public:
   explicit NpzReader(std::vector<Item> items) : items_(std::move(items)) {}
@@ -45,7 +40,7 @@ class NpzReader final : public TensorReader {
     const ZipMember& member = items_[index].member;
     const NpyArray& array = items_[index].array;
     if (!array.layout().c_contig()) {
-      STRIDA_ASSIGN_OR_RETURN(const Input npy, CheckedContent(member));
+      STRIDA_ASSIGN_OR_RETURN(const Input npy, ZipContent(member));
       return array.Load(npy, device);
     }
     return FillBytes(
@@ -63,14 +58,14 @@ class NpzReader final : public TensorReader {
                                    const Device& device) const override {
     const auto& [member, array] = items_[index];
     if (member.is_deflated) return TensorReader::Map(index, device);
-    STRIDA_ASSIGN_OR_RETURN(const Input npy, CheckedContent(member));
+    STRIDA_ASSIGN_OR_RETURN(const Input npy, ZipContent(member));
     return array.Map(npy, device);
   }
 
   absl::StatusOr<std::vector<std::string>> LoadStrings(
       size_t index) const override {
     const auto& [member, array] = items_[index];
-    STRIDA_ASSIGN_OR_RETURN(const Input npy, CheckedContent(member));
+    STRIDA_ASSIGN_OR_RETURN(const Input npy, ZipContent(member));
     return array.LoadStrings(npy);
   }
 
@@ -125,7 +120,8 @@ absl::StatusOr<OpenedFile> Open(const Input& input,
       items.push_back({std::move(member), *array});
     } else {
       contents.skipped.push_back(
-          {member.name, absl::StrCat("file of ", member.size, " bytes")});
+          {member.name, absl::StrCat("file of ", member.size, " bytes"),
+           internal::ZipFingerprint(member)});
     }
   }
   if (items.empty() && !members.empty()) {

@@ -64,7 +64,10 @@ TEST(NpyTest, RefusesBadHeaders) {
   EXPECT_THAT(OpenNpy("{'descr':'<i2'}"),
               FailsWith("needs descr, fortran_order and shape"));
   EXPECT_THAT(with_shape("(1,)")->skipped(),
-              ElementsAre(SkippedValue{"(end)", "2 bytes after the array"}));
+              ElementsAre(testing::FieldsAre("(end)", "2 bytes after the array",
+                                             testing::SizeIs(64), false)));
+  const std::string array = FixtureBytes("v1.npy");
+  EXPECT_TRUE(OpenBytes(array + array)->skipped().at(0).is_tensor_data);
 }
 
 TEST(NpzTest, ListsTypesThatItCannotLoad) {

@@ -21,11 +21,6 @@ Bytef* Bytes(const void* data) {
 
 }  // namespace
 
-uint32_t Crc32(uint32_t crc, std::string_view bytes) {
-  if (bytes.empty()) return crc;
-  return static_cast<uint32_t>(crc32_z(crc, Bytes(bytes.data()), bytes.size()));
-}
-
 Inflater::Inflater(Input compressed, Framing framing)
     : compressed_(std::move(compressed)),
       stream_(std::make_unique<z_stream>()),

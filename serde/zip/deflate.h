@@ -1,7 +1,7 @@
 #ifndef STRIDA_SERDE_ZIP_DEFLATE_H_
 #define STRIDA_SERDE_ZIP_DEFLATE_H_
 
-// Deflate and CRC-32, over zlib.
+// Deflate, over zlib.
 
 #include <cstddef>
 #include <cstdint>
@@ -21,9 +21,6 @@ namespace strida::internal {
 
 // No deflate stream expands by more than this.
 inline constexpr uint64_t kMaxDeflateRatio = 1032;
-
-// Continues `crc`, which starts as 0.
-uint32_t Crc32(uint32_t crc, std::string_view bytes);
 
 // Decompresses an input piece by piece.
 class Inflater {

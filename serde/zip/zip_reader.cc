@@ -6,8 +6,10 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "miniz.h"
+#include "strida/serde/encoding/digest.h"
 #include "strida/serde/little_endian.h"
 #include "strida/serde/text.h"
+#include "strida/serde/zip/crc32.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 
@@ -64,6 +66,11 @@ absl::Status CheckReadable(const mz_zip_archive_file_stat& info,
                    max_decompressed_bytes);
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckCrc(const ZipMember& member, uint32_t crc) {
+  if (member.crc.value_or(crc) == crc) return absl::OkStatus();
+  return absl::DataLossError("the data is damaged: its CRC does not match");
 }
 
 }  // namespace
@@ -139,6 +146,7 @@ absl::Status ZipStream::Read(absl::Span<std::byte> out) {
       STRIDA_RETURN_IF_ERROR(member_.stored.Read(position_, chunk));
     }
     position_ += chunk.size();
+    if (!member_.crc) continue;
     crc_ = Crc32(crc_, {reinterpret_cast<char*>(chunk.data()), chunk.size()});
   }
   return absl::OkStatus();
@@ -163,16 +171,28 @@ absl::Status ZipStream::Finish() {
         ReadString(std::min<uint64_t>(member_.size - position_, kChunkSize))
             .status());
   }
-  if (crc_ == member_.crc) return absl::OkStatus();
-  return absl::DataLossError("the data is damaged: its CRC does not match");
+  return CheckCrc(member_, crc_);
 }
 
 absl::StatusOr<Input> ZipContent(const ZipMember& member) {
-  if (!member.is_deflated) return member.stored;
+  if (!member.is_deflated) {
+    if (!member.crc || member.size == 0) return member.stored;
+    // Reports a file that has shrunk, where touching its mapping is fatal.
+    std::byte last;
+    STRIDA_RETURN_IF_ERROR(member.stored.Read(member.size - 1, {&last, 1}));
+    STRIDA_RETURN_IF_ERROR(CheckCrc(member, Crc32(0, member.stored.bytes())));
+    return member.stored;
+  }
   ZipStream stream(member);
   STRIDA_ASSIGN_OR_RETURN(std::string bytes, stream.ReadString(member.size));
   STRIDA_RETURN_IF_ERROR(stream.Finish());
   return Input::FromString(std::move(bytes));
+}
+
+std::string ZipFingerprint(const ZipMember& member) {
+  if (member.size > kMaxDigestedBytes) return "";
+  const absl::StatusOr<Input> content = ZipContent(member);
+  return content.ok() ? Digest(content->bytes()) : "";
 }
 
 }  // namespace strida::internal

@@ -18,9 +18,9 @@ namespace strida::internal {
 
 struct ZipMember {
   std::string name;
-  Input stored;   // As it lies in the archive.
-  uint64_t size;  // Once decompressed.
-  uint32_t crc;
+  Input stored;                 // As it lies in the archive.
+  uint64_t size;                // Once decompressed.
+  std::optional<uint32_t> crc;  // Without one, nothing is checked.
   bool is_deflated;
 };
 
@@ -51,8 +51,11 @@ class ZipStream {
   uint32_t crc_ = 0;
 };
 
-// A stored member in place and unchecked, or a deflated one in memory.
+// A stored member in place, or a deflated one in memory, with its CRC checked.
 absl::StatusOr<Input> ZipContent(const ZipMember& member);
+
+// A digest of a member's content; empty if it is large or damaged.
+std::string ZipFingerprint(const ZipMember& member);
 
 }  // namespace strida::internal
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "strida/serde/little_endian.h"
 #include "strida/serde/text.h"
+#include "strida/serde/zip/crc32.h"
 #include "strida/serde/zip/deflate.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
