@@ -38,6 +38,7 @@ bool FindParameter(Decoder& decoder) {
 }
 
 absl::StatusOr<Entry*> ReadTensor(Decoder& decoder, BurnVersion version,
+                                  std::optional<DType> element,
                                   StoredTensors& tensors) {
   StoredElements elements;
   if (version >= kFirstWithTensorData) {
@@ -48,17 +49,24 @@ absl::StatusOr<Entry*> ReadTensor(Decoder& decoder, BurnVersion version,
     STRIDA_RETURN_IF_ERROR(decoder.status());
     return tensors.Add(data.dtype, data.shape, elements);
   }
-  STRIDA_ASSIGN_OR_RETURN(const DType dtype,
-                          RecordElement(tensors.contents().metadata, "float"));
+  const Metadata& metadata = tensors.contents().metadata;
+  STRIDA_ASSIGN_OR_RETURN(DType dtype, RecordElement(metadata, "float"));
+  // Any varint of 16 bits is both a half-precision float and an integer.
+  const bool is_half = SizeOf(dtype) == 2;
+  const std::optional<DType> chosen = ChosenElement(metadata, element);
+  if (is_half) dtype = chosen.value_or(dtype);
   std::vector<uint64_t> shape;
   DecodeDataSerialize(
       decoder, [&] { elements = LocateElements(decoder, dtype); }, shape);
   STRIDA_RETURN_IF_ERROR(decoder.status());
-  return tensors.Add(dtype, shape, elements);
+  STRIDA_ASSIGN_OR_RETURN(Entry * entry, tensors.Add(dtype, shape, elements));
+  if (is_half && !chosen) LeaveUndecided(metadata, *entry);
+  return entry;
 }
 
 absl::Status ReadRecord(Decoder& decoder, absl::Span<const std::string> names,
-                        std::string_view release, StoredTensors& tensors) {
+                        const ReadOptions& options, StoredTensors& tensors) {
+  const std::string_view release = options.burn_version;
   Metadata& metadata = tensors.contents().metadata;
   DecodeRecordMetadata(decoder, metadata);
   STRIDA_RETURN_IF_ERROR(
@@ -70,7 +78,8 @@ absl::Status ReadRecord(Decoder& decoder, absl::Span<const std::string> names,
   for (; FindParameter(decoder); ++count) {
     const std::string name = count < names.size() ? names[count] : "";
     std::string id(decoder.String());
-    const absl::StatusOr<Entry*> entry = ReadTensor(decoder, version, tensors);
+    const absl::StatusOr<Entry*> entry =
+        ReadTensor(decoder, version, options.element, tensors);
     if (!entry.ok()) {
       return Annotate(absl::StrCat("parameter ", count, " ", Quoted(name)),
                       entry.status());
@@ -101,7 +110,7 @@ absl::StatusOr<OpenedFile> OpenBinRecord(const Input& input,
   StoredTensors tensors;
   absl::Status status;
   serde::kBincode2.with_decoder(input.bytes(), [&](Decoder& decoder) {
-    status = ReadRecord(decoder, names, options.burn_version, tensors);
+    status = ReadRecord(decoder, names, options, tensors);
   });
   STRIDA_RETURN_IF_ERROR(status);
   return std::move(tensors).Finish(input, serde::kBincode2);

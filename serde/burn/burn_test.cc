@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -54,10 +55,13 @@ std::vector<std::string> SavedNames() {
 // A JSON record around `item`.
 absl::StatusOr<TensorFile> OpenItem(std::string_view item,
                                     std::string_view real = "f32",
-                                    std::string_view integer = "i32") {
-  return OpenBytes(absl::StrCat(
-      R"({"metadata":{"float":")", real, R"(","int":")", integer,
-      R"(","format":"","version":"","settings":""},"item":)", item, "}"));
+                                    std::string_view integer = "i32",
+                                    const ReadOptions& options = {}) {
+  return OpenBytes(
+      absl::StrCat(R"({"metadata":{"float":")", real, R"(","int":")", integer,
+                   R"(","format":"","version":"","settings":""},"item":)", item,
+                   "}"),
+      "", options);
 }
 
 // Writes `entries`, with every byte of their data `fill`.
@@ -95,6 +99,7 @@ TEST(BurnTest, EveryFormOfAModuleReadsAlike) {
     EXPECT_EQ(Dump(file), Dump(bin));
     EXPECT_TRUE(file->entries() == bin->entries());  // With their ids.
     EXPECT_TRUE(file->skipped().empty());
+    EXPECT_FALSE(file->contents().is_flattened);
     test::ExpectSurvivesTruncation(Fixture(name), name);
   }
 }
@@ -136,11 +141,75 @@ TEST(BurnTest, ReadsDataSerialize) {
               IsOkAndHolds(ElementsAre("0\ti32[]\t01000000",
                                        "1\tf32[2]\t0000803f0000003f",
                                        "2\tbool[1]\t01")));
+}
+
+TEST(BurnTest, LetsTheCallerChooseWhereHalfPrecisionValuesCannot) {
+  const auto open = [](std::optional<DType> element) {
+    return OpenItem(R"({"a":{"value":[1,48128],"shape":[2]},)"
+                    R"("b":{"value":[1,-1],"shape":[2]},)"
+                    R"("c":{"value":[0,300],"shape":[2]}})",
+                    "half::binary16::f16", "i16", {.element = element});
+  };
+  const auto file = open(std::nullopt);
+  ABSL_EXPECT_OK(file->Load("a", CpuDevice()));
+  EXPECT_THAT(file->Load("c", CpuDevice()),
+              FailsWith("tensor 'c': it is f16 or i16[2]: before 0.14"));
+  EXPECT_THAT(Dump(open(DType::kF32)), FailsWith("the element must be given"));
+  for (const DType element : {DType::kF16, DType::kI16}) {
+    EXPECT_THAT(Dump(open(element)),
+                IsOkAndHolds(ElementsAre(
+                    "a\tf16[2]\t010000bc", "b\ti16[2]\t0100ffff",
+                    absl::StrCat("c\t", element, "[2]\t00002c01"))));
+  }
+  // Our own records of those releases need no choice.
   EXPECT_THAT(
-      Dump(OpenItem(R"([{"value":[15360],"shape":[1]},)"
-                    R"({"value":[1,-1],"shape":[2]}])",
-                    "half::binary16::f16", "i16")),
-      IsOkAndHolds(ElementsAre("0\tf16[1]\t003c", "1\ti16[2]\t0100ffff")));
+      Dump(OpenBytes(*Write({Dense("a", DType::kF16)}, "x.mpk", "0.13"))),
+      IsOkAndHolds(ElementsAre("a\tf16[2]\t01010101")));
+}
+
+TEST(BurnTest, LetsTheCallerChooseInAHalfPrecisionBinRecord) {
+  const auto open = [](std::optional<DType> element) {
+    return Dump(OpenBurnBin(
+        Input::FromString("\3f16\3i16\12::record::\0060.13.2\1s"
+                          "$551c4f75-15d5-40e3-85ea-2e087057371e\1\6\1\1"),
+        {"a"}, {.element = element}));
+  };
+  EXPECT_THAT(open(std::nullopt), FailsWith("'a': it is f16 or i16[1]"));
+  EXPECT_THAT(open(DType::kI16), IsOkAndHolds(ElementsAre("a\ti16[1]\t0300")));
+  EXPECT_THAT(open(DType::kF16), IsOkAndHolds(ElementsAre("a\tf16[1]\t0600")));
+}
+
+TEST(BurnTest, TellsSkippedValuesApart) {
+  const auto last = [](std::string_view item) {
+    return OpenItem(item)->skipped().back().fingerprint;
+  };
+  std::string many = "[";
+  for (int i = 0; i < 1100; ++i) many += R"("x",)";
+  const std::string items[] = {
+      "12",      "13",    "-12",  "12.5",           "true",
+      R"("12")", "[1,2]", "[12]", many + R"("y"])", many + R"("z"])"};
+  for (const std::string& a : items) {
+    for (const std::string& b : items) {
+      EXPECT_EQ(last(a) == last(" " + b), a == b) << a << " " << b;
+    }
+  }
+}
+
+TEST(BurnTest, SaysWhetherTheWriterWouldRebuildARecord) {
+  const auto is_flattened = [](std::string_view item) {
+    return OpenItem(
+               absl::StrReplaceAll(
+                   item,
+                   {{"P", R"({"id":"","param":{"value":[1.0],"shape":[1]}})"}}))
+        ->contents()
+        .is_flattened;
+  };
+  EXPECT_FALSE(is_flattened(R"({"a":[null,{"b":P}],"c":null})"));
+  for (const char* item :
+       {R"({"a":{"value":[1.0],"shape":[1]}})", R"({"a":[P,null]})",
+        R"({"a":P,"b":[null]})", R"({"a.b":P})"}) {
+    EXPECT_TRUE(is_flattened(item)) << item;
+  }
 }
 
 TEST(BurnTest, FieldsMayHaveAnyNameAndOrder) {
@@ -157,8 +226,8 @@ TEST(BurnTest, FieldsMayHaveAnyNameAndOrder) {
   }
   EXPECT_THAT(entries,
               ElementsAre("param f32[1]", "q QFloat[9]", "value bool[1]"));
-  EXPECT_TRUE(
-      (file->skipped() == std::vector{SkippedValue{"epoch", "number"}}));
+  EXPECT_THAT(file->skipped(), ElementsAre(testing::FieldsAre(
+                                   "epoch", "number", testing::_, false)));
   EXPECT_EQ(file->metadata().at("version"), "0.21.0");
 }
 

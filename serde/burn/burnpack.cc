@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "strida/serde/burn/burn.h"
 #include "strida/serde/burn/param_id.h"
+#include "strida/serde/encoding/digest.h"
 #include "strida/serde/raw_data.h"
 #include "strida/serde/repr/burn_dtype.h"
 #include "strida/serde/repr/stored.h"
@@ -100,8 +101,12 @@ void DecodeIndex(Decoder& decoder, std::vector<Descriptor>& tensors,
       });
     } else if (section == "scalars") {
       decoder.Map([&](std::string_view name) {
-        contents.skipped.push_back({std::string(name), "scalar"});
+        SkippedValue value = {std::string(name), "scalar"};
+        const std::string_view start = decoder.rest();
         decoder.Skip();
+        value.fingerprint = internal::Digest(
+            start.substr(0, start.size() - decoder.rest().size()));
+        contents.skipped.push_back(std::move(value));
       });
     } else {
       decoder.Skip();

@@ -4,6 +4,7 @@
 // The parts of a burn record: {metadata, item, _b}.
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,9 +32,18 @@ void DecodeRecordMetadata(serde::Decoder& decoder, Metadata& metadata);
 absl::StatusOr<DType> RecordElement(const Metadata& metadata,
                                     std::string_view field);
 
+// Before 0.14 a record's tensor does not say whether it is of the float or the
+// integer type, and 16-bit floats are written as integers. Makes `entry`, whose
+// values fit both, opaque until the caller chooses.
+void LeaveUndecided(const Metadata& metadata, Entry& entry);
+// That choice: `element`, if it is one of the two types.
+std::optional<DType> ChosenElement(const Metadata& metadata,
+                                   std::optional<DType> element);
+
 // For MessagePack and JSON.
 absl::StatusOr<OpenedFile> OpenNamedRecord(const Input& input,
-                                           const serde::Encoding& encoding);
+                                           const serde::Encoding& encoding,
+                                           const ReadOptions& options);
 
 bool IsBinRecord(std::string_view bytes);
 absl::StatusOr<OpenedFile> OpenBinRecord(const Input& input,

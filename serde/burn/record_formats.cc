@@ -76,7 +76,8 @@ absl::StatusOr<OpenedFile> OpenGzip(const Input& input,
   if (internal::IsBinRecord(record.bytes())) return RefuseBin();
   const bool is_json =
       !internal::PeekKeys(serde::kJson, record.bytes()).outer.empty();
-  return OpenNamedRecord(record, is_json ? serde::kJson : serde::kMsgpackNamed);
+  return OpenNamedRecord(record, is_json ? serde::kJson : serde::kMsgpackNamed,
+                         options);
 }
 
 Format NamedRecordFormat(std::string name, std::string extension,
@@ -86,8 +87,8 @@ Format NamedRecordFormat(std::string name, std::string extension,
       .extensions = {std::move(extension)},
       .sniff = [&](const Input& input) { return SniffRecord(encoding, input); },
       .open =
-          [&](const Input& input, const ReadOptions& /*options*/) {
-            return OpenNamedRecord(input, encoding);
+          [&](const Input& input, const ReadOptions& options) {
+            return OpenNamedRecord(input, encoding, options);
           }};
 }
 

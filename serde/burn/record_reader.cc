@@ -2,6 +2,8 @@
 // a shape and `bytes` is a TensorData, and one with a shape and `value` is a
 // DataSerialize. A map with an `id` and such a `param` is a parameter.
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,8 +12,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "strida/serde/burn/param_id.h"
 #include "strida/serde/burn/record.h"
+#include "strida/serde/encoding/digest.h"
+#include "strida/serde/missing_option.h"
 #include "strida/serde/repr/burn_dtype.h"
 #include "strida/serde/repr/stored.h"
 #include "strida/serde/text.h"
@@ -28,11 +34,19 @@ constexpr size_t kMaxSkipped = 1000;
 
 bool IsScalar(Kind kind) { return kind >= Kind::kBool && kind <= Kind::kFloat; }
 
+// The arrays of constants that the writer gives to what may be a convolution.
+bool IsConvolutionArray(std::string_view key) {
+  constexpr std::string_view kKeys[] = {"channels", "stride",  "kernel_size",
+                                        "dilation", "padding", "padding_out"};
+  return std::ranges::count(kKeys, key) > 0;
+}
+
 // The fields of a map that may make it a tensor or a parameter.
 struct Fields {
   std::optional<StoredElements> bytes;
   std::optional<StoredElements> value;
   DType value_dtype = DType::kF32;
+  bool is_undecided = false;  // The values also fit the integer type.
   std::optional<Shape> shape;
   std::optional<BurnDType> dtype;
   std::optional<std::string> id;
@@ -42,16 +56,31 @@ struct Fields {
 class ItemWalker {
  public:
   ItemWalker(const serde::Encoding& encoding, Decoder& decoder,
-             StoredTensors& tensors)
-      : encoding_(encoding), decoder_(decoder), tensors_(tensors) {}
+             std::optional<DType> element, StoredTensors& tensors)
+      : encoding_(encoding),
+        decoder_(decoder),
+        tensors_(tensors),
+        chosen_(ChosenElement(tensors.contents().metadata, element)) {}
 
   void Run() {
     Walk();
+    FileContents& contents = tensors_.contents();
     if (!failed_at_.empty()) decoder_.Annotate(failed_at_);
     if (num_skipped_ > kMaxSkipped) {
-      tensors_.contents().skipped.push_back(
-          {"...", absl::StrCat(num_skipped_ - kMaxSkipped, " more values")});
+      contents.skipped.push_back(
+          {"...", absl::StrCat(num_skipped_ - kMaxSkipped, " more values"),
+           unlisted_});
     }
+    for (const size_t index : undecided_) {
+      Entry& entry = contents.entries[index];
+      // Those releases of burn wrote UUIDs. Any other id is from strida's
+      // writer, which puts no integers beside 16-bit floats.
+      if (!ParseParamId(entry.attributes.id)) {
+        LeaveUndecided(contents.metadata, entry);
+      }
+    }
+    // The writer makes a parameter of every tensor.
+    contents.is_flattened |= num_parameters_ != contents.entries.size();
   }
 
  private:
@@ -64,13 +93,37 @@ class ItemWalker {
       return std::nullopt;
     }
     // A module's constants, such as a stride, are recorded as null.
-    if (kind != Kind::kNull) {
+    if (kind == Kind::kNull) {
+      decoder_.Skip();
+    } else {
       NoteSkipped(kind == Kind::kBool ? "bool"
                   : IsScalar(kind)    ? "number"
-                                      : "string");
+                                      : "string",
+                  SkipLeaf());
     }
-    decoder_.Skip();
     return std::nullopt;
+  }
+
+  // Gives a spelling of the value, the same in each encoding where it can be.
+  std::string SkipLeaf() {
+    const Kind kind = decoder_.Peek();
+    const std::string_view start = decoder_.rest();
+    decoder_.Skip();
+    const std::string_view bytes =
+        start.substr(0, start.size() - decoder_.rest().size());
+    std::string text;
+    const auto spell = [&](Decoder& leaf) {
+      if (kind == Kind::kBool) text = leaf.Number<bool>() ? "true" : "false";
+      if (kind == Kind::kUnsigned) text = absl::StrCat(leaf.Number<uint64_t>());
+      if (kind == Kind::kNegative) text = absl::StrCat(leaf.Number<int64_t>());
+      if (kind == Kind::kString) text = absl::StrCat("'", leaf.String());
+      if (kind == Kind::kFloat) {
+        text =
+            absl::StrCat("f", std::bit_cast<uint64_t>(leaf.Number<double>()));
+      }
+    };
+    if (DecodeWith(encoding_, bytes, spell).ok() && !text.empty()) return text;
+    return absl::StrCat(encoding_.name, ":", bytes);
   }
 
   std::optional<size_t> WalkChild(std::string_view name) {
@@ -81,7 +134,14 @@ class ItemWalker {
       return std::nullopt;
     }
     absl::StrAppend(&path_, size == 0 ? "" : ".", name);
+    const Kind kind = decoder_.Peek();
+    const size_t before = num_tensors();
     const std::optional<size_t> entry = Walk();
+    // No name tells the writer of a module or a list without tensors.
+    tensors_.contents().is_flattened |=
+        num_tensors() == before
+            ? kind >= Kind::kSequence && !IsConvolutionArray(name)
+            : absl::StrContains(name, '.');
     if (!decoder_.ok() && failed_at_.empty()) failed_at_ = Quoted(path_);
     path_.resize(size);
     return entry;
@@ -90,16 +150,24 @@ class ItemWalker {
   void WalkSequence() {
     size_t index = 0;
     size_t scalars = 0;
+    std::string spelling;
+    const size_t at_start = num_tensors();
+    size_t before_last = at_start;
     decoder_.Sequence([&] {
+      before_last = num_tensors();
       if (IsScalar(decoder_.Peek())) {
-        decoder_.Skip();
+        absl::StrAppend(&spelling, index, "=", SkipLeaf(), ",");
+        if (spelling.size() > 4096) spelling = Digest(spelling);
         ++scalars;
       } else {
         WalkChild(absl::StrCat(index));
       }
       ++index;
     });
-    if (scalars > 0) NoteSkipped(absl::StrCat(scalars, " numbers"));
+    if (scalars > 0) NoteSkipped(absl::StrCat(scalars, " numbers"), spelling);
+    // A written list ends with its last tensor.
+    tensors_.contents().is_flattened |=
+        num_tensors() > at_start && num_tensors() == before_last;
   }
 
   std::optional<size_t> WalkMap() {
@@ -118,8 +186,13 @@ class ItemWalker {
       Entry& entry = tensors_.contents().entries[*fields.param];
       entry.name = path_;
       entry.attributes.id = *std::move(fields.id);
+      ++num_parameters_;
     } else if (fields.id || fields.shape || fields.dtype) {
-      NoteSkipped("part of a tensor or a parameter");
+      NoteSkipped(
+          "part of a tensor or a parameter",
+          absl::StrCat(fields.shape ? absl::StrCat(*fields.shape) : "", ",",
+                       fields.dtype ? BurnDTypeName(*fields.dtype) : "", ",",
+                       fields.id.value_or("")));
     }
     return std::nullopt;
   }
@@ -146,7 +219,7 @@ class ItemWalker {
     }
     if (!first) return false;
     if (key == "shape") return set(fields.shape, DecodeShape(decoder_));
-    fields.value_dtype = ValueDType(*first);
+    DecideValueDType(*first, fields);
     return set(fields.value, LocateElements(decoder_, fields.value_dtype));
   }
 
@@ -177,24 +250,29 @@ class ItemWalker {
 
   // DataSerialize has the record's float type, its integer type or bool, and
   // only the values tell which. 16-bit floats are written as unsigned integers,
-  // so beside them integers are recognized only by a negative one.
-  DType ValueDType(Kind first) {
-    if (first == Kind::kBool) return DType::kBool;
+  // so a negative value shows integers, and one past their range shows floats.
+  void DecideValueDType(Kind first, Fields& fields) {
+    fields.value_dtype = DType::kBool;
+    if (first == Kind::kBool) return;
     const Metadata& metadata = tensors_.contents().metadata;
     const absl::StatusOr<DType> real = RecordElement(metadata, "float");
     const absl::StatusOr<DType> integer = RecordElement(metadata, "int");
     if (!real.ok() || !integer.ok()) {
-      decoder_.Fail((real.ok() ? integer : real).status().message());
-      return DType::kF32;
+      return decoder_.Fail((real.ok() ? integer : real).status().message());
     }
-    if (first == Kind::kFloat) return *real;
-    const bool is_half = SizeOf(*real) == 2;
-    const DType likely = is_half ? *real : *integer;
-    const bool fits =
-        DecodeWith(encoding_, decoder_.rest(), [&](Decoder& probe) {
-          LocateElements(probe, likely);
-        }).ok();
-    return fits == is_half ? *real : *integer;
+    const auto fits = [&](DType dtype) {
+      return DecodeWith(encoding_, decoder_.rest(),
+                        [&](Decoder& probe) { LocateElements(probe, dtype); })
+          .ok();
+    };
+    fields.value_dtype = *real;
+    if (first == Kind::kFloat || !fits(*integer)) return;
+    if (SizeOf(*real) != 2 || !fits(*real)) {
+      fields.value_dtype = *integer;
+    } else if (!IsFloat(*integer)) {
+      fields.value_dtype = chosen_.value_or(*real);
+      fields.is_undecided = !chosen_;
+    }
   }
 
   std::optional<size_t> AddTensor(const Fields& fields) {
@@ -209,20 +287,32 @@ class ItemWalker {
       return std::nullopt;
     }
     (*entry)->name = path_;
-    return tensors_.contents().entries.size() - 1;
+    if (fields.is_undecided) undecided_.push_back(num_tensors() - 1);
+    return num_tensors() - 1;
   }
 
-  void NoteSkipped(std::string description) {
-    if (++num_skipped_ > kMaxSkipped) return;
-    tensors_.contents().skipped.push_back({path_, std::move(description)});
+  size_t num_tensors() const { return tensors_.contents().entries.size(); }
+
+  void NoteSkipped(std::string description, std::string_view spelling) {
+    if (++num_skipped_ > kMaxSkipped) {
+      unlisted_ =
+          Digest(absl::StrCat(unlisted_, path_.size(), ":", path_, spelling));
+      return;
+    }
+    tensors_.contents().skipped.push_back(
+        {path_, std::move(description), Digest(spelling)});
   }
 
   const serde::Encoding& encoding_;
   Decoder& decoder_;
   StoredTensors& tensors_;
+  std::optional<DType> chosen_;
+  std::vector<size_t> undecided_;  // Entries.
+  size_t num_parameters_ = 0;
   std::string path_;
   std::string failed_at_;
   size_t num_skipped_ = 0;
+  std::string unlisted_;  // The fingerprint of those past kMaxSkipped.
 };
 
 }  // namespace
@@ -244,8 +334,28 @@ absl::StatusOr<DType> RecordElement(const Metadata& metadata,
   return Invalid("the record's ", field, " type ", Quoted(type), " is unknown");
 }
 
+void LeaveUndecided(const Metadata& metadata, Entry& entry) {
+  entry.kind = EntryKind::kOpaque;
+  entry.opaque_type =
+      absl::StrCat(entry.dtype, " or ",
+                   RecordElement(metadata, "int").value_or(DType::kI16));
+  entry.opaque_advice = absl::StrCat(
+      "before 0.14 burn did not record which, and the values fit both, so ",
+      kMissingElement);
+}
+
+std::optional<DType> ChosenElement(const Metadata& metadata,
+                                   std::optional<DType> element) {
+  for (const std::string_view field : {"float", "int"}) {
+    const absl::StatusOr<DType> type = RecordElement(metadata, field);
+    if (type.ok() && *type == element) return element;
+  }
+  return std::nullopt;
+}
+
 absl::StatusOr<OpenedFile> OpenNamedRecord(const Input& input,
-                                           const serde::Encoding& encoding) {
+                                           const serde::Encoding& encoding,
+                                           const ReadOptions& options) {
   constexpr std::string_view kFields[] = {"metadata", "item"};
   StoredTensors tensors;
   Metadata& metadata = tensors.contents().metadata;
@@ -256,7 +366,7 @@ absl::StatusOr<OpenedFile> OpenNamedRecord(const Input& input,
           decoder.Struct(kFields, [&](size_t field) {
             if (field == 0) return DecodeRecordMetadata(decoder, metadata);
             if (metadata.empty()) return decoder.Skip();
-            ItemWalker(encoding, decoder, tensors).Run();
+            ItemWalker(encoding, decoder, options.element, tensors).Run();
             walked = true;
           });
         });
