@@ -70,6 +70,9 @@ constexpr Fixture kFixtures[] = {
     {"sparse.pt", "x.pt"},        {"module.pt", "x.npz"},
     {"checkpoint.ckpt", "x.bin"}, {"legacy.pth", "x.pth"},
     {"bare.pt", "x.npy"},         {"script.ot", "x.safetensors"},
+    {"wrapped.pt", "x.pt"},       {"keys.pt", "x.npz"},
+    {"arrays2.pt", "x.npz"},      {"arrays5.pt", "x.npz"},
+    {"tar.pth", "x.pt"},          {"no_crc.pt", "x.pt"},
 };
 
 INSTANTIATE_TEST_SUITE_P(All, FixtureTest, testing::ValuesIn(kFixtures),

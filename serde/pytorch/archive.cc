@@ -1,13 +1,18 @@
 #include "strida/serde/pytorch/archive.h"
 
 #include <algorithm>
+#include <map>
+#include <memory>
+#include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "strida/serde/little_endian.h"
-#include "strida/serde/pytorch/torch_types.h"
+#include "strida/serde/encoding/digest.h"
+#include "strida/serde/pytorch/tar_form.h"
 #include "strida/serde/text.h"
+#include "strida/serde/zip/zip_reader.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 
@@ -16,8 +21,6 @@ namespace {
 
 using Kind = PickleNode::Kind;
 
-constexpr uint64_t kMaxPickleSize = uint64_t{1} << 30;
-
 bool IsLegacy(std::string_view bytes) {
   constexpr std::string_view kMagic =
       "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
@@ -25,47 +28,29 @@ bool IsLegacy(std::string_view bytes) {
          absl::StrContains(bytes.substr(0, 32), kMagic);
 }
 
-absl::StatusOr<std::vector<TorchObject>> OpenLegacy(const Input& input) {
-  uint64_t position = 0;
-  const auto next = [&] {
-    auto pickle = ParsePickle(input.bytes().substr(position, kMaxPickleSize));
-    if (pickle.ok()) position += (*pickle)->size;
-    return pickle;
-  };
+absl::StatusOr<TorchObject> OpenLegacy(const Input& input) {
+  TorchStream stream(input);
   // The magic number, the version, and facts about the machine.
-  for (int i = 0; i < 3; ++i) STRIDA_RETURN_IF_ERROR(next().status());
-  std::vector<TorchObject> objects(1);
-  TorchObject& object = objects[0];
+  for (int i = 0; i < 3; ++i)
+    STRIDA_RETURN_IF_ERROR(stream.NextPickle().status());
+  TorchObject object;
   object.bytes = input;
-  STRIDA_ASSIGN_OR_RETURN(object.pickle, next());
-  STRIDA_ASSIGN_OR_RETURN(const std::unique_ptr<Pickle> keys, next());
+  STRIDA_ASSIGN_OR_RETURN(object.pickle, stream.NextPickle());
+  STRIDA_ASSIGN_OR_RETURN(const auto keys, stream.NextPickle());
 
   // A storage's size is in elements, whose type only the object tells.
-  absl::flat_hash_map<std::string_view, DType> types;
+  absl::flat_hash_map<std::string_view, TorchStorageType> types;
   for (const PickleNode& node : object.pickle->nodes) {
     if (node.kind != Kind::kPersistent) continue;
     if (const auto id = ParseStorageId(node); id.ok()) {
-      types.emplace(id->key, id->dtype);
+      types.emplace(id->key, id->type);
     }
   }
   for (const PickleNode* key : keys->root->items) {
-    const auto type = types.find(key->text);
-    if (type == types.end()) {
-      return Invalid("storage ", Quoted(key->text), " has no known type");
-    }
-    STRIDA_ASSIGN_OR_RETURN(const Input field, input.Slice(position, 8));
-    const uint64_t count = ReadLittleEndian(field.bytes());
-    const uint64_t size =
-        std::min<uint64_t>(count, input.size()) * SizeOf(type->second);
-    absl::StatusOr<Input> data = input.Slice(position + 8, size);
-    if (!data.ok()) {
-      return Invalid("truncated: storage ", Quoted(key->text), " has ", count,
-                     " elements, which pass the end of the file");
-    }
-    object.storages[key->text] = {.stored = *std::move(data), .size = size};
-    position += 8 + size;
+    STRIDA_ASSIGN_OR_RETURN(object.storages[std::string(key->text)],
+                            stream.NextStorage(key->text, types[key->text]));
   }
-  return objects;
+  return object;
 }
 
 // Reads `stem`.pkl and takes the storages in `stem`/.
@@ -76,14 +61,18 @@ absl::StatusOr<TorchObject> ReadObject(const ZipMember& pickle,
                    kMaxPickleSize);
   }
   TorchObject object;
-  STRIDA_ASSIGN_OR_RETURN(object.bytes, ZipContent(pickle));
+  const absl::StatusOr<Input> bytes = ZipContent(pickle);
+  if (!bytes.ok()) return Annotate("the pickle", bytes.status());
+  object.bytes = *bytes;
   STRIDA_ASSIGN_OR_RETURN(object.pickle, ParsePickle(object.bytes.bytes()));
   const std::string folder =
       pickle.name.substr(0, pickle.name.size() - 4) + "/";
   for (const ZipMember& member : members) {
-    if (member.name.starts_with(folder)) {
-      object.storages.emplace(member.name.substr(folder.size()), member);
-    }
+    if (!member.name.starts_with(folder)) continue;
+    // Zipping an archive again may add hidden files, such as .DS_Store.
+    const std::string key = member.name.substr(folder.size());
+    if (key.starts_with('.')) continue;
+    object.storages.emplace(key, std::make_shared<TorchStorage>(member));
   }
   return object;
 }
@@ -93,10 +82,37 @@ std::string_view InFolder(std::string_view name) {
   return name.substr(name.find('/') + 1);
 }
 
-absl::StatusOr<std::vector<TorchObject>> OpenZip(const Input& input,
-                                                 const ReadOptions& options) {
-  STRIDA_ASSIGN_OR_RETURN(const std::vector<ZipMember> members,
+// Digests TorchScript's code, without the records of where its source was, and
+// lists the files that its author added.
+void ReadScriptFiles(const std::vector<ZipMember>& members,
+                     TorchArchive& archive) {
+  std::map<std::string_view, std::string> code;
+  for (const ZipMember& member : members) {
+    const std::string_view name = InFolder(member.name);
+    if (name.starts_with("code/") && name.ends_with(".py")) {
+      code[name] = ZipFingerprint(member);
+    } else if (name.starts_with("extra/")) {
+      archive.extra_files.push_back(
+          {std::string(name), absl::StrCat("file of ", member.size, " bytes"),
+           ZipFingerprint(member)});
+    }
+  }
+  std::string digests;
+  for (const auto& [name, digest] : code) {
+    if (digest.empty()) return;
+    absl::StrAppend(&digests, Digest(name), digest);
+  }
+  archive.code_digest = Digest(digests);
+}
+
+absl::StatusOr<TorchArchive> OpenZip(const Input& input,
+                                     const ReadOptions& options) {
+  STRIDA_ASSIGN_OR_RETURN(std::vector<ZipMember> members,
                           ListZip(input, options.max_decompressed_bytes));
+  // Told to compute no CRCs, torch.save writes zeros.
+  for (ZipMember& member : members) {
+    if (member.crc == 0 && !member.is_deflated) member.crc.reset();
+  }
   const auto find = [&](std::string_view name) -> const ZipMember* {
     for (const ZipMember& member : members) {
       if (InFolder(member.name) == name) return &member;
@@ -117,7 +133,7 @@ absl::StatusOr<std::vector<TorchObject>> OpenZip(const Input& input,
   if (order != "little" && order != "big") {
     return Invalid("the byte order is ", Quoted(order));
   }
-  std::vector<TorchObject> objects;
+  TorchArchive archive;
   for (const ZipMember* pickle : {data, constants}) {
     if (pickle == nullptr) continue;
     STRIDA_ASSIGN_OR_RETURN(TorchObject object, ReadObject(*pickle, members));
@@ -125,41 +141,22 @@ absl::StatusOr<std::vector<TorchObject>> OpenZip(const Input& input,
     object.name = pickle == constants ? "CONSTANTS" : "";
     object.is_big_endian = order == "big";
     object.is_script = constants != nullptr;
-    objects.push_back(std::move(object));
+    archive.objects.push_back(std::move(object));
   }
-  return objects;
+  if (constants != nullptr) ReadScriptFiles(members, archive);
+  return archive;
 }
 
 }  // namespace
 
-absl::StatusOr<TorchStorageId> ParseStorageId(const PickleNode& node) {
-  if (node.kind != Kind::kPersistent) return Invalid("it has no storage");
-  // ("storage", class, key, device, size[, view])
-  const std::vector<const PickleNode*>& fields = node.first->items;
-  if (fields.size() < 5 || fields[0]->text != "storage" ||
-      fields[1]->kind != Kind::kGlobal || fields[2]->kind != Kind::kString ||
-      fields[3]->kind != Kind::kString || fields[2]->text.size() > 256 ||
-      fields[3]->text.size() > 256) {
-    return Invalid("its storage's id is malformed");
-  }
-  TorchStorageId id = {.key = fields[2]->text, .device = fields[3]->text};
-  const std::string_view type_name = fields[1]->first->text;
-  const TorchType* type = FindTorchType(&TorchType::storage, type_name);
-  if (type != nullptr && !type_name.empty()) {
-    id.dtype = type->dtype;
-  } else if (!type_name.ends_with("UntypedStorage")) {
-    return Invalid("its storage has the unknown type ", Quoted(type_name));
-  }
-  // A view is (key, offset, size).
-  if (fields.size() > 5 && fields[5]->items.size() == 3) {
-    id.offset = fields[5]->items[1]->integer;
-  }
-  return id;
-}
-
 Match SniffTorchArchive(const Input& input) {
   if (IsLegacy(input.bytes())) return Match::kYes;
   const auto first = FirstZipName(input);
+  if (!first && IsTar(input)) {
+    const bool starts_so =
+        absl::StrContains(input.bytes().substr(0, 2048), "sys_info");
+    return starts_so ? Match::kYes : Match::kMaybe;
+  }
   if (!first || first->ends_with(".npy")) return Match::kNo;
   const std::string_view name = InFolder(*first);
   // An archive that was unpacked and zipped again may start with anything.
@@ -171,12 +168,19 @@ Match SniffTorchArchive(const Input& input) {
              : Match::kMaybe;
 }
 
-absl::StatusOr<std::vector<TorchObject>> OpenTorchArchive(
-    const Input& input, const ReadOptions& options) {
-  if (IsLegacy(input.bytes())) return OpenLegacy(input);
+absl::StatusOr<TorchArchive> OpenTorchArchive(const Input& input,
+                                              const ReadOptions& options) {
   if (FirstZipName(input)) return OpenZip(input, options);
-  return Invalid("torch.save did not write this: it is neither a zip archive ",
-                 "nor in the format of PyTorch 1.5 and before");
+  const bool is_legacy = IsLegacy(input.bytes());
+  if (!is_legacy && !IsTar(input)) {
+    return Invalid(
+        "torch.save did not write this: it is neither a zip archive ",
+        "nor in a format of PyTorch 1.5 and before");
+  }
+  TorchArchive archive;
+  STRIDA_ASSIGN_OR_RETURN(archive.objects.emplace_back(),
+                          is_legacy ? OpenLegacy(input) : OpenTarForm(input));
+  return archive;
 }
 
 }  // namespace strida::internal

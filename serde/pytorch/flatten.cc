@@ -1,12 +1,21 @@
 #include "strida/serde/pytorch/flatten.h"
 
 #include <algorithm>
-#include <bit>
-#include <string>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string_view>
-#include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "strida/serde/encoding/digest.h"
+#include "strida/serde/pytorch/holders.h"
+#include "strida/serde/pytorch/numpy_pickle.h"
+#include "strida/serde/pytorch/pickle_fingerprint.h"
+#include "strida/serde/pytorch/pickle_text.h"
+#include "strida/serde/pytorch/torch_call.h"
 #include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
@@ -15,6 +24,7 @@ namespace strida::internal {
 namespace {
 
 using Kind = PickleNode::Kind;
+using Nodes = absl::Span<const PickleNode* const>;
 
 constexpr size_t kMaxDepth = 128;
 // Shared values can unfold to any size, so the listing has a budget in bytes.
@@ -23,134 +33,94 @@ constexpr int64_t kBudgetPerPickleByte = 128;
 constexpr int64_t kCostOfValue = 256;
 constexpr size_t kCostOfTensor = 2048;
 
-// Which nodes lead to a tensor, by their index.
-std::vector<bool> FindHolders(const Pickle& pickle) {
-  std::vector<std::pair<uint32_t, uint32_t>> child_and_parent;
-  std::vector<uint32_t> pending;
-  std::vector<bool> holds(pickle.nodes.size());
-  for (const PickleNode& node : pickle.nodes) {
-    if (IsTorchTensor(node)) {
-      holds[node.index] = true;
-      pending.push_back(node.index);
-      continue;
-    }
-    const auto add = [&](const PickleNode* child) {
-      if (child != nullptr && (child->IsObject() || !child->items.empty())) {
-        child_and_parent.emplace_back(child->index, node.index);
-      }
-    };
-    std::ranges::for_each(node.items, add);
-    add(node.args);
-    add(node.state);
-  }
-  std::ranges::sort(child_and_parent);
-  while (!pending.empty()) {
-    const uint32_t child = pending.back();
-    pending.pop_back();
-    for (auto edge =
-             std::ranges::lower_bound(child_and_parent, std::pair(child, 0U));
-         edge != child_and_parent.end() && edge->first == child; ++edge) {
-      if (!holds[edge->second]) pending.push_back(edge->second);
-      holds[edge->second] = true;
-    }
-  }
-  return holds;
+std::string Join(const std::string& name, std::string_view part) {
+  return absl::StrCat(name, name.empty() ? "" : ".", part);
 }
 
-std::string GlobalName(const PickleNode& node) {
-  if (node.kind != Kind::kGlobal) return "object";
-  return Printable(absl::StrCat(node.text.substr(0, 100), ".",
-                                node.first->text.substr(0, 100)));
-}
-
-// A number as Python would show it; otherwise empty.
-std::string NumberText(const PickleNode& node) {
-  if (node.kind == Kind::kBool) return node.integer != 0 ? "True" : "False";
-  if (node.kind == Kind::kInt) return absl::StrCat(node.integer);
-  if (node.kind != Kind::kFloat) return "";
-  return absl::StrCat(std::bit_cast<double>(node.integer));
-}
-
-std::string Describe(const PickleNode& node) {
-  switch (node.kind) {
-    case Kind::kNone:
-      return "None";
-    case Kind::kBool:
-      return "bool " + NumberText(node);
-    case Kind::kInt:
-      return "int " + NumberText(node);
-    case Kind::kBigInt:
-      return "int";
-    case Kind::kFloat:
-      return "float " + NumberText(node);
-    case Kind::kString:
-      return "str " + Quoted(node.text);
-    case Kind::kBytes:
-      return absl::StrCat(node.text.size(), " bytes");
-    case Kind::kTuple:
-      return absl::StrCat("tuple of ", node.items.size());
-    case Kind::kList:
-      return absl::StrCat("list of ", node.items.size());
-    case Kind::kSet:
-      return absl::StrCat("set of ", node.items.size());
-    case Kind::kDict:
-      return absl::StrCat("dict of ", node.items.size() / 2);
-    case Kind::kGlobal:
-      return GlobalName(node);
-    case Kind::kPersistent:
-      return "storage";
-    case Kind::kCall:
-    case Kind::kNew:
-      break;
-  }
-  return GlobalName(*node.first) + "(...)";
+bool IsPlainDict(const PickleNode& node) {
+  return node.kind == Kind::kDict ||
+         node.IsCallOf("collections", "OrderedDict");
 }
 
 // Where torch.nn.Module keeps what its state_dict names directly.
-bool IsModuleRegistry(std::string_view key) {
-  return key == "_parameters" || key == "_buffers" || key == "_modules";
+bool IsModuleRegistry(std::string_view key, const PickleNode& value) {
+  return (key == "_parameters" || key == "_buffers" || key == "_modules") &&
+         IsPlainDict(value);
 }
 
-// Hooks, flags, and a recurrent module's second list of its own parameters.
-bool IsModuleBookkeeping(std::string_view key, bool holds_tensors) {
-  return holds_tensors ? key == "_flat_weights"
-                       : key.starts_with('_') || key == "training";
+// None, or a container with nothing in it.
+bool IsEmpty(const PickleNode& node) {
+  if (!node.items.empty() || node.state != nullptr) return false;
+  if (!node.IsObject()) {
+    return node.kind == Kind::kNone || node.IsSequence() ||
+           node.kind == Kind::kSet || node.kind == Kind::kDict;
+  }
+  const Nodes args = node.args->items;
+  return (IsPlainDict(node) || node.IsCallOfBuiltin("set")) &&
+         (args.empty() || (args[0]->IsSequence() && args[0]->items.empty()));
+}
+
+// What every module or state_dict has: its mode, unused hooks, and versions.
+bool IsBookkeeping(std::string_view key, const PickleNode& value,
+                   const PickleNode& owner, bool is_module) {
+  if (!is_module) return key == "_metadata" && IsPlainDict(owner);
+  return key == "training" || (key.starts_with('_') && IsEmpty(value));
+}
+
+// An argument's name where it has a better one than its position.
+std::string ArgumentName(const PickleNode& callable, size_t position) {
+  struct Signature {
+    std::string_view module;
+    std::string_view function;
+    std::array<std::string_view, 4> names;
+  };
+  static constexpr Signature kSignatures[] = {
+      {"torch._dynamo.eval_frame", "OptimizedModule", {"_orig_mod"}},
+      {"torch._utils",
+       "_rebuild_nested_tensor",
+       {"buffer", "sizes", "strides", "offsets"}},
+  };
+  for (const auto& [module, function, names] : kSignatures) {
+    if (callable.IsGlobal(module, function) && position < names.size() &&
+        !names[position].empty()) {
+      return std::string(names[position]);
+    }
+  }
+  return absl::StrCat(position);
 }
 
 class Flattener {
  public:
-  Flattener(const TorchObject& object, std::vector<TorchTensor>& tensors,
-            std::vector<SkippedValue>& skipped)
+  Flattener(const TorchObject& object, TorchValues& values)
       : object_(object),
-        tensors_(tensors),
-        skipped_(skipped),
-        holds_(FindHolders(*object.pickle)),
+        values_(values),
+        fingerprinter_(*object.pickle),
+        holds_(FindHolders(object, [](const PickleNode&) { return true; })),
+        is_listed_(holds_.size()),
         budget_(kBaseBudget + (kBudgetPerPickleByte *
                                static_cast<int64_t>(object.pickle->size))) {}
 
-  absl::Status Visit(const PickleNode& node, const std::string& name) {
-    STRIDA_RETURN_IF_ERROR(Spend(name.size()));
-    if (std::ranges::find(path_, &node) != path_.end()) {
-      skipped_.push_back({name, "reference to a value that holds it"});
-      return absl::OkStatus();
+  absl::Status Run() {
+    const PickleNode& root = *object_.pickle->root;
+    values_.is_flattened |= !IsPlainDict(root);
+    STRIDA_RETURN_IF_ERROR(Visit(root, object_.name));
+    if (deferred_.empty()) return absl::OkStatus();
+    holds_unlisted_ = FindHolders(object_, [&](const PickleNode& node) {
+      return !is_listed_[node.index];
+    });
+    while (!deferred_.empty()) {
+      for (const auto& [node, name] : std::exchange(deferred_, {})) {
+        STRIDA_RETURN_IF_ERROR(Visit(*node, name));
+      }
     }
-    // The root is opened in any case, so that its values are listed by name.
-    if (!holds_[node.index] && !(path_.empty() && node.has_keys)) {
-      const bool is_empty = node.kind == Kind::kDict && path_.empty();
-      if (!is_empty) skipped_.push_back({name, Describe(node)});
-      return absl::OkStatus();
-    }
-    if (path_.size() == kMaxDepth) {
-      return Invalid("values are nested more than ", kMaxDepth, " deep");
-    }
-    path_.push_back(&node);
-    absl::Status status =
-        IsTorchTensor(node) ? AddTensor(node, name) : VisitHolder(node, name);
-    path_.pop_back();
-    return status;
+    return absl::OkStatus();
   }
 
  private:
+  bool Holds(const PickleNode* node) const {
+    return node != nullptr && holds_[node->index];
+  }
+
   absl::Status Spend(size_t bytes) {
     budget_ -= kCostOfValue + static_cast<int64_t>(bytes);
     if (budget_ >= 0) return absl::OkStatus();
@@ -158,92 +128,246 @@ class Flattener {
                    kBudgetPerPickleByte, " times its size");
   }
 
-  absl::Status AddTensor(const PickleNode& node, const std::string& name) {
+  // For a value that usually repeats tensors that have better names. It is
+  // visited last, and only for those that have none by then.
+  absl::Status Defer(const PickleNode& node, const std::string& name) {
+    deferred_.emplace_back(&node, name);
+    return Spend(name.size());
+  }
+
+  // `is_opened` lists the items of a value even if none holds a tensor.
+  absl::Status Visit(const PickleNode& node, const std::string& name,
+                     bool is_opened = false) {
+    STRIDA_RETURN_IF_ERROR(Spend(name.size()));
+    if (!holds_unlisted_.empty() && Holds(&node)) {
+      if (!holds_unlisted_[node.index]) return absl::OkStatus();
+      holds_unlisted_[node.index] = false;
+    }
+    if (const auto outer = std::ranges::find(path_, &node);
+        outer != path_.end()) {
+      values_.skipped.push_back({name, "reference to a value that holds it",
+                                 absl::StrCat("^", path_.end() - outer)});
+      return absl::OkStatus();
+    }
+    is_opened |= path_.empty() && (node.has_keys || IsPlainDict(node));
+    if (!Holds(&node) && !is_opened) {
+      values_.skipped.push_back(
+          {name, DescribeValue(node), fingerprinter_.Of({&node})});
+      return absl::OkStatus();
+    }
+    if (path_.size() == kMaxDepth) {
+      return Invalid("values are nested more than ", kMaxDepth, " deep");
+    }
+    is_listed_[node.index] = true;
+    path_.push_back(&node);
+    absl::Status status = VisitHolder(node, name);
+    path_.pop_back();
+    return status;
+  }
+
+  absl::Status VisitHolder(const PickleNode& node, const std::string& name) {
+    const TorchCall call(node);
+    if (IsTorchTensor(call, object_)) return AddTensor(call, name);
+    values_.is_flattened |= path_.size() > 1;
+    if (auto storage = object_.FindStorage(*call.value)) {
+      values_.storages.emplace_back(name, std::move(storage));
+      return absl::OkStatus();
+    }
+    if (const PickleNode* list = NumpyObjects(node)) return Visit(*list, name);
+    // torch.fx passes a module's attributes to the call that rebuilds it.
+    if (node.kind == Kind::kDict && node.Find("_parameters") != nullptr &&
+        node.Find("_modules") != nullptr) {
+      return VisitAttributes(node, name, {});
+    }
+    if (object_.is_script && node.kind == Kind::kNew) {
+      values_.classes = Digest(
+          absl::StrCat(values_.classes, fingerprinter_.Of({node.first}), name));
+    }
+    STRIDA_RETURN_IF_ERROR(node.has_keys ? VisitPairs(node.items, name)
+                                         : VisitByPosition(node.items, name));
+    if (call.callable != nullptr) {
+      STRIDA_RETURN_IF_ERROR(VisitArguments(call, name));
+    } else if (call.value != &node) {
+      STRIDA_RETURN_IF_ERROR(Visit(*call.value, name));
+    }
+    return VisitStates(call, call.state, name);
+  }
+
+  absl::Status AddTensor(const TorchCall& call, const std::string& name) {
     STRIDA_RETURN_IF_ERROR(Spend(kCostOfTensor));
-    absl::StatusOr<TorchTensor> tensor = ParseTorchTensor(node, object_);
+    absl::StatusOr<TorchTensor> tensor = ParseTorchTensor(call, object_);
     if (!tensor.ok()) {
       return Annotate(absl::StrCat("tensor ", Quoted(name)), tensor.status());
     }
     tensor->entry.name = name;
-    tensors_.push_back(*std::move(tensor));
-    return VisitState(TorchTensorAttributes(node), name);
+    values_.tensors.push_back(*std::move(tensor));
+    const bool is_array = IsNumpyArray(*call.value);
+    values_.is_flattened |= path_.size() != 2 || call.is_subclass ||
+                            (is_array && call.dtype == nullptr);
+    return VisitStates(call, is_array ? nullptr : call.state, name);
   }
 
-  static std::string Join(const std::string& name, std::string_view part) {
-    return absl::StrCat(name, name.empty() ? "" : ".", part);
-  }
-
-  // A key that is neither text nor a number gives way to its `position`.
+  // A key with no spelling gives way to its `position`, marked as one.
   std::string KeyName(const PickleNode& key, size_t position) const {
-    std::string name =
-        key.kind == Kind::kString ? std::string(key.text) : NumberText(key);
-    if (name.empty() && key.kind != Kind::kString)
-      return absl::StrCat(position);
+    std::optional<std::string> name = SpellKey(key);
+    if (!name) return absl::StrCat("#", position);
     // TorchScript allows no dots in a name, so tch writes bars.
-    if (object_.is_script) std::ranges::replace(name, '|', '.');
-    return name;
+    if (object_.is_script) std::ranges::replace(*name, '|', '.');
+    return *std::move(name);
   }
 
-  absl::Status VisitItems(const PickleNode& node, const std::string& name) {
-    const size_t step = node.has_keys ? 2 : 1;
-    for (size_t i = 0; i < node.items.size() / step; ++i) {
-      const std::string key =
-          node.has_keys ? KeyName(*node.items[2 * i], i) : absl::StrCat(i);
-      STRIDA_RETURN_IF_ERROR(
-          Visit(*node.items[(step * i) + step - 1], Join(name, key)));
+  absl::Status VisitByPosition(Nodes items, const std::string& name) {
+    for (size_t i = 0; i < items.size(); ++i) {
+      STRIDA_RETURN_IF_ERROR(Visit(*items[i], Join(name, absl::StrCat(i))));
     }
     return absl::OkStatus();
   }
 
-  absl::Status VisitHolder(const PickleNode& node, const std::string& name) {
-    STRIDA_RETURN_IF_ERROR(VisitItems(node, name));
-    if (!node.IsObject()) return absl::OkStatus();
-    if (holds_[node.args->index]) {
-      STRIDA_RETURN_IF_ERROR(VisitArguments(node, name));
+  // `items` are keys and values in turn.
+  absl::Status VisitPairs(Nodes items, const std::string& name) {
+    for (size_t i = 0; i < items.size(); i += 2) {
+      const PickleNode& key = *items[i];
+      const std::string item = Join(name, KeyName(key, i / 2));
+      values_.is_flattened |= key.kind != Kind::kString;
+      STRIDA_RETURN_IF_ERROR(Visit(*items[i + 1], item));
+      if (Holds(&key)) {
+        STRIDA_RETURN_IF_ERROR(Defer(key, Join(item, "key")));
+      } else if (key.kind != Kind::kString && !SpellKey(key)) {
+        STRIDA_RETURN_IF_ERROR(Visit(key, Join(item, "key")));
+      }
     }
-    return VisitState(node.state, name);
+    return absl::OkStatus();
   }
 
-  absl::Status VisitState(const PickleNode* state, const std::string& name) {
-    if (state == nullptr || !holds_[state->index]) return absl::OkStatus();
-    if (!state->has_keys) return Visit(*state, name);
-    const std::vector<const PickleNode*>& items = state->items;
-    for (size_t i = 0; i < items.size(); i += 2) {
-      const std::string key = KeyName(*items[i], i / 2);
-      const PickleNode& value = *items[i + 1];
-      if (IsModuleBookkeeping(key, holds_[value.index])) {
+  // Those of the wrappers in `call`, and then `own`.
+  absl::Status VisitStates(const TorchCall& call, const PickleNode* own,
+                           const std::string& name) {
+    if (call.grad != nullptr) {
+      STRIDA_RETURN_IF_ERROR(Visit(*call.grad, Join(name, "grad")));
+    }
+    for (const PickleNode* state : call.states) {
+      STRIDA_RETURN_IF_ERROR(VisitState(*state, name));
+    }
+    return own == nullptr ? absl::OkStatus() : VisitState(*own, name);
+  }
+
+  absl::Status VisitState(const PickleNode& state, const std::string& name) {
+    if (IsEmpty(state)) return absl::OkStatus();
+    const PickleNode& owner = *path_.back();
+    const Nodes mirrored = owner.has_keys ? Nodes(owner.items) : Nodes();
+    if (state.has_keys) return VisitAttributes(state, name, mirrored);
+    // With __slots__ the state is a pair: the __dict__ or None, and the slots.
+    const Nodes parts = state.items;
+    if (state.kind != Kind::kTuple || parts.size() != 2 ||
+        !parts[1]->has_keys || !(parts[0]->has_keys || IsEmpty(*parts[0]))) {
+      return Visit(state, name);
+    }
+    STRIDA_RETURN_IF_ERROR(VisitAttributes(*parts[0], name, mirrored));
+    return VisitAttributes(*parts[1], name, mirrored);
+  }
+
+  // Leaves out attributes that only repeat the keys and values of `mirrored`.
+  absl::Status VisitAttributes(const PickleNode& state, const std::string& name,
+                               Nodes mirrored) {
+    absl::flat_hash_set<std::pair<std::string_view, const PickleNode*>> repeats;
+    for (size_t i = 0; i < mirrored.size(); i += 2) {
+      repeats.emplace(mirrored[i]->text, mirrored[i + 1]);
+    }
+    const bool is_module =
+        object_.is_script || state.Find("_modules") != nullptr;
+    for (size_t i = 0; i < state.items.size(); i += 2) {
+      const std::string key = KeyName(*state.items[i], i / 2);
+      const PickleNode& value = *state.items[i + 1];
+      if (repeats.contains({key, &value}) ||
+          (!Holds(&value) &&
+           IsBookkeeping(key, value, *path_.back(), is_module))) {
         STRIDA_RETURN_IF_ERROR(Spend(key.size()));
         continue;
       }
-      STRIDA_RETURN_IF_ERROR(
-          Visit(value, IsModuleRegistry(key) ? name : Join(name, key)));
+      values_.is_flattened |= Holds(&value);
+      if (IsModuleRegistry(key, value)) {
+        STRIDA_RETURN_IF_ERROR(Visit(value, name, /*is_opened=*/true));
+      } else if (key == "_flat_weights" && Holds(&value)) {
+        // A recurrent module's second list of its own parameters.
+        STRIDA_RETURN_IF_ERROR(Defer(value, Join(name, key)));
+      } else {
+        STRIDA_RETURN_IF_ERROR(Visit(value, Join(name, key)));
+      }
     }
     return absl::OkStatus();
   }
 
-  absl::Status VisitArguments(const PickleNode& node, const std::string& name) {
-    const PickleNode& first = *node.args->items[0];
-    // A named tuple.
-    if (node.kind == Kind::kNew) return VisitItems(*node.args, name);
-    // TorchScript's typed lists and dictionaries.
-    if (node.first->text == "torch.jit._pickle") return Visit(first, name);
-    if (!node.IsCallOf("collections", "OrderedDict")) {
-      skipped_.push_back({name, Describe(node) + ", with the tensors in it"});
-      return absl::OkStatus();
+  // Python 2 passes an OrderedDict a list of pairs.
+  absl::Status VisitListOfPairs(const PickleNode& list,
+                                const std::string& name) {
+    std::vector<const PickleNode*> items;
+    for (const PickleNode* pair : list.items) {
+      if (pair->items.size() != 2)
+        return Invalid("an OrderedDict is malformed");
+      items.insert(items.end(), pair->items.begin(), pair->items.end());
     }
-    // Python 2 passes a list of pairs.
-    for (size_t i = 0; i < first.items.size(); ++i) {
-      const std::vector<const PickleNode*>& pair = first.items[i]->items;
-      if (pair.size() != 2) return Invalid("an OrderedDict is malformed");
-      STRIDA_RETURN_IF_ERROR(Visit(*pair[1], Join(name, KeyName(*pair[0], i))));
+    return VisitPairs(items, name);
+  }
+
+  absl::Status VisitArguments(const TorchCall& call, const std::string& name) {
+    const PickleNode& callable = *call.callable;
+    const Nodes args = call.args;
+    if (Holds(&callable))
+      STRIDA_RETURN_IF_ERROR(Visit(callable, Join(name, "callable")));
+    if (args.empty()) return absl::OkStatus();
+    if (callable.IsGlobal("collections", "OrderedDict") &&
+        args[0]->IsSequence()) {
+      return VisitListOfPairs(*args[0], name);
+    }
+    // TorchScript's typed lists and dictionaries.
+    if (callable.text == "torch.jit._pickle") return Visit(*args[0], name);
+    STRIDA_RETURN_IF_ERROR(Spend(name.size() + (8 * args.size())));
+    const auto holds = [&](const PickleNode* node) { return Holds(node); };
+    const auto num_holders = std::ranges::count_if(args, holds);
+    if (num_holders == 0 && callable.text == "collections")
+      return absl::OkStatus();
+    // A named tuple.
+    if (num_holders > 0 && call.value->kind == Kind::kNew) {
+      return VisitByPosition(args, name);
+    }
+    return VisitUnknownCall(call, num_holders == 1, name);
+  }
+
+  // What a call would return is not known, so no tensor takes its very name.
+  absl::Status VisitUnknownCall(const TorchCall& call, bool has_one_holder,
+                                const std::string& name) {
+    std::vector<const PickleNode*> rest = {call.callable};
+    rest.insert(rest.end(), call.args.begin(), call.args.end());
+    for (const PickleNode*& part : rest) part = Holds(part) ? nullptr : part;
+    values_.skipped.push_back(
+        {name, GlobalName(*call.callable) + "(...), apart from its tensors",
+         fingerprinter_.Of(rest)});
+    const bool has_other_names =
+        Holds(call.state) ||
+        std::ranges::any_of(
+            call.states, [&](const PickleNode* state) { return Holds(state); });
+    for (size_t i = 0; i < call.args.size(); ++i) {
+      const PickleNode& arg = *call.args[i];
+      if (!Holds(&arg)) continue;
+      // The items of the one container are taken for the result's own.
+      const bool is_body =
+          has_one_holder && (arg.IsSequence() || IsPlainDict(arg));
+      const std::string inner =
+          is_body ? name : Join(name, ArgumentName(*call.callable, i));
+      STRIDA_RETURN_IF_ERROR(has_other_names ? Defer(arg, inner)
+                                             : Visit(arg, inner));
     }
     return absl::OkStatus();
   }
 
   const TorchObject& object_;
-  std::vector<TorchTensor>& tensors_;
-  std::vector<SkippedValue>& skipped_;
+  TorchValues& values_;
+  PickleFingerprinter fingerprinter_;
+  // By a node's index. The last is empty until the deferred values' turn.
   std::vector<bool> holds_;
+  std::vector<bool> is_listed_;
+  std::vector<bool> holds_unlisted_;
+  std::vector<std::pair<const PickleNode*, std::string>> deferred_;
   std::vector<const PickleNode*> path_;
   int64_t budget_;
 };
@@ -251,10 +375,8 @@ class Flattener {
 }  // namespace
 
 absl::Status FlattenTorchObject(const TorchObject& object,
-                                std::vector<TorchTensor>& tensors,
-                                std::vector<SkippedValue>& skipped) {
-  return Flattener(object, tensors, skipped)
-      .Visit(*object.pickle->root, object.name);
+                                TorchValues& values) {
+  return Flattener(object, values).Run();
 }
 
 }  // namespace strida::internal

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "strida/serde/little_endian.h"
 #include "strida/tensor/core/annotate.h"
 
@@ -16,6 +19,22 @@ namespace {
 
 using Kind = PickleNode::Kind;
 using Op = PickleOp;
+
+// Nothing if `utf8` has a character past U+00FF.
+std::optional<std::string> ToLatin1(std::string_view utf8) {
+  std::string bytes(utf8.size(), '\0');
+  size_t size = 0;
+  for (size_t i = 0; i < utf8.size(); ++i) {
+    auto byte = static_cast<uint8_t>(utf8[i]);
+    if (byte >= 0x80) {
+      if ((byte & 0xFE) != 0xC2 || ++i == utf8.size()) return std::nullopt;
+      byte = static_cast<uint8_t>(byte << 6 | (utf8[i] & 0x3F));
+    }
+    bytes[size++] = static_cast<char>(byte);
+  }
+  bytes.resize(size);
+  return bytes;
+}
 
 // Python's unpickling machine. After an error its helpers give harmless values,
 // and the loop ends with that opcode.
@@ -97,10 +116,19 @@ class Machine {
     Push(kind)->integer = static_cast<int64_t>(bits);
   }
   void PushSigned(std::string_view bytes) {
-    if (bytes.size() > 8) return PushInteger(Kind::kBigInt, 0);
+    if (bytes.size() > 8) return PushText(Kind::kBigInt, bytes);
     const uint64_t sign =
         bytes.empty() ? 0 : uint64_t{1} << ((8 * bytes.size()) - 1);
     PushInteger(Kind::kInt, (ReadLittleEndian(bytes) ^ sign) - sign);
+  }
+  // Python 2 writes this for an integer past 32 bits, in any protocol.
+  void PushDecimal() {
+    const std::string_view line = Line();
+    int64_t value = 0;
+    if (!absl::SimpleAtoi(absl::StripSuffix(line, "L"), &value)) {
+      Fail("has a malformed integer");
+    }
+    PushInteger(line == "00" || line == "01" ? Kind::kBool : Kind::kInt, value);
   }
   void PushFloat() {
     std::string bytes(Take(8));
@@ -130,6 +158,38 @@ class Machine {
     PickleNode* object = Push(kind);
     object->first = callable;
     object->args = args;
+  }
+  // With keywords, the arguments are two: a tuple and a dictionary.
+  void PushObjectWithKeywords() {
+    const PickleNode* keywords = Pop();
+    if (!keywords->items.empty() && Top()->kind == Kind::kTuple) {
+      PushItems(Kind::kTuple, {Pop(), keywords});
+    }
+    PushObject(Kind::kNew);
+  }
+  // Gives the bytes instead, if the call is how protocol 2 spells some.
+  void PushCall() {
+    PushObject(Kind::kCall);
+    const PickleNode& call = *stack_.back();
+    const std::vector<const PickleNode*>& args = call.args->items;
+    if (call.IsCallOfBuiltin("bytes") && args.empty()) {
+      stack_.back() = Make(Kind::kBytes);
+    } else if (call.IsCallOf("_codecs", "encode") && args.size() == 2 &&
+               args[0]->kind == Kind::kString && args[1]->text == "latin1") {
+      const auto [known, is_new] = encoded_.try_emplace(args[0], nullptr);
+      if (is_new) known->second = Encode(args[0]->text);
+      if (known->second != nullptr) stack_.back() = known->second;
+    }
+  }
+  PickleNode* Encode(std::string_view text) {
+    std::optional<std::string> bytes = ToLatin1(text);
+    if (!bytes) return nullptr;
+    PickleNode* node = Make(Kind::kBytes);
+    node->text =
+        pickle_.decoded.emplace_back(Input::FromString(*std::move(bytes)))
+            .bytes();
+    node->integer = std::ssize(pickle_.decoded);
+    return node;
   }
   // Python 2's old-style classes.
   void PushOldObject() {
@@ -196,6 +256,9 @@ class Machine {
         return PushInteger(Kind::kBool, 0);
       case Op::kNewTrue:
         return PushInteger(Kind::kBool, 1);
+      case Op::kInt:
+      case Op::kLong:
+        return PushDecimal();
       case Op::kBinInt1:
         return PushInteger(Kind::kInt, Unsigned(1));
       case Op::kBinInt2:
@@ -258,10 +321,9 @@ class Machine {
       case Op::kStackGlobal:
         return PushStackGlobal();
       case Op::kReduce:
-        return PushObject(Kind::kCall);
+        return PushCall();
       case Op::kNewObjEx:
-        Pop();  // The keyword arguments.
-        return PushObject(Kind::kNew);
+        return PushObjectWithKeywords();
       case Op::kNewObj:
         return PushObject(Kind::kNew);
       case Op::kObj:
@@ -291,6 +353,7 @@ class Machine {
   std::vector<PickleNode*> stack_;
   std::vector<size_t> marks_;
   absl::flat_hash_map<uint64_t, PickleNode*> memo_;
+  absl::flat_hash_map<const PickleNode*, PickleNode*> encoded_;
   std::string error_;
 };
 
@@ -303,6 +366,14 @@ const PickleNode* PickleNode::Find(std::string_view key) const {
     }
   }
   return nullptr;
+}
+
+absl::StatusOr<Input> Pickle::BytesOf(const PickleNode& node,
+                                      const Input& source) const {
+  if (node.text.empty()) return Input();
+  if (node.integer > 0) return decoded[node.integer - 1];
+  return source.Slice(node.text.data() - source.bytes().data(),
+                      node.text.size());
 }
 
 absl::StatusOr<std::unique_ptr<Pickle>> ParsePickle(std::string_view bytes,

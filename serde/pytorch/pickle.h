@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "strida/serde/input.h"
 
 namespace strida::internal {
 
@@ -21,10 +22,10 @@ struct PickleNode {
     kNone,
     kBool,        // `integer`
     kInt,         // `integer`
-    kBigInt,      // Past 64 bits.
+    kBigInt,      // Past 64 bits: `text`, in little-endian two's complement.
     kFloat,       // `integer` has the bits.
     kString,      // `text`
-    kBytes,       // `text`
+    kBytes,       // `text`; see Pickle::BytesOf.
     kTuple,       // `items`
     kList,        // `items`
     kSet,         // `items`
@@ -45,6 +46,9 @@ struct PickleNode {
   bool IsCallOf(std::string_view module, std::string_view name) const {
     return IsObject() && first->IsGlobal(module, name);
   }
+  bool IsCallOfBuiltin(std::string_view name) const {
+    return IsCallOf("builtins", name) || IsCallOf("__builtin__", name);
+  }
   // The value of a dictionary's string `key`, or null.
   const PickleNode* Find(std::string_view key) const;
 
@@ -63,9 +67,16 @@ struct PickleNode {
 
 // Refers to the bytes that it was read from.
 struct Pickle {
+  // The text of `node` as an input of its own. `source` holds the pickle.
+  absl::StatusOr<Input> BytesOf(const PickleNode& node,
+                                const Input& source) const;
+
   std::deque<PickleNode> nodes;
   const PickleNode* root = nullptr;
   size_t size = 0;  // The bytes used.
+  // Protocol 2 spells bytes as a call that encodes a string. These are the
+  // results, of which a node's `integer` counts from 1.
+  std::vector<Input> decoded;
 };
 
 // Reads the pickle at the start of `bytes`, of protocol 2 to 5. `max_values`
@@ -84,8 +95,10 @@ enum class PickleOp : uint8_t {
   kBinBytes = 'B',
   kShortBinBytes = 'C',
   kBinFloat = 'G',
+  kInt = 'I',
   kBinInt = 'J',
   kBinInt1 = 'K',
+  kLong = 'L',
   kBinInt2 = 'M',
   kNone = 'N',
   kBinPersId = 'Q',

@@ -1,11 +1,13 @@
 #include "strida/serde/pytorch/pytorch.h"
 
 #include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "strida/serde/pytorch/archive.h"
-#include "strida/serde/pytorch/flatten.h"
+#include "strida/serde/pytorch/listing.h"
 #include "strida/serde/pytorch/torch_sparse.h"
 #include "strida/serde/pytorch/torch_tensor.h"
 #include "strida/serde/pytorch/torch_writer.h"
@@ -33,6 +35,13 @@ class PyTorchReader final : public TensorReader {
                                           const Device& device) const override {
     return internal::LoadTorchSparse(tensors_[index], device);
   }
+  absl::StatusOr<std::vector<std::string>> LoadStrings(
+      size_t index) const override {
+    const TorchTensor& tensor = tensors_[index];
+    STRIDA_ASSIGN_OR_RETURN(const Input data,
+                            tensor.views[0].storage->Content());
+    return tensor.strings->LoadStrings(data);
+  }
 
  private:
   std::vector<TorchTensor> tensors_;
@@ -40,21 +49,13 @@ class PyTorchReader final : public TensorReader {
 
 absl::StatusOr<OpenedFile> Open(const Input& input,
                                 const ReadOptions& options) {
-  STRIDA_ASSIGN_OR_RETURN(const std::vector<internal::TorchObject> objects,
+  STRIDA_ASSIGN_OR_RETURN(const internal::TorchArchive archive,
                           internal::OpenTorchArchive(input, options));
-  FileContents contents;
-  std::vector<TorchTensor> tensors;
-  for (const internal::TorchObject& object : objects) {
-    contents.has_program |= object.is_script;
-    STRIDA_RETURN_IF_ERROR(
-        internal::FlattenTorchObject(object, tensors, contents.skipped));
-  }
-  contents.entries.reserve(tensors.size());
-  for (const TorchTensor& tensor : tensors) {
-    contents.entries.push_back(tensor.entry);
-  }
-  return OpenedFile{std::move(contents),
-                    std::make_unique<PyTorchReader>(std::move(tensors))};
+  STRIDA_ASSIGN_OR_RETURN(internal::TorchListing listing,
+                          internal::ListTorchArchive(archive));
+  return OpenedFile{
+      std::move(listing.contents),
+      std::make_unique<PyTorchReader>(std::move(listing.tensors))};
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace strida {
 
-// "pytorch": what torch.save writes, in the zip or the legacy form, and the
+// "pytorch": what torch.save writes, in any of its three forms, and the
 // weights of a TorchScript archive such as tch's .ot. No code in a file is ever
 // run. It writes a flat dictionary that torch.load(weights_only=True) opens.
 const Format& PyTorchFormat();

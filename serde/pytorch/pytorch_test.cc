@@ -10,10 +10,10 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/serde/pytorch/pickle.h"
+#include "strida/serde/pytorch/test_archives.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/serde/testing/errors.h"
 #include "strida/serde/testing/fixtures.h"
-#include "strida/serde/zip/zip_writer.h"
 #include "strida/tensor/memory.h"
 
 namespace strida::test {
@@ -22,53 +22,6 @@ namespace {
 using ::absl_testing::IsOkAndHolds;
 using ::testing::ElementsAre;
 using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
-
-// The pickle of the first `size` elements of an i16 storage.
-std::string TensorPickle(char size = 2) {
-  return "ctorch._utils\n_rebuild_tensor\n((\x8c\7storagectorch\nShortStorage\n"
-         "\x8c\1k\x8c\6\x63uda:1K\2tQK\0K"s +
-         size + "\x85K\1\x85tR";
-}
-
-absl::StatusOr<TensorFile> OpenPickle(std::string_view pickle,
-                                      std::string_view order = "little") {
-  std::string bytes;
-  Output output = Output::ToString(&bytes);
-  internal::ZipWriter zip(output);
-  ABSL_EXPECT_OK(zip.Add("x/data.pkl", {"\x80\4", pickle, "."}));
-  ABSL_EXPECT_OK(zip.Add("x/data/k", {"abcd"}));
-  ABSL_EXPECT_OK(zip.Add("x/byteorder", {order}));
-  ABSL_EXPECT_OK(zip.Finish());
-  ABSL_EXPECT_OK(output.Commit());
-  return OpenBytes(bytes);
-}
-
-std::string Repeat(std::string_view text, int count) {
-  std::string result;
-  for (int i = 0; i < count; ++i) result += text;
-  return result;
-}
-
-TEST(PyTorchTest, ListsWhatItSkips) {
-  for (const char* name : {"checkpoint.ckpt", "legacy.pth"}) {
-    EXPECT_THAT(
-        OpenTensorFile(FixturePath(name))->skipped(),
-        ElementsAre(
-            SkippedValue{"epoch", "int 12"}, SkippedValue{"loss", "float 0.25"},
-            SkippedValue{"state.0.moments.1", "None"},
-            SkippedValue{"batch.1", "int 1"},
-            SkippedValue{"args", "argparse.Namespace(...)"},
-            SkippedValue{"itself", "reference to a value that holds it"}));
-  }
-}
-
-TEST(PyTorchTest, OnlyListsCalls) {
-  EXPECT_THAT(OpenPickle("cbuiltins\nprint\n\x8c\2hi\x85R")->skipped(),
-              ElementsAre(SkippedValue{"", "builtins.print(...)"}));
-  EXPECT_THAT(
-      OpenPickle("cmine\nwrap\n" + TensorPickle() + "\x85R")->skipped(),
-      ElementsAre(SkippedValue{"", "mine.wrap(...), with the tensors in it"}));
-}
 
 TEST(PyTorchTest, CarriesAttributes) {
   const auto module = OpenBytes(
@@ -102,6 +55,65 @@ TEST(PyTorchTest, ListsTensorsThatItCannotLoad) {
   EXPECT_EQ(file->skipped()[0].name, "meta");
 }
 
+TEST(PyTorchTest, ReadsTheRestOfALegacyFileWithOddTypes) {
+  const auto file = OpenTensorFile(FixturePath("unusual.pth"));
+  ABSL_ASSERT_OK(file);
+  for (const char* name :
+       {"nibbles", "per_channel", "negated", "masked", "times"}) {
+    EXPECT_EQ(file->Find(name)->kind, EntryKind::kOpaque) << name;
+  }
+  EXPECT_THAT(file->Load("plain", CpuDevice())->ToVector<int64_t>(),
+              IsOkAndHolds(ElementsAre(0, 1)));
+  EXPECT_THAT(file->skipped(), testing::IsEmpty());
+  EXPECT_EQ(OpenPickle(absl::StrReplaceAll(TensorPickle(), {{"Short", "New"}}))
+                ->entries()
+                .at(0)
+                .TypeString(),
+            "NewStorage[2]");
+}
+
+TEST(PyTorchTest, ReadsATensorFromBeforeThereWereRebuildFunctions) {
+  EXPECT_THAT(Dump(OpenPickle("ctorch\nShortTensor\n)R(" + StoragePickle() +
+                              "K\1K\1\x85K\1\x85tb")),
+              IsOkAndHolds(ElementsAre("\ti16[1]\t6364")));
+}
+
+TEST(PyTorchTest, RefusesATarArchiveOfOtherFiles) {
+  EXPECT_THAT(OpenBytes(absl::StrReplaceAll(FixtureBytes("tar.pth"),
+                                            {{"tensors", "weights"}})),
+              FailsWith("has no member 'tensors'"));
+}
+
+TEST(PyTorchTest, ChecksTheCrcOfAllThatItReads) {
+  const std::string good =
+      Zip({{"x/data.pkl", TensorPickle(2) + TensorPickle(1) + "\x86."},
+           {"x/data/k", "abcd"}});
+  ABSL_EXPECT_OK(Dump(OpenBytes(good)));
+  // A whole storage and a part, each as the first read and as a later one.
+  const std::string bad = absl::StrReplaceAll(good, {{"abcd", "abcx"}});
+  const auto file = OpenBytes(bad);
+  for (const char* name : {"0", "1"}) {
+    EXPECT_THAT(OpenBytes(bad)->Load(name, CpuDevice()), FailsWith("its CRC"));
+    EXPECT_THAT(OpenBytes(bad)->Map(name, CpuDevice()), FailsWith("its CRC"));
+    EXPECT_THAT(file->Load(name, CpuDevice()), FailsWith("its CRC"));
+    EXPECT_THAT(file->Map(name, CpuDevice()), FailsWith("its CRC"));
+  }
+  EXPECT_THAT(OpenBytes(absl::StrReplaceAll(good, {{"uda:1", "uda:2"}})),
+              FailsWith("the pickle: the data is damaged"));
+}
+
+// Reading the storage for each view would take minutes, past the test's limit.
+TEST(PyTorchTest, ReadsAStorageOnceForAllItsViews) {
+  const std::string pickle =
+      "(" + TensorPickle() + "q\1" + Repeat("h\1", 6000) + "t.";
+  for (const bool deflate : {false, true}) {
+    const auto file = OpenBytes(
+        Zip({{"x/data.pkl", pickle}, {"x/data/k", std::string(32 << 20, 'a')}},
+            deflate));
+    EXPECT_THAT(Dump(file), IsOkAndHolds(testing::SizeIs(6001)));
+  }
+}
+
 TEST(PyTorchTest, RefusesBadPickles) {
   const std::string tensor = TensorPickle();
   const std::string cases[][2] = {
@@ -110,7 +122,8 @@ TEST(PyTorchTest, RefusesBadPickles) {
       {"h\7", "refers to a value that is not there"},
       {"N(\x85", "uses a value that is not there"},
       {"NNa", "cannot take them"},
-      {"I1\n", "unsupported opcode 0x49"},
+      {"F1\n", "unsupported opcode 0x46"},
+      {"Ix\n", "malformed integer"},
       {"X\xff\xff\xff\x7f", "is truncated"},
       {tensor + Repeat("\x85", 200), "nested more than 128 deep"},
       // Each level holds the one before twice.

@@ -145,7 +145,7 @@ absl::Status CheckCoordinatesFit(const TorchTensor& tensor) {
   int64_t stored = 0;
   int64_t count = tensor.entry.num_stored * tensor.entry.shape.rank();
   for (const TorchView& view : tensor.views) {
-    stored += static_cast<int64_t>(view.storage.size);
+    stored += static_cast<int64_t>(view.storage->member().size);
     count = std::max(count, view.shape().num_elements());
   }
   return CheckExpansion(stored, std::min(count, INT64_MAX / 8) * 8);

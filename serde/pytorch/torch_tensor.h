@@ -4,52 +4,45 @@
 // The tensors in a pickle, told by the functions that PyTorch would call to
 // rebuild them.
 
-#include <cstdint>
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "strida/serde/contents.h"
-#include "strida/serde/pytorch/archive.h"
+#include "strida/serde/numpy/npy_array.h"
 #include "strida/serde/pytorch/pickle.h"
-#include "strida/serde/zip/zip_reader.h"
-#include "strida/tensor/backend/device.h"
-#include "strida/tensor/core/dtype.h"
-#include "strida/tensor/core/layout.h"
-#include "strida/tensor/tensor.h"
+#include "strida/serde/pytorch/torch_call.h"
+#include "strida/serde/pytorch/torch_object.h"
+#include "strida/serde/pytorch/torch_view.h"
+#include "strida/tensor/core/shape.h"
 
 namespace strida::internal {
 
-// A strided window that lies within its storage.
-struct TorchView {
-  absl::StatusOr<Tensor<>> Load(const Device& device) const;
-  absl::StatusOr<TensorView<>> Map(const Device& device) const;
-  // The layout's, but with packed elements counted singly.
-  Shape shape() const;
-
-  ZipMember storage;
-  DType dtype = DType::kU8;
-  Layout layout;
-  bool is_big_endian = false;
-  // PyTorch applies these lazily, and saves the elements without them.
-  bool is_conjugated = false;
-  bool is_negated = false;
-};
-
 struct TorchTensor {
+  friend bool operator==(const TorchTensor&, const TorchTensor&) = default;
+
   Entry entry;  // Without a name.
   // A dense tensor's one view; or a sparse one's indices, and then its values.
+  // For other kinds they only say which storages it has.
   std::vector<TorchView> views;
   // For the compressed sparse layouts.
   bool compresses_columns = false;
   bool has_blocks = false;
+  // For NumPy's strings, which are in the one storage.
+  std::shared_ptr<const NpyArray> strings;
 };
 
-// Whether `node` stands for a tensor that has data.
-bool IsTorchTensor(const PickleNode& node);
-// The Python attributes that were set on such a tensor, or null.
-const PickleNode* TorchTensorAttributes(const PickleNode& node);
-absl::StatusOr<TorchTensor> ParseTorchTensor(const PickleNode& node,
+// Whether `call` stands for a tensor or an array that has data.
+bool IsTorchTensor(const TorchCall& call, const TorchObject& object);
+absl::StatusOr<TorchTensor> ParseTorchTensor(const TorchCall& call,
                                              const TorchObject& object);
+
+// One that is listed but cannot be loaded.
+TorchTensor OpaqueTensor(std::string_view type, const Shape& shape,
+                         std::string_view advice = "");
+// Reads a tuple of sizes, which errors call `what`.
+absl::StatusOr<Dims> ParseDims(const PickleNode& tuple, std::string_view what);
 
 }  // namespace strida::internal
 

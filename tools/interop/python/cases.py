@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import checkpoints
 import numpy as np
 import safetensors.torch
 import torch
@@ -252,5 +253,10 @@ def pytorch_cases(folder: Path) -> Iterator[Case]:
 def write_all(folder: Path) -> Iterator[Case]:
     """Writes every case into `folder`, with the same values each time."""
     torch.manual_seed(0)
-    for cases in (numpy_cases, safetensors_cases, pytorch_cases):
+    for cases in (
+        numpy_cases,
+        safetensors_cases,
+        pytorch_cases,
+        checkpoints.small_cases,
+    ):
         yield from cases(folder)

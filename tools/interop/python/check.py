@@ -2,9 +2,9 @@
 
 Usage: check.py STRIDA
 
-Each file of cases.py is converted to every format. The format's own library
-must then find the same bits, unless the format cannot hold one of the tensors,
-in which case strida must refuse and write nothing.
+Each file of cases.py and checkpoints.py is converted to every format. The format's
+own library must then find the same bits, unless the format cannot hold one of the
+tensors, in which case strida must refuse and write nothing.
 """
 
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import cases
+import checkpoints
 import numpy as np
 import safetensors.torch
 import torch
@@ -100,7 +101,10 @@ def fault(strida: str, case: cases.Case, name: str) -> str | None:
 def main() -> int:
     """Prints each fault, and a count."""
     with tempfile.TemporaryDirectory() as scratch:
-        files = list(cases.write_all(Path(scratch)))
+        files = [
+            *cases.write_all(Path(scratch)),
+            *checkpoints.large_cases(Path(scratch)),
+        ]
         found = [
             f"{case[0].name} -> {name}: {message}"
             for case in files

@@ -29,6 +29,18 @@ def write_unusual() -> None:
         "huge": torch.ones(1).expand(2**40),
     }
     torch.save(unusual, FOLDER / "unusual.pt")
+    ones = torch.ones(2)
+    legacy = {
+        "nibbles": torch.quantize_per_tensor(ones, 0.5, 0, torch.quint4x2),
+        "per_channel": torch.quantize_per_channel(
+            ones, ones, ones.long(), 0, torch.qint8
+        ),
+        "negated": torch._neg_view(torch.arange(2)),  # noqa: SLF001
+        "masked": np.ma.masked_array([1, 2], [True, False]),
+        "times": np.zeros(1, "M8[ns]"),
+        "plain": torch.arange(2),
+    }
+    torch.save(legacy, FOLDER / "unusual.pth", _use_new_zipfile_serialization=False)
 
 
 def main() -> None:
