@@ -109,6 +109,7 @@ TEST(TorchContentsTest, TellsDifferentValuesApart) {
 TEST(TorchContentsTest, KnowsEqualValuesHoweverTheyAreSpelled) {
   const std::string cases[][2] = {
       {"K\1", "I1\n"},
+      {"ca\nb\n)\x81", "(\x8c\6moduleca\nb\nNNtQ)\x81"},
       {"C\1\xe9", "c_codecs\nencode\n\x8c\2\xc3\xa9\x8c\6latin1\x86R"},
       {"\x8f(K\1K\2\x90", "c__builtin__\nset\n](K\2K\1e\x85R"},
       {"}K\1NsK\2Ns", "}K\2NsK\1Ns"},

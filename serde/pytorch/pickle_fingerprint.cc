@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "strida/serde/encoding/digest.h"
+#include "strida/serde/pytorch/torch_call.h"
 
 namespace strida::internal {
 namespace {
@@ -59,16 +60,11 @@ bool PickleFingerprinter::Append(const PickleNode* node, std::string& out) {
     out += '-';
     return true;
   }
+  node = &WithoutSource(*node);
   budget_ -= kCostOfValue + std::ssize(node->text);
   if (budget_ < 0 || path_.size() == kMaxDepth) return false;
-  // A storage's key says nothing of its bytes. Older files also keep the source
-  // of a module's class under such an id.
-  if (node->kind == Kind::kPersistent) {
-    const std::vector<const PickleNode*>& id = node->first->items;
-    if (id.size() < 3 || id[0]->text == "storage") return false;
-    const PickleNode* type = id[id[0]->text == "module" ? 1 : 0];
-    return type->kind == Kind::kGlobal && Append(type, out);
-  }
+  // A storage's key says nothing of its bytes.
+  if (node->kind == Kind::kPersistent) return false;
   const Kind kind = SetItems(*node) != nullptr ? Kind::kSet : node->kind;
   out += static_cast<char>('A' + static_cast<int>(kind));
   if (kind == Kind::kBool || kind == Kind::kInt || kind == Kind::kFloat) {

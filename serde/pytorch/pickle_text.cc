@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "strida/serde/little_endian.h"
 #include "strida/serde/pytorch/numpy_pickle.h"
+#include "strida/serde/pytorch/torch_call.h"
 #include "strida/serde/text.h"
 #include "strida/tensor/core/narrow_float.h"
 
@@ -161,7 +162,8 @@ std::string DescribeValue(const PickleNode& node) {
     case Kind::kNew:
       break;
   }
-  return scalar ? "NumPy scalar" + value : GlobalName(*node.first) + "(...)";
+  return scalar ? "NumPy scalar" + value
+                : GlobalName(WithoutSource(*node.first)) + "(...)";
 }
 
 std::optional<std::string> SpellKey(const PickleNode& key) {

@@ -102,6 +102,11 @@ Seeds BurnSeeds() {
   const TensorFile saved =
       TensorFile::Open(InMemory(read("saved.bpk"), ""), AnyFormat()).value();
   const auto count = static_cast<char>(saved.entries().size());
+  // In half precision: floats, integers, and values that could be either.
+  seeds.emplace_back(
+      R"({"metadata":{"float":"f16","int":"i16","format":"","version":"0.13.2",)"
+      R"("settings":""},"item":[{"value":[48128],"shape":[1]},)"
+      R"({"value":[-1],"shape":[1]},{"value":[300],"shape":[1]},[1,0.5],"a"]})");
   seeds.insert(seeds.end(), {LoosenHeader(read("saved.bpk"), kBurnpackSize),
                              std::string{kBinMark, count} + read("saved.bin"),
                              std::string{kBinMark, 1} + read("0.13.bin")});
@@ -115,8 +120,10 @@ Verdict CheckBurn(std::string_view input) {
     return CheckFile(
         OpenBurnBin(InMemory(input.substr(2), "x.bin"), names, AnyFormat()));
   }
+  ReadOptions options = AnyFormat();
+  if (input.size() % 2 == 0) options.element = DType::kI16;
   return CheckBytes(FrameHeader(input, kBurnpackSize),
-                    input.starts_with('{') ? "x.json" : "x.mpk");
+                    input.starts_with('{') ? "x.json" : "x.mpk", options);
 }
 
 }  // namespace

@@ -41,11 +41,12 @@ std::string FrameHeader(std::string_view loose, SizeField field) {
 }
 
 std::string LoosenZip(std::string_view archive) {
-  const std::vector<internal::ZipMember> members =
+  std::vector<internal::ZipMember> members =
       internal::ListZip(Input::FromString(std::string(archive)), INT64_MAX)
           .value();
   std::string loose;
-  for (const internal::ZipMember& member : members) {
+  for (internal::ZipMember& member : members) {
+    member.crc.reset();  // A checkpoint may have none.
     absl::StrAppend(&loose, kMemberMark, member.name, "\n",
                     internal::ZipContent(member).value().bytes());
   }
