@@ -38,12 +38,22 @@ constexpr int64_t PowerOfX(size_t n) {
 constexpr int64_t kLow = PowerOfX((8 * kBlock) + 32);
 constexpr int64_t kHigh = PowerOfX((8 * kBlock) - 32);
 
+// A mapped file is not in the cache, and the processor does not look past a
+// page by itself.
+void Prefetch(std::string_view bytes) {
+  constexpr size_t kAhead = 2048;
+  if (bytes.size() < kAhead + kBlock) return;
+  __builtin_prefetch(&bytes[kAhead]);
+  __builtin_prefetch(&bytes[kAhead + (kBlock / 2)]);
+}
+
 // Each of these folds `block` and then `bytes`, whole blocks, into `block`.
 [[gnu::target("pclmul")]] void Fold128(char* block, std::string_view bytes) {
   const __m128i factors = _mm_set_epi64x(kHigh, kLow);
   __m128i sums[kBlock / sizeof(__m128i)];
   std::memcpy(sums, block, kBlock);
   for (; !bytes.empty(); bytes.remove_prefix(kBlock)) {
+    Prefetch(bytes);
     const auto* next = reinterpret_cast<const __m128i*>(bytes.data());
 #pragma GCC unroll 8
     for (__m128i& sum : sums) {
@@ -60,6 +70,7 @@ constexpr int64_t kHigh = PowerOfX((8 * kBlock) - 32);
   __m256i sums[kBlock / sizeof(__m256i)];
   std::memcpy(sums, block, kBlock);
   for (; !bytes.empty(); bytes.remove_prefix(kBlock)) {
+    Prefetch(bytes);
     const auto* next = reinterpret_cast<const __m256i*>(bytes.data());
 #pragma GCC unroll 4
     for (__m256i& sum : sums) {
