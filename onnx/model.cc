@@ -1,5 +1,6 @@
 #include "strida/onnx/model.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -118,7 +119,8 @@ absl::StatusOr<Signature> Model::signature() const {
 std::map<std::string, int64_t> Model::opsets() const {
   std::map<std::string, int64_t> versions;
   for (const OperatorSetIdProto& opset : proto().opset_import()) {
-    versions[std::string(Domain(opset.domain()))] = opset.version();
+    int64_t& version = versions[std::string(Domain(opset.domain()))];
+    version = std::max(version, opset.version());
   }
   return versions;
 }
