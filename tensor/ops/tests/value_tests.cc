@@ -88,6 +88,14 @@ TEST_P(OpsTest, NarrowFloatsRoundEachResultButAccumulateWide) {
               TensorEq<uint64_t>({1275000}, {}));
 }
 
+TEST_P(OpsTest, AProductOfWidenedOperandsIsNotRounded) {
+  const Expr x = AsType(Full({2, 2}, 2049, kF32, device_), kF16);
+  const Expr wide = AsType(x, kF32);
+  const auto expected = TensorEq(Full({2, 2}, 2 * 2048 * 2048, kF32, device_));
+  EXPECT_THAT(MatMul(wide, wide), expected);
+  EXPECT_THAT(MatMul(wide, AsType(x, kBF16)), expected);
+}
+
 TEST_P(OpsTest, StorageOnlyDTypesMove) {
   for (const DType dtype : {kF8E4M3FN, kF4E2M1, kI4, kC32}) {
     SCOPED_TRACE(dtype);
