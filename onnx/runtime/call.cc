@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
@@ -30,6 +31,10 @@ namespace {
 constexpr int64_t kMaxSteps = int64_t{1} << 20;
 
 }  // namespace
+
+Expr Widen(const Expr& x) {
+  return IsNarrowFloat(x.dtype()) ? AsType(x, DType::kF32) : x;
+}
 
 const Device& Call::host() const { return interpreter_.host(); }
 
@@ -56,6 +61,24 @@ Expr Call::ExprOf(const Datum& datum) {
   }
   status_.Update(expr.status());
   return expr;
+}
+
+Expr Call::operator[](int input) {
+  const Expr x = ExprOf(DatumAt(input));
+  return widens_inputs_ ? Widen(x) : x;
+}
+
+Outputs Call::RoundOnce(Outputs (*lower)(Call&)) {
+  const DType dtype = (*this)[0].dtype();
+  widens_inputs_ = true;
+  Outputs outputs = lower(*this);
+  for (Outputs::Item& item : outputs.items) {
+    Expr* output = std::get_if<Expr>(&item);
+    if (output != nullptr && output->ok() && IsFloat(output->dtype())) {
+      *output = AsType(*output, dtype);
+    }
+  }
+  return outputs;
 }
 
 std::optional<Expr> Call::Optional(int input) {
@@ -182,9 +205,12 @@ absl::Status Call::Settle() {
 
 absl::StatusOr<uint64_t> Call::Seed() {
   if (const Attribute* seed = Find("seed")) {
-    return std::holds_alternative<double>(*seed)
-               ? std::bit_cast<uint64_t>(Float("seed", 0))
-               : static_cast<uint64_t>(Int("seed"));
+    // Odd and large, so that the draws of nearby seeds do not meet.
+    constexpr uint64_t kStep = 0x9E3779B97F4A7C15;
+    const uint64_t first = std::holds_alternative<double>(*seed)
+                               ? std::bit_cast<uint64_t>(Float("seed", 0))
+                               : static_cast<uint64_t>(Int("seed"));
+    return first + kStep * interpreter_.DrawsBefore(node_);
   }
   STRIDA_RETURN_IF_ERROR(interpreter_.RequireData());
   return absl::BitGen()();

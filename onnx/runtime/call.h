@@ -74,11 +74,14 @@ class Call {
     return output < num_outputs() && node_.outputs[output] != kNoSlot;
   }
 
-  Expr operator[](int input) { return ExprOf(DatumAt(input)); }
+  Expr operator[](int input);
   std::optional<Expr> Optional(int input);
   std::vector<Expr> AllInputs();
   const Datum& DatumAt(int input) const;
   Expr ExprOf(const Datum& datum);
+  // What `lower` gives when it sees f16 and bf16 inputs as f32, with each float
+  // output then rounded to the dtype of the first input.
+  Outputs RoundOnce(Outputs (*lower)(Call&));
 
   // The elements of an input that steers the operator, such as a shape; none if
   // it is left out. Unless it is a constant, the run cannot be planned as one.
@@ -94,11 +97,17 @@ class Call {
   // ---- Attributes ----
 
   bool Has(std::string_view name) const { return Find(name) != nullptr; }
+  // An empty string or list is as missing, which is what exporters mean by it.
   template <typename T>
   T Get(std::string_view name, T missing = {}) {
     const Attribute* attribute = Find(name);
     if (attribute == nullptr) return missing;
-    if (const T* value = std::get_if<T>(attribute)) return *value;
+    if (const T* value = std::get_if<T>(attribute)) {
+      if constexpr (requires { value->empty(); }) {
+        if (value->empty()) return missing;
+      }
+      return *value;
+    }
     Fail("attribute '", name, "' has the wrong type");
     return missing;
   }
@@ -142,7 +151,8 @@ class Call {
 
   // Computes the inputs now, which an operator must before it evaluates any.
   absl::Status Settle();
-  // The seed attribute, or else one that is new in each run.
+  // A seed that is new each time the node is reached. With a seed attribute,
+  // every run goes through the same ones.
   absl::StatusOr<uint64_t> Seed();
   // A constant of `values`, made on the host.
   template <typename T>
@@ -181,8 +191,18 @@ class Call {
   const Node& node_;
   const absl::Span<const Datum> frame_;
   const bool on_host_;
+  bool widens_inputs_ = false;
   absl::Status status_;
 };
+
+// f16 and bf16 as f32, in which a formula of several steps then computes.
+Expr Widen(const Expr& x);
+
+// The row's function for an operator of several steps: see Call::RoundOnce.
+template <Outputs (*kLower)(Call&)>
+Outputs RoundedOnce(Call& call) {
+  return call.RoundOnce(kLower);
+}
 
 inline constexpr int kAnyCount = INT32_MAX;
 

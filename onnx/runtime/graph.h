@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -36,6 +37,8 @@ struct Node {
   std::vector<int> outputs;
   std::vector<std::pair<std::string, Attribute>> attributes;
   bool has_subgraph = false;
+  // Of a node with a seed. The calls of a function share its nodes' streams.
+  std::optional<int> random_stream;
   std::vector<int> last_uses;  // The slots that no later node needs.
 };
 

@@ -28,18 +28,38 @@ Type WithoutOptional(const Type& type) {
   return optional != nullptr ? optional->elem_type : type;
 }
 
+// The type of the tensor, or of the sequence's tensors.
+Type Innermost(const Type& declared) {
+  const Type type = WithoutOptional(declared);
+  const auto* sequence = type.As<SequenceType>();
+  return sequence != nullptr ? sequence->elem_type : type;
+}
+
 bool IsSupported(const Type& declared) {
-  Type type = WithoutOptional(declared);
-  if (const auto* sequence = type.As<SequenceType>()) {
-    type = Type(sequence->elem_type);
-  }
+  const Type type = Innermost(declared);
   const auto* tensor = type.As<TensorType>();
   return tensor != nullptr ? tensor->elem_type.dtype().has_value()
                            : type == Type();
 }
 
+// `type` with each size unknown that `declared` only names. Exporters give one
+// name, such as "?" or "sequence", to axes that have nothing in common.
+Type WithoutNamedSizes(const Type& type, const Type& declared) {
+  const auto* wanted = declared.As<TensorType>();
+  TensorType given = *type.As<TensorType>();
+  if (wanted == nullptr || wanted->elem_type != given.elem_type ||
+      !wanted->shape || !given.shape ||
+      wanted->shape->size() != given.shape->size()) {
+    return type;
+  }
+  for (size_t axis = 0; axis < given.shape->size(); ++axis) {
+    if ((*wanted->shape)[axis].name() != nullptr) (*given.shape)[axis] = {};
+  }
+  return given;
+}
+
 absl::Status CheckValue(const ValueInfo& input, const Value& value,
-                        const Device& device, TypeChecker& checker) {
+                        const Device& device) {
   if (!value.sequence() && !value.tensor().has_value()) {
     if (input.has_default || input.type.As<OptionalType>() != nullptr) {
       return absl::OkStatus();
@@ -57,13 +77,11 @@ absl::Status CheckValue(const ValueInfo& input, const Value& value,
       return Invalid("input ", Quoted(input.name), " is on ", tensor.device(),
                      " but the session on ", device, ": move it with To()");
     }
-    STRIDA_ASSIGN_OR_RETURN(const Type type, TypeOf(tensor));
-    // The tensors of a sequence may differ in a dimension that has a name.
-    TypeChecker own;
-    STRIDA_RETURN_IF_ERROR(
-        value.sequence()
-            ? own.Check(input.name, input.type, Type(SequenceType{type}))
-            : checker.Check(input.name, input.type, type));
+    STRIDA_ASSIGN_OR_RETURN(Type type, TypeOf(tensor));
+    type = WithoutNamedSizes(type, Innermost(input.type));
+    STRIDA_RETURN_IF_ERROR(TypeChecker().Check(
+        input.name, input.type,
+        value.sequence() ? Type(SequenceType{type}) : type));
   }
   return absl::OkStatus();
 }
@@ -104,10 +122,8 @@ absl::StatusOr<std::vector<Value>> OrderInputs(const Signature& signature,
                      names.empty() ? " none" : names);
     }
   }
-  TypeChecker checker;
   for (size_t i = 0; i < ordered.size(); ++i) {
-    STRIDA_RETURN_IF_ERROR(
-        CheckValue(signature.inputs[i], ordered[i], device, checker));
+    STRIDA_RETURN_IF_ERROR(CheckValue(signature.inputs[i], ordered[i], device));
   }
   return ordered;
 }

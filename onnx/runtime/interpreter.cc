@@ -94,6 +94,7 @@ absl::StatusOr<std::vector<Datum>> Interpreter::Run(
     if (const absl::Status status = RunNode(node, frame); !status.ok()) {
       return Annotate(absl::StrCat("node ", node.label), status);
     }
+    if (node.random_stream) ++draws_[*node.random_stream];
     for (const int slot : node.last_uses) frame[slot] = {};
   }
   std::vector<Datum> outputs;
@@ -193,6 +194,12 @@ absl::Status Interpreter::RequireData() {
   if (mode_ != Mode::kTrace) return absl::OkStatus();
   needs_data_ = true;
   return absl::FailedPreconditionError("the result depends on the data");
+}
+
+uint64_t Interpreter::DrawsBefore(const Node& node) const {
+  if (!node.random_stream) return 0;
+  const auto found = draws_.find(*node.random_stream);
+  return found != draws_.end() ? found->second : 0;
 }
 
 absl::Status Interpreter::Flush() {

@@ -71,6 +71,8 @@ class Interpreter {
   // For Call.
   absl::Status CheckDeadline() const;
   absl::Status RequireData();
+  // How often the node's random stream has been drawn from in this run.
+  uint64_t DrawsBefore(const Node& node) const;
   absl::Status Flush();
   absl::StatusOr<TensorView<>> ToHost(Cell& cell);
   absl::StatusOr<Datum> Keep(const Expr& expr, const Node& node, bool on_host);
@@ -96,6 +98,7 @@ class Interpreter {
   std::vector<Expr> marks_;
   std::vector<const std::string*> labels_;
   absl::flat_hash_map<std::string, size_t> profile_rows_;
+  absl::flat_hash_map<int, uint64_t> draws_;  // By random stream.
 };
 
 }  // namespace strida::onnx::internal

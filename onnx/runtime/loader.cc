@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -47,11 +48,14 @@ std::string_view DomainOf(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
+// The highest that is imported.
 int64_t DefaultOpset(const OpsetProtos& imports, int64_t missing) {
+  std::optional<int64_t> highest;
   for (const OperatorSetIdProto& opset : imports) {
-    if (DomainOf(opset.domain()).empty()) return opset.version();
+    if (!DomainOf(opset.domain()).empty()) continue;
+    highest = std::max(highest.value_or(opset.version()), opset.version());
   }
-  return missing;
+  return highest.value_or(missing);
 }
 
 absl::Status CheckAgainst(const Operator& op, const Node& node) {
@@ -71,6 +75,9 @@ absl::Status CheckAgainst(const Operator& op, const Node& node) {
       return Invalid("attribute '", name, "' is missing");
     }
   }
+  // ONNX leaves these names to tools, for notes of their own.
+  std::erase_if(unknown,
+                [](std::string_view name) { return name.starts_with("__"); });
   if (unknown.empty()) return absl::OkStatus();
   return Invalid("it has no attribute ", Quoted(*unknown.begin()));
 }
@@ -133,16 +140,14 @@ class Loader {
     return datum;
   }
 
+  // A name that is taken is an input's, which gets a default, or an earlier
+  // initializer's, which is replaced.
   template <typename Proto>
   absl::Status AddInitializer(std::string_view name, const Proto& proto,
-                              const GraphProto& graph, Scope& scope,
-                              const Context& context) {
+                              Scope& scope, const Context& context) {
     STRIDA_ASSIGN_OR_RETURN(Datum datum, LoadOnce(proto, context));
     absl::StatusOr<int> slot = scope.Define(name);
-    if (!slot.ok()) {
-      const absl::StatusOr<int> input = scope.Find(name);
-      if (input.ok() && *input < graph.input_size()) slot = input;
-    }
+    if (!slot.ok()) slot = scope.Find(name);
     STRIDA_RETURN_IF_ERROR(slot.status());
     scope.graph().slots[*slot] = std::move(datum);
     return absl::OkStatus();
@@ -158,11 +163,11 @@ class Loader {
     }
     for (const TensorProto& weight : proto.initializer()) {
       STRIDA_RETURN_IF_ERROR(
-          AddInitializer(weight.name(), weight, proto, scope, context));
+          AddInitializer(weight.name(), weight, scope, context));
     }
     for (const SparseTensorProto& weight : proto.sparse_initializer()) {
-      STRIDA_RETURN_IF_ERROR(AddInitializer(weight.values().name(), weight,
-                                            proto, scope, context));
+      STRIDA_RETURN_IF_ERROR(
+          AddInitializer(weight.values().name(), weight, scope, context));
     }
     STRIDA_RETURN_IF_ERROR(AddNodes(proto.node(), scope, context));
     for (const ValueInfoProto& output : proto.output()) {
@@ -297,8 +302,10 @@ class Loader {
     const bool is_constant = std::all_of(
         node.inputs.begin(), node.inputs.end(),
         [&](int slot) { return slot == kNoSlot || scope.IsConstant(slot); });
-    if (!is_constant || node.has_subgraph || !unsupported_.empty())
+    if (!is_constant || node.has_subgraph || node.random_stream ||
+        !unsupported_.empty()) {
       return false;
+    }
     std::vector<Datum>& slots = scope.graph().slots;
     Interpreter interpreter(device_, Interpreter::Mode::kTrace, {}, {});
     const auto is_tensor = [&](int slot) {
@@ -324,6 +331,14 @@ class Loader {
     }
     STRIDA_RETURN_IF_ERROR(AddAttributes(proto, node, scope, context));
     STRIDA_RETURN_IF_ERROR(FindOperatorFor(proto, node, context));
+    const auto is_seed = [](const auto& entry) {
+      return entry.first == "seed";
+    };
+    if (std::ranges::any_of(node.attributes, is_seed)) {
+      const auto next = static_cast<int>(random_streams_.size());
+      node.random_stream =
+          random_streams_.try_emplace(&proto, next).first->second;
+    }
     for (const std::string& name : proto.output()) {
       STRIDA_ASSIGN_OR_RETURN(node.outputs.emplace_back(),
                               name.empty() ? kNoSlot : scope.Define(name));
@@ -360,6 +375,7 @@ class Loader {
       const FunctionProto*>
       functions_;
   absl::flat_hash_map<const void*, Datum> function_tensors_;
+  absl::flat_hash_map<const NodeProto*, int> random_streams_;
   std::set<std::string> unsupported_;
   int64_t num_nodes_ = 0;
 };

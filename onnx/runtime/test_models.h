@@ -3,6 +3,7 @@
 
 // Small models for tests.
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,22 +32,50 @@ inline std::string Subgraph(std::string_view name, std::string_view graph) {
                       "} } ");
 }
 
+inline std::string Int(std::string_view name, int64_t value) {
+  return absl::StrCat("attribute { name: '", name, "' type: INT i: ", value,
+                      "} ");
+}
+
+inline std::string Float(std::string_view name, double value) {
+  return absl::StrCat("attribute { name: '", name, "' type: FLOAT f: ", value,
+                      "} ");
+}
+
+inline std::string Ints(std::string_view name, std::string_view list) {
+  return absl::StrCat("attribute { name: '", name, "' type: INTS ints: [", list,
+                      "] } ");
+}
+
+inline std::string Text(std::string_view name, std::string_view value) {
+  return absl::StrCat("attribute { name: '", name, "' type: STRING s: '", value,
+                      "' } ");
+}
+
+// A ModelProto in the text format, less its ir_version.
+inline absl::StatusOr<Session> LoadText(std::string_view text,
+                                        const Device& device = CpuDevice(),
+                                        const SessionOptions& options = {}) {
+  ModelProto proto;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
+      absl::StrCat("ir_version: 10 ", text), &proto));
+  STRIDA_ASSIGN_OR_RETURN(const Model model,
+                          Model::FromProto(std::move(proto)));
+  return Session::Load(model, device, options);
+}
+
 // A model with input 'x', f32[n], and output 'y'.
 inline absl::StatusOr<Session> Load(std::string_view graph,
                                     std::string_view more = "",
                                     const Device& device = CpuDevice(),
                                     const SessionOptions& options = {}) {
-  ModelProto proto;
-  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
+  return LoadText(
       absl::StrCat(
-          "ir_version: 10 opset_import { version: 21 } ", more,
+          "opset_import { version: 21 } ", more,
           " graph { input { name: 'x' type { tensor_type { elem_type: 1"
           " shape { dim { dim_param: 'n' } } } } } output { name: 'y' } ",
           graph, "}"),
-      &proto));
-  STRIDA_ASSIGN_OR_RETURN(const Model model,
-                          Model::FromProto(std::move(proto)));
-  return Session::Load(model, device, options);
+      device, options);
 }
 
 inline Expr RunOn(const absl::StatusOr<Session>& session, const TensorView<>& x,

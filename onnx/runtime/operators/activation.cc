@@ -94,7 +94,7 @@ Outputs Dropout(Call& call) {
   STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
   const Expr kept =
       RandomUniform(x.shape(), DType::kF32, call.device(), seed) >= ratio;
-  return {Where(kept, x / (1 - ratio), 0), kept};
+  return {AsType(Where(kept, Widen(x) / (1 - ratio), 0), x.dtype()), kept};
 }
 
 constexpr Operator kOperators[] = {

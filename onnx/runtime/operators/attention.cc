@@ -35,8 +35,7 @@ Expr ShareHeads(Call& call, const Expr& x, const Expr& query) {
 }
 
 // What is added to the scores: the mask, causality, and the keys' lengths.
-std::optional<Expr> Bias(Call& call, const Expr& query, int64_t keys,
-                         int64_t past) {
+std::optional<Expr> Bias(Call& call, const Expr& query, int64_t keys) {
   std::optional<Expr> bias;
   const auto keep = [&](const Expr& visible) {
     bias =
@@ -46,7 +45,13 @@ std::optional<Expr> Bias(Call& call, const Expr& query, int64_t keys,
   if (call.Has(3)) {
     const bool is_bool = call[3].dtype() == DType::kBool;
     std::vector<PadWidth> widths(std::max(call[3].rank(), 1));
-    widths.back().after = keys - call.Dim(call[3], -1);
+    const int64_t length = call.Dim(call[3], -1);
+    if (length > keys && length > 1) {
+      call.Fail("a mask of shape ", call[3].shape(), " does not suit ", keys,
+                " keys");
+    }
+    // From opset 24 a short mask hides the other keys, where it once broadcast.
+    if (call.opset() >= 24 || length != 1) widths.back().after = keys - length;
     if (is_bool) {
       keep(Pad(call[3], widths));
     } else {
@@ -55,25 +60,36 @@ std::optional<Expr> Bias(Call& call, const Expr& query, int64_t keys,
   }
   const Expr key = Arange(keys, DType::kI64, call.device());
   if (call.Flag("is_causal")) {
-    const Expr row = Arange(call.Dim(query, 2), DType::kI64, call.device());
-    keep(key <= ExpandDims(row, 1) + past);
+    const int64_t queries = call.Dim(query, 2);
+    // The keys before the first query's: with a cache of fixed size, the
+    // queries are those of the last valid keys.
+    Expr past = 0;
+    if (call.Has(6)) past = WithTrailingOnes(call[6], 4) - queries;
+    if (call.Has(4)) past = call.Dim(call[4], 2);
+    keep(key <=
+         ExpandDims(Arange(queries, DType::kI64, call.device()), 1) + past);
   }
   if (call.Has(6)) keep(key < WithTrailingOnes(call[6], 4));
   return bias;
 }
 
 Outputs Attend(Call& call) {
-  const Expr query = SplitHeads(call, call[0], call.Int("q_num_heads"));
+  const DType dtype = call[0].dtype();
+  Expr query = SplitHeads(call, call[0], call.Int("q_num_heads"));
+  // The bias takes the query's dtype, which must not round the mask.
+  if (call.Has(3) && call[3].dtype() != DType::kBool &&
+      call[3].dtype() != dtype) {
+    query = Widen(query);
+  }
   Expr key = SplitHeads(call, call[1], call.Int("kv_num_heads"));
   Expr value = SplitHeads(call, call[2], call.Int("kv_num_heads"));
   if (call.Has(4)) key = Concat({call[4], key}, 2);
   if (call.Has(5)) value = Concat({call[5], value}, 2);
-  const std::optional<Expr> bias = Bias(call, query, call.Dim(key, 2),
-                                        call.Has(4) ? call.Dim(call[4], 2) : 0);
+  const std::optional<Expr> bias = Bias(call, query, call.Dim(key, 2));
   const double scale = call.Float("scale", 1 / std::sqrt(call.Dim(query, 3)));
   const double cap = call.Float("softcap", 0);
   const auto finish = [&](const Expr& y) {
-    return AsType(call[0].rank() == 3 ? JoinHeads(call, y) : y, query.dtype());
+    return AsType(call[0].rank() == 3 ? JoinHeads(call, y) : y, dtype);
   };
   if (cap <= 0 && !call.Wants(3)) {
     return {finish(ScaledDotProductAttention(query, key, value, {bias, scale})),
@@ -87,9 +103,13 @@ Outputs Attend(Call& call) {
   stages[1] = cap > 0 ? Tanh(stages[0] / cap) * cap : stages[0];
   stages[2] = bias ? stages[1] + *bias : stages[1];
   stages[3] = Softmax(stages[2]);
+  if (bias) {
+    stages[3] =
+        Where(All(*bias == -INFINITY, -1, /*keepdims=*/true), 0, stages[3]);
+  }
   const int stage = call.Axis(call.Int("qk_matmul_output_mode"), 4);
   return {finish(MatMul(stages[3], ShareHeads(call, value, query))), key, value,
-          AsType(stages[stage], query.dtype())};
+          AsType(stages[stage], dtype)};
 }
 
 // A state of [batch, heads, key size, value size], updated at each time step.
@@ -138,7 +158,7 @@ Outputs Rotate(Call& call) {
   const bool is_interleaved = call.Flag("interleaved");
   const auto table = [&](int input) {
     const Expr rows = call.Has(3) ? Take(call[input], call[3], 0) : call[input];
-    return Slice(rows, {kAll, kNewAxis, kAll, Range(0, size / 2)});
+    return Widen(Slice(rows, {kAll, kNewAxis, kAll, Range(0, size / 2)}));
   };
   const Expr cos = table(1);
   const Expr sin = table(2);
@@ -146,8 +166,9 @@ Outputs Rotate(Call& call) {
       SliceAxis(x, 3, is_interleaved ? Range(0, size, 2) : Range(0, size / 2));
   const Expr b = SliceAxis(
       x, 3, is_interleaved ? Range(1, size, 2) : Range(size / 2, size));
-  const Expr pairs =
-      Stack({cos * a - sin * b, sin * a + cos * b}, is_interleaved ? 4 : 3);
+  const Expr pairs = Stack({AsType(cos * a - sin * b, x.dtype()),
+                            AsType(sin * a + cos * b, x.dtype())},
+                           is_interleaved ? 4 : 3);
   const Expr rotated =
       Reshape(pairs, {call.Dim(x, 0), call.Dim(x, 1), call.Dim(x, 2), size});
   const Expr y = Concat({rotated, SliceAxis(x, 3, Range(size, {}))}, 3);

@@ -13,10 +13,6 @@
 
 namespace strida::onnx::internal {
 
-Expr Widen(const Expr& x) {
-  return IsNarrowFloat(x.dtype()) ? AsType(x, DType::kF32) : x;
-}
-
 Expr WithTrailingOnes(const Expr& x, int rank) {
   Dims dims = x.shape().dims();
   dims.resize(std::max(rank, x.rank()), 1);
@@ -50,6 +46,20 @@ Ints AxesFrom(int first, int rank) {
   Ints axes;
   for (int axis = first; axis < rank; ++axis) axes.push_back(axis);
   return axes;
+}
+
+Expr JoinAlong(std::vector<Expr> parts, int64_t axis) {
+  const auto adds_nothing = [&](const Expr& part) {
+    const int64_t along = axis < 0 ? axis + part.rank() : axis;
+    return part.shape() == Shape(0) ||
+           (along >= 0 && along < part.rank() && part.shape()[along] == 0);
+  };
+  if (parts.empty() || !std::ranges::all_of(parts, adds_nothing)) {
+    std::erase_if(parts, adds_nothing);
+    return Concat(parts, axis);
+  }
+  const auto rank = [](const Expr& part) { return part.rank(); };
+  return Concat({std::ranges::max(parts, {}, rank)}, axis);
 }
 
 Expr CastTo(const Expr& x, DType dtype, bool saturate) {
@@ -95,16 +105,17 @@ Window::Window(Call& call, const Expr& x, const Ints& fallback_kernel,
   before = list("pads", Ints(2 * count), 2 * count, 0);
   after.assign(before.begin() + rank(), before.end());
   before.resize(count);
-  for (int axis = 0; axis < rank() && !transposed; ++axis) {
+  for (int axis = 0; axis < rank(); ++axis) {
     if (auto_pad == kValid) Pad(axis, 0);
-    if (auto_pad < kSameUpper) continue;
+    if (auto_pad < kSameUpper || transposed) continue;
     const int64_t last = (x.shape()[axis + 2] - 1) % stride[axis];
-    Pad(axis, std::max<int64_t>(Reach(axis) - last - 1, 0));
+    Pad(axis, Reach(axis) - last - 1);
   }
 }
 
 void Window::Pad(int axis, int64_t total) {
-  const int64_t half = total >> 1;
+  total = std::max<int64_t>(total, 0);
+  const int64_t half = total / 2;
   before[axis] = auto_pad == kSameUpper ? half : total - half;
   after[axis] = total - before[axis];
 }

@@ -5,14 +5,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "strida/onnx/runtime/call.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {
-
-// f16 and bf16 as f32, in which a formula of several steps then computes.
-Expr Widen(const Expr& x);
 
 // `x` with axes of extent 1 appended, up to `rank`.
 Expr WithTrailingOnes(const Expr& x, int rank);
@@ -28,6 +26,10 @@ Expr SliceAxis(const Expr& x, int axis, const Index& index);
 // first, first + 1, ..., rank - 1.
 Ints AxesFrom(int first, int rank);
 
+// Concat, but an empty part that adds nothing along `axis` need not fit the
+// others. Nor need one of shape [0], which PyTorch joins with anything.
+Expr JoinAlong(std::vector<Expr> parts, int64_t axis);
+
 // A cast by ONNX's rules: with `saturate`, a float8 kind takes its largest
 // value where it would overflow.
 Expr CastTo(const Expr& x, DType dtype, bool saturate);
@@ -36,7 +38,7 @@ Expr CastTo(const Expr& x, DType dtype, bool saturate);
 // spatial axis, and each small enough that the geometry cannot overflow.
 struct Window {
   // `kernel` is the weights', which any kernel_shape must equal. For a
-  // transposed convolution, whose padding follows other rules, auto_pad is only
+  // transposed convolution, whose padding follows other rules, SAME is only
   // recorded.
   Window(Call& call, const Expr& x, const Ints& kernel = {},
          bool transposed = false);
@@ -46,7 +48,7 @@ struct Window {
   int64_t Reach(int axis) const {
     return (kernel[axis] - 1) * dilation[axis] + 1;
   }
-  // Splits `total` as auto_pad says.
+  // Splits `total` as auto_pad says. One below 0 is no padding.
   void Pad(int axis, int64_t total);
 
   enum AutoPad : uint8_t { kNotSet, kValid, kSameUpper, kSameLower } auto_pad;

@@ -98,12 +98,11 @@ class Iteration {
 
 Outputs Loop(Call& call) {
   const int64_t limit = call.ReadInt(0, INT64_MAX);
-  // The condition is carried first, and is ignored if the node has none.
+  // The condition is carried first, and starts true if the node has none.
   std::vector<Datum> initial = Inputs(call, 1, std::max(call.num_inputs(), 2));
   if (!call.Has(1)) initial[0] = call.Constant(std::vector{true}, {});
   Iteration loop(call, std::move(initial));
-  for (int64_t i = 0;
-       i < limit && (!call.Has(1) || call.ReadBool(loop.carried[0])); ++i) {
+  for (int64_t i = 0; i < limit && call.ReadBool(loop.carried[0]); ++i) {
     STRIDA_RETURN_IF_ERROR(loop.Step({call.Constant(Ints{i}, {})}, {}));
   }
   Outputs outputs(std::vector(loop.carried.begin() + 1, loop.carried.end()));

@@ -27,30 +27,33 @@ Outputs TransposedConvolution(Call& call) {
   Ints wanted = call.Get<Ints>("output_shape");
   if (std::ssize(wanted) == rank + 2)
     wanted.erase(wanted.begin(), wanted.begin() + 2);
-  const Expr full = ConvTranspose(x, call[1],
-                                  {.stride = window.stride,
-                                   .dilation = window.dilation,
-                                   .groups = call.Int("group", 1)});
-  STRIDA_RETURN_IF_ERROR(full.status());
-  STRIDA_RETURN_IF_ERROR(Shape(extra).Validate(2));
-  STRIDA_RETURN_IF_ERROR(Shape(wanted).Validate(2));
+  STRIDA_RETURN_IF_ERROR(call.status());
+  STRIDA_RETURN_IF_ERROR(Shape(extra).Validate(4));
+  STRIDA_RETURN_IF_ERROR(Shape(wanted).Validate(4));
   if (std::ssize(extra) != rank ||
       (!wanted.empty() && std::ssize(wanted) != rank)) {
     return Invalid("output_padding or output_shape does not suit the input");
   }
-  // The padding may be negative, so it is taken off the whole result.
-  std::vector<PadWidth> widths(rank + 2);
-  for (int i = 0; i < rank; ++i) {
-    const int64_t size = full.shape()[i + 2] + extra[i];
-    if (!wanted.empty()) {
-      window.Pad(i, size - wanted[i]);
-    } else if (window.auto_pad >= Window::kSameUpper) {
-      window.Pad(i, size - x.shape()[i + 2] * window.stride[i]);
-    }
-    widths[i + 2] = {-window.before[i], extra[i] - window.after[i]};
+  const bool is_sized =
+      !wanted.empty() || window.auto_pad >= Window::kSameUpper;
+  for (int i = 0; i < rank && is_sized; ++i) {
+    const int64_t extent = x.shape()[i + 2];
+    STRIDA_RETURN_IF_ERROR(Shape({extent, window.stride[i]}).Validate(4));
+    const int64_t excess =
+        (extent - 1) * window.stride[i] + window.Reach(i) + extra[i] -
+        (wanted.empty() ? extent * window.stride[i] : wanted[i]);
+    // What is too much is cropped from both ends, and what lacks is appended.
+    window.Pad(i, excess);
+    extra[i] -= std::min<int64_t>(excess, 0);
   }
-  const Expr y = Pad(full, widths);
-  return call.Has(2) ? y + AlongAxis(call[2], 1, y.rank()) : y;
+  return ConvTranspose(x, call[1],
+                       {.bias = call.Optional(2),
+                        .stride = window.stride,
+                        .padding = window.before,
+                        .padding_after = window.after,
+                        .dilation = window.dilation,
+                        .groups = call.Int("group", 1)},
+                       extra);
 }
 
 // Adds each column's block into the image.
@@ -112,7 +115,8 @@ Outputs CausalConvolution(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"CausalConvWithState", 27, 2, 4, "activation", CausalConvolution},
+    {"CausalConvWithState", 27, 2, 4, "activation",
+     RoundedOnce<CausalConvolution>},
     {"Col2Im", 18, 3, 3, "dilations pads strides", ColumnsToImage},
     {"Conv", 1, 2, 3, "auto_pad dilations group kernel_shape pads strides",
      Convolution},

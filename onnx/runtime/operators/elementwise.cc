@@ -1,10 +1,10 @@
 // Arithmetic, comparisons, logic and transcendentals.
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "strida/onnx/runtime/call.h"
-#include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/tensor/ops.h"
 
@@ -30,7 +30,7 @@ Expr Quotient(const Expr& a, const Expr& b) {
 }
 
 Outputs Average(Call& call) {
-  Expr sum = Widen(call[0]);
+  Expr sum = call[0];
   for (int i = 1; i < call.num_inputs(); ++i) sum = sum + call[i];
   return AsType(sum / call.num_inputs(), call[0].dtype());
 }
@@ -53,6 +53,9 @@ Outputs Power(Call& call) {
 }
 
 Outputs Shift(Call& call) {
+  if (call.Get<std::string>("direction").empty()) {
+    return Invalid("attribute 'direction' is empty");
+  }
   return call.Choice("direction", {"LEFT", "RIGHT"}) == 0
              ? BitwiseLeftShift(call[0], call[1])
              : BitwiseRightShift(call[0], call[1]);
@@ -60,7 +63,12 @@ Outputs Shift(Call& call) {
 
 Outputs Limit(Call& call) {
   const auto bound = [&](std::string_view name, int input) {
-    if (!call.IsAttribute(name, input, 11)) return call.Optional(input);
+    if (!call.IsAttribute(name, input, 11)) {
+      // Exporters write [1] for a scalar, which must not add an axis.
+      const bool is_one =
+          call.Has(input) && call[input].shape().num_elements() == 1;
+      return is_one ? Reshape(call[input], {}) : call.Optional(input);
+    }
     return call.Has(name) ? std::optional<Expr>(call.Float(name, 0))
                           : std::nullopt;
   };
@@ -119,7 +127,7 @@ constexpr Operator kOperators[] = {
     {"LessOrEqual", 12, 2, 2, "", Fold<LessEqual>},
     {"Log", 6, 1, 1, "", Unary<Log>},
     {"Max", 6, 1, kAnyCount, "", Fold<Maximum>},
-    {"Mean", 6, 1, kAnyCount, "", Average},
+    {"Mean", 6, 1, kAnyCount, "", RoundedOnce<Average>},
     {"Min", 6, 1, kAnyCount, "", Fold<Minimum>},
     {"Mod", 10, 2, 2, "fmod", Modulo},
     {"Mul", 7, 2, 2, "", Fold<Multiply>},
@@ -134,7 +142,7 @@ constexpr Operator kOperators[] = {
     {"Sinh", 9, 1, 1, "", Unary<Sinh>},
     {"Sqrt", 6, 1, 1, "", Unary<Sqrt>},
     {"Sub", 7, 2, 2, "", Fold<Subtract>},
-    {"Sum", 6, 1, kAnyCount, "", Fold<Add>},
+    {"Sum", 6, 1, kAnyCount, "", RoundedOnce<Fold<Add>>},
     {"Tan", 7, 1, 1, "", Unary<Tan>},
     {"Tanh", 6, 1, 1, "", Unary<Tanh>},
     {"Where", 9, 3, 3, "", Choose},

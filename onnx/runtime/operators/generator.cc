@@ -7,7 +7,6 @@
 #include "absl/status/status.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/datum.h"
-#include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/tensor/ops.h"
 
@@ -57,10 +56,11 @@ Expr CosineWindow(Call& call, double a0, double a1, double a2) {
   const int64_t size = call.ReadInt(0);
   const double period =
       static_cast<double>(size) - (call.Flag("periodic", true) ? 0 : 1);
-  const Expr angle = Arange(size, DType::kF32, call.device()) *
-                     (2 * std::numbers::pi / period);
-  return AsType(a0 - a1 * Cos(angle) + a2 * Cos(2 * angle),
-                call.Type("output_datatype", DType::kF32));
+  const DType dtype = call.Type("output_datatype", DType::kF32);
+  const Expr angle =
+      Arange(size, dtype == DType::kF64 ? dtype : DType::kF32, call.device()) *
+      (2 * std::numbers::pi / period);
+  return AsType(a0 - a1 * Cos(angle) + a2 * Cos(2 * angle), dtype);
 }
 
 Outputs Blackman(Call& call) { return CosineWindow(call, 0.42, 0.5, 0.08); }
@@ -69,24 +69,33 @@ Outputs Hamming(Call& call) {
 }
 Outputs Hann(Call& call) { return CosineWindow(call, 0.5, 0.5, 0); }
 
-// Draws in the shape of the input, if there is one, or else of the attribute.
-template <Expr (*kDraw)(const Shape&, DType, const Device&, uint64_t)>
-Expr Draw(Call& call) {
-  STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
-  const bool is_like = call.num_inputs() == 1;
-  return kDraw(is_like ? call[0].shape() : Shape(call.Get<Ints>("shape")),
-               call.Type("dtype", is_like ? call[0].dtype() : DType::kF32),
-               call.device(), seed);
-}
+// The result of a random operator, which is like its input if it has one.
+struct Drawn {
+  explicit Drawn(Call& call)
+      : shape(call.Has(0) ? call[0].shape() : Shape(call.Get<Ints>("shape"))),
+        dtype(call.Type("dtype", call.Has(0) ? call[0].dtype() : DType::kF32)) {
+    if (call.num_inputs() == 1 && !call.Has(0))
+      call.Fail("its input is missing");
+  }
+  Shape shape;
+  DType dtype;
+};
 
 Outputs Normal(Call& call) {
-  return Draw<RandomNormal>(call) * call.Float("scale", 1) +
-         call.Float("mean", 0);
+  STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
+  const auto [shape, dtype] = Drawn(call);
+  const Expr unit = RandomNormal(
+      shape, IsNarrowFloat(dtype) ? DType::kF32 : dtype, call.device(), seed);
+  return AsType(unit * call.Float("scale", 1) + call.Float("mean", 0), dtype);
 }
 
 Outputs Uniform(Call& call) {
+  STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
+  const auto [shape, dtype] = Drawn(call);
+  // Drawn in its own dtype, in which it is exact and so stays below 1.
+  const Expr unit = Widen(RandomUniform(shape, dtype, call.device(), seed));
   const double low = call.Float("low", 0);
-  return Draw<RandomUniform>(call) * (call.Float("high", 1) - low) + low;
+  return AsType(unit * (call.Float("high", 1) - low) + low, dtype);
 }
 
 Outputs Bernoulli(Call& call) {

@@ -1,7 +1,6 @@
 // Classification losses.
 
 #include "strida/onnx/runtime/call.h"
-#include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/tensor/ops.h"
 
@@ -32,9 +31,9 @@ Outputs CrossEntropy(Call& call) {
 
 constexpr Operator kOperators[] = {
     {"NegativeLogLikelihoodLoss", 12, 2, 3, "ignore_index reduction",
-     Likelihood},
+     RoundedOnce<Likelihood>},
     {"SoftmaxCrossEntropyLoss", 12, 2, 3, "ignore_index reduction",
-     CrossEntropy},
+     RoundedOnce<CrossEntropy>},
 };
 
 }  // namespace

@@ -39,10 +39,11 @@ Outputs NormalizeBatch(Call& call) {
   const Expr variance = Var(x, axes);
   const double momentum = call.Float("momentum", 0.9);
   const auto blend = [&](const Expr& old, const Expr& now) {
-    return AsType(old * momentum + now * (1 - momentum), old.dtype());
+    return AsType(Widen(old) * momentum + now * (1 - momentum), old.dtype());
   };
   return {normalize(mean, variance), blend(call[3], mean),
-          blend(call[4], variance), mean, variance};
+          blend(call[4], variance), AsType(mean, call[0].dtype()),
+          AsType(variance, call[0].dtype())};
 }
 
 Outputs NormalizeInstances(Call& call) {
@@ -71,9 +72,10 @@ Outputs NormalizeLayer(Call& call) {
   const Expr y = LayerNorm(x, call[1], call.Optional(2), {axis, Epsilon(call)});
   if (!call.Wants(1) && !call.Wants(2)) return y;
   const Ints axes = AxesFrom(axis, x.rank());
-  const Expr stashed = AsType(x, call.Type("stash_type", DType::kF32));
-  return {y, Mean(stashed, axes, true),
-          1 / Sqrt(Var(stashed, axes, true) + Epsilon(call))};
+  const DType stashed = call.Type("stash_type", DType::kF32);
+  const Expr wide = Widen(x);
+  return {y, AsType(Mean(wide, axes, true), stashed),
+          AsType(1 / Sqrt(Var(wide, axes, true) + Epsilon(call)), stashed)};
 }
 
 Outputs NormalizeRms(Call& call) {

@@ -13,14 +13,45 @@
 namespace strida::onnx::internal {
 namespace {
 
-PoolOptions OptionsOf(Call& call, const Window& window) {
-  return {
-      .stride = window.stride,
-      .padding = window.before,
-      .padding_after = window.after,
-      .dilation = window.dilation,
-      .ceil_mode = call.Flag("ceil_mode") && window.auto_pad == Window::kNotSet,
-      .count_include_pad = call.Flag("count_include_pad")};
+using Pooling = Expr (*)(const Expr&, const Integers&, const PoolOptions&);
+
+// Counts the windows as ONNX's shape inference does, whose division truncates.
+// So one that is larger than the padded input overhangs it, if by less than a
+// stride, and otherwise gives an empty result.
+Expr Pool(Call& call, Pooling pooling, const Window& window) {
+  const Expr x = call[0];
+  STRIDA_RETURN_IF_ERROR(call.status());
+  STRIDA_RETURN_IF_ERROR(x.shape().Validate(2));  // Room for the padding.
+  const bool rounds_up =
+      call.Flag("ceil_mode") && window.auto_pad < Window::kSameUpper;
+  bool overhangs = false;
+  Dims dims = x.shape().dims();
+  std::vector<Index> kept(x.rank(), kAll);
+  for (int i = 0; i < window.rank(); ++i) {
+    const int64_t stride = window.stride[i];
+    const int64_t end = window.before[i] + dims[i + 2];
+    const int64_t room = end + window.after[i] - window.Reach(i);
+    int64_t count = room / stride + 1;
+    if (count < 0) {
+      return Invalid("a window that spans ", window.Reach(i),
+                     " does not fit in axis ", i + 2, " of ", x.shape());
+    }
+    if (rounds_up && room % stride > 0 && count * stride < end) ++count;
+    overhangs |= room < 0;
+    dims[i + 2] = count;
+    kept[i + 2] = Range(0, count);
+  }
+  if (overhangs && std::ranges::find(dims, 0) != dims.end()) {
+    return Zeros(dims, x.dtype(), call.device());
+  }
+  const Expr y = pooling(x, window.kernel,
+                         {.stride = window.stride,
+                          .padding = window.before,
+                          .padding_after = window.after,
+                          .dilation = window.dilation,
+                          .ceil_mode = rounds_up || overhangs,
+                          .count_include_pad = call.Flag("count_include_pad")});
+  return overhangs ? Slice(y, kept) : y;
 }
 
 // What each window holds at each of its positions, stacked along a new last
@@ -48,14 +79,13 @@ Expr Windows(Call& call, const Expr& x, const Window& window,
 }
 
 Outputs PoolAverage(Call& call) {
-  const Window window(call, call[0]);
-  return AvgPool(call[0], window.kernel, OptionsOf(call, window));
+  return Pool(call, AvgPool, Window(call, call[0]));
 }
 
 Outputs PoolMaximum(Call& call) {
   const Expr x = call[0];
   const Window window(call, x);
-  const Expr y = MaxPool(x, window.kernel, OptionsOf(call, window));
+  const Expr y = Pool(call, MaxPool, window);
   if (!call.Wants(1) || !y.ok()) return y;
   // The number of each element, with the spatial axes in the order asked for.
   const bool is_reversed = call.Flag("storage_order");
@@ -85,7 +115,7 @@ Expr Norm(Call& call, const Expr& x, const Axes& axes, bool keepdims) {
 Outputs PoolNorm(Call& call) {
   const Expr x = call[0];
   const Window window(call, x);
-  const Expr like = MaxPool(x, window.kernel, OptionsOf(call, window));
+  const Expr like = Pool(call, MaxPool, window);
   if (!like.ok()) return like;
   return Norm(call, Windows(call, x, window, like.shape(), 0), -1, false);
 }
@@ -97,8 +127,8 @@ Outputs GlobalNorm(Call& call) {
   return Norm(call, call[0], Spatial(call), true);
 }
 
-// The indices count in the shape that the window implies; a larger output_shape
-// then pads its end.
+// The indices count in the result, whose shape is output_shape or else the one
+// that the window implies.
 Outputs Unpool(Call& call) {
   const Expr x = call[0];
   const Window window(call, x);
@@ -108,15 +138,16 @@ Outputs Unpool(Call& call) {
     dims[i + 2] = (dims[i + 2] - 1) * window.stride[i] + window.kernel[i] -
                   window.before[i] - window.after[i];
   }
+  if (call.Has(2)) {
+    const Ints wanted = call.ReadInts(2);
+    if (wanted.size() != dims.size()) {
+      return Invalid("output_shape does not suit an input of shape ",
+                     x.shape());
+    }
+    dims.assign(wanted.begin(), wanted.end());
+  }
   const Expr zeros = Reshape(Zeros(dims, x.dtype(), call.device()), -1);
-  const Expr y = Reshape(Scatter(zeros, {call[1]}, x), dims);
-  if (!call.Has(2)) return y;
-  const Shape wanted = call.ReadInts(2);
-  STRIDA_RETURN_IF_ERROR(wanted.Validate());
-  std::vector<PadWidth> widths(wanted.rank());
-  for (int i = 0; i < wanted.rank(); ++i)
-    widths[i].after = wanted[i] - call.Dim(y, i);
-  return Pad(y, widths);
+  return Reshape(Scatter(zeros, {call[1]}, x), dims);
 }
 
 constexpr Operator kOperators[] = {

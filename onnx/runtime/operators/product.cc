@@ -23,9 +23,10 @@ Outputs GeneralProduct(Call& call) {
     const double factor = call.Float(name, 1);
     return factor == 1 ? x : x * factor;
   };
-  Expr y = scaled(MatMul(a, b), "alpha");
+  // Widened only now, so that the product reads the operands where they lie.
+  Expr y = scaled(MatMul(Widen(a), Widen(b)), "alpha");
   if (call.Has(2) && call.Float("beta", 1) != 0) {
-    y = y + BroadcastTo(scaled(call[2], "beta"), y.shape());
+    y = y + BroadcastTo(scaled(Widen(call[2]), "beta"), y.shape());
   }
   return AsType(y, a.dtype());
 }

@@ -36,9 +36,10 @@ Outputs Quantize(Call& call) {
   const Expr x = call[0];
   const DType dtype =
       call.Has(2) ? call[2].dtype() : call.Type("output_dtype", DType::kU8);
-  const DType precision =
-      call.Type("precision",
-                IsStorageOnly(call[1].dtype()) ? DType::kF32 : call[1].dtype());
+  // A quotient in f16 would round twice, and miss most values of an i16.
+  const DType precision = call.Type("precision", IsStorageOnly(call[1].dtype())
+                                                     ? DType::kF32
+                                                     : Widen(call[1]).dtype());
   const Expr scaled =
       AsType(x, precision) / AsType(Spread(call, call[1], x), precision);
   const Expr zero_point = call.Has(2) ? Spread(call, call[2], x) : 0;
@@ -112,13 +113,15 @@ Outputs QLinearMatMul(Call& call) {
     return absl::UnimplementedError("float8 operands are not supported");
   }
   const Expr rows = call[1].rank() == 1 ? ExpandDims(call[1], 1) : call[1];
-  return Requantize(call, IntegerProduct(call, 0, 2, 3, 5), rows * call[4]);
+  return Requantize(call, IntegerProduct(call, 0, 2, 3, 5),
+                    Widen(rows) * call[4]);
 }
 
 Outputs QLinearConv(Call& call) {
   Expr sums = IntegerConvolution(call, 0, 2, 3, 5);
   if (call.Has(8)) sums = sums + AlongAxis(call[8], 1, sums.rank());
-  return Requantize(call, sums, call[1] * AlongAxis(call[4], 1, sums.rank()));
+  return Requantize(call, sums,
+                    Widen(call[1]) * AlongAxis(call[4], 1, sums.rank()));
 }
 
 constexpr std::string_view kWindow =

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/types/span.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/table.h"
@@ -66,9 +67,11 @@ absl::StatusOr<std::vector<Function>> Activations(
   size_t used[2] = {0, 0};
   std::vector<Function> functions;
   for (const std::string& name : names) {
-    const Activation* found = std::find_if(
-        std::begin(kActivations), std::end(kActivations),
-        [&](const Activation& candidate) { return candidate.name == name; });
+    const Activation* found =
+        std::find_if(std::begin(kActivations), std::end(kActivations),
+                     [&](const Activation& candidate) {
+                       return absl::EqualsIgnoreCase(candidate.name, name);
+                     });
     if (found == std::end(kActivations))
       return Invalid("the activation ", ::strida::internal::Quoted(name),
                      " is unknown");
@@ -230,15 +233,15 @@ constexpr Operator kOperators[] = {
     {"GRU", 7, 3, 6,
      "activation_alpha activation_beta activations clip direction hidden_size "
      "layout linear_before_reset",
-     Gru},
+     RoundedOnce<Gru>},
     {"LSTM", 7, 3, 8,
      "activation_alpha activation_beta activations clip direction hidden_size "
      "input_forget layout",
-     Lstm},
+     RoundedOnce<Lstm>},
     {"RNN", 7, 3, 6,
      "activation_alpha activation_beta activations clip direction hidden_size "
      "layout",
-     Rnn},
+     RoundedOnce<Rnn>},
 };
 
 }  // namespace

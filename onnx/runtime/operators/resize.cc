@@ -83,8 +83,7 @@ struct Method {
       case kPytorch:
         return to == 1 ? 0 : centered;
       case kCorners:
-        // The corners meet, but ONNX's tests shrink to a fractional length.
-        return to == 1 ? 0 : i * (from - 1) / ((s.scale < 1 ? exact : to) - 1);
+        return to == 1 ? 0 : i * (from - 1) / (to - 1);
       case kAsymmetric:
         return i / s.scale;
       case kTfNearest:

@@ -18,6 +18,7 @@ enum Padding : uint8_t { kZeros, kBorder, kReflection };
 struct Tap {
   Expr index;
   Expr weight;
+  Expr is_read = true;  // Not where the padding is zeros.
 };
 
 // `x` bounced back and forth between `low` and `high`.
@@ -54,8 +55,7 @@ std::vector<Tap> TapsAlong(Call& call, const Expr& coordinate, int64_t extent) {
   for (Tap& tap : taps) {
     Expr at = tap.index;
     if (padding == kReflection) at = Reflect(at, -margin, last + margin);
-    if (padding == kZeros)
-      tap.weight = Where((at >= 0) & (at <= last), tap.weight, 0);
+    if (padding == kZeros) tap.is_read = (at >= 0) & (at <= last);
     tap.index = AsType(Clip(at, 0, last), DType::kI64);
   }
   return taps;
@@ -78,8 +78,9 @@ Outputs SampleGrid(Call& call) {
     for (const Tap& inner :
          TapsAlong(call, Slice(grid, {kEllipsis, rank - 1 - axis}), extent)) {
       for (const Tap& outer : taps) {
-        combined.push_back(
-            {outer.index * extent + inner.index, outer.weight * inner.weight});
+        combined.push_back({outer.index * extent + inner.index,
+                            outer.weight * inner.weight,
+                            LogicalAnd(outer.is_read, inner.is_read)});
       }
     }
     taps = std::move(combined);
@@ -90,7 +91,11 @@ Outputs SampleGrid(Call& call) {
       AlongAxis(Arange(x.shape()[0], DType::kI64, call.device()), 0, rank + 1);
   Expr sum = 0;
   for (const Tap& tap : taps) {
-    sum = sum + Gather(images, {batch, tap.index}) * ExpandDims(tap.weight, -1);
+    const Expr term =
+        Gather(images, {batch, tap.index}) * ExpandDims(tap.weight, -1);
+    sum = sum + (tap.is_read.rank() == 0
+                     ? term
+                     : Where(ExpandDims(tap.is_read, -1), term, 0));
   }
   return AsType(MoveAxis(sum, -1, 1), x.dtype());
 }
@@ -118,7 +123,7 @@ Outputs AffineGrid(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"AffineGrid", 20, 2, 2, "align_corners", AffineGrid},
+    {"AffineGrid", 20, 2, 2, "align_corners", RoundedOnce<AffineGrid>},
     {"GridSample", 16, 2, 2, "align_corners mode padding_mode", SampleGrid},
 };
 

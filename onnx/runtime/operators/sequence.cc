@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/tensor/ops.h"
 
@@ -83,7 +84,7 @@ Outputs JoinSequence(Call& call) {
   for (const auto& cell : SequenceAt(call, 0))
     parts.push_back(call.ExprOf({cell}));
   return call.Flag("new_axis") ? Stack(parts, call.Int("axis"))
-                               : Concat(parts, call.Int("axis"));
+                               : JoinAlong(parts, call.Int("axis"));
 }
 
 Outputs SplitToSequence(Call& call) {

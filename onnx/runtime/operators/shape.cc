@@ -74,7 +74,9 @@ Outputs Expand(Call& call) {
 }
 
 Outputs TileInput(Call& call) { return Tile(call[0], call.ReadInts(1)); }
-Outputs Join(Call& call) { return Concat(call.AllInputs(), call.Int("axis")); }
+Outputs Join(Call& call) {
+  return JoinAlong(call.AllInputs(), call.Int("axis"));
+}
 
 Outputs SplitInput(Call& call) {
   const Expr x = call[0];
@@ -118,7 +120,10 @@ Outputs SliceInput(Call& call) {
     STRIDA_RETURN_IF_ERROR(call.status());
     // Going backwards from before the first element takes it, unlike in NumPy.
     const int64_t start = std::max(starts[i], -x.shape()[axis]);
-    indices[axis] = Range(start, ends[i], steps[i]);
+    // The greatest integer means "to the end", in either direction.
+    const bool is_open = ends[i] == INT64_MAX || ends[i] == INT32_MAX;
+    indices[axis] =
+        Range(start, is_open && steps[i] < 0 ? INT64_MIN : ends[i], steps[i]);
   }
   return Slice(x, indices);
 }
