@@ -42,7 +42,8 @@ class One:
 class X:
     """A tensor that is new in each run, of the case's dtype unless it has its own.
 
-    Its elements lie in [low, high]. Floats are multiples of 1/4, so that ties occur.
+    Its elements lie in [low, high]. Floats are by default multiples of 1/4, so that
+    ties occur.
     """
 
     def __init__(
@@ -50,9 +51,9 @@ class X:
     ) -> None:
         self.shape, self.low, self.high, self.dtype = shape, low, high, dtype
 
-    def draw(self, rng: np.random.Generator, case_dtype: str) -> Any:
+    def draw(self, rng: np.random.Generator, case_dtype: str, parts: int = 4) -> Any:
         dtype = np.dtype(self.dtype or case_dtype)
-        parts = 4 if dtype.kind == "f" else 1
+        parts = parts if dtype.kind == "f" else 1
         low = max(self.low, 0) if dtype.kind in "ub" else self.low
         high = 1 if dtype.kind == "b" else self.high
         values = rng.integers(low * parts, high * parts + 1, self.shape)
@@ -112,9 +113,15 @@ class Row:
         ] or ["f4"]
         return str(choose(rng, One(allowed[0], One(*allowed))))
 
-    def draw(self, rng: np.random.Generator, operator: str, opset: int) -> Case:
+    def draw(
+        self, rng: np.random.Generator, operator: str, opset: int, fine: bool = False
+    ) -> Case:
+        """With `fine`, floats are f32 and use more bits than an f16 has."""
         schema = onnx.defs.get_schema(operator, opset)
         dtype = self.draw_dtype(rng, schema)
+        if fine and np.dtype(dtype).kind == "f":
+            dtype = "f4"
+        parts = 4096 if fine else 4
         formal = [parameter.name for parameter in schema.inputs]
         inputs = {i: choose(rng, value) for i, value in enumerate(self.inputs)}
         attributes = {}
@@ -133,7 +140,7 @@ class Row:
 
         runs = [
             {
-                name: value.draw(rng, dtype) if isinstance(value, X) else value
+                name: value.draw(rng, dtype, parts) if isinstance(value, X) else value
                 for name, value in given.items()
             }
             for _ in range(2)

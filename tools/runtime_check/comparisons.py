@@ -3,10 +3,12 @@
   comparisons.py RUNNER DEVICE [--seed N] [--draws N] [--every N]
 
 RUNNER is //tools/runtime_check:node_tests. The cases are in operator_cases.py and
-graph_cases.py. One that fails is printed in ONNX's text syntax.
+graph_cases.py, and the former run in f16 and bf16 too. One that fails is printed in
+ONNX's text syntax.
 """
 
 import argparse
+import itertools
 import pathlib
 import sys
 import tempfile
@@ -17,6 +19,7 @@ import numpy as np
 import onnxruntime
 from case_table import Case
 from graph_cases import graph_cases
+from narrow_cases import NARROW_TYPES, narrowed, rounded, widened
 from node_tests import run_folders
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
@@ -64,6 +67,21 @@ def answered_cases(seed: int, draws: int) -> list[tuple[Case, Answers | None]]:
     return cases
 
 
+def narrow_cases(seed: int, draws: int) -> list[tuple[Case, Answers | None]]:
+    """Each operator of each row in its last version, which takes the most types."""
+    rng = np.random.default_rng(seed)
+    cases: list[tuple[Case, Answers | None]] = []
+    for row in ROWS:
+        for operator, name, _ in itertools.product(
+            row.operators, NARROW_TYPES, range(draws // 2)
+        ):
+            drawn = row.draw(rng, operator, row.versions(operator)[-1], fine=True)
+            case = narrowed(drawn, name)
+            if case and (answers := answers_to(widened(case))):
+                cases.append((case, [rounded(case, name, run) for run in answers]))
+    return cases
+
+
 def write_folder(folder: pathlib.Path, case: Case, answers: Answers) -> None:
     def write(path: pathlib.Path, value: Any) -> None:
         if isinstance(value, list):
@@ -83,6 +101,23 @@ def write_folder(folder: pathlib.Path, case: Case, answers: Answers) -> None:
     (folder / "model.onnx").write_bytes(case.model.SerializeToString())
 
 
+def count_failures(
+    runner: str, device: str, tolerance: str, cases: list[tuple[Case, Answers]]
+) -> int:
+    with tempfile.TemporaryDirectory() as root:
+        folders = [pathlib.Path(root, f"case_{i}") for i in range(len(cases))]
+        for folder, (case, answers) in zip(folders, cases, strict=True):
+            write_folder(folder, case, answers)
+        lines = run_folders(runner, device, tolerance, folders)
+    failures = 0
+    for line, (case, _) in zip(lines, cases, strict=True):
+        if line.split()[1] != "passed":
+            print(line, onnx.printer.to_text(case.model), sep="\n")
+            failures += 1
+    print(f"{len(cases)} {tolerance} comparisons on {device}; {failures} differ")
+    return failures
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runner")
@@ -96,22 +131,14 @@ def main() -> int:
     onnxruntime.set_default_logger_severity(4)
     warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's, in the reference.
 
-    cases = [
-        (case, answers)
-        for case, answers in answered_cases(args.seed, args.draws)
-        if answers is not None
-    ][:: args.every]
-    with tempfile.TemporaryDirectory() as root:
-        folders = [pathlib.Path(root, f"case_{i}") for i in range(len(cases))]
-        for folder, (case, answers) in zip(folders, cases, strict=True):
-            write_folder(folder, case, answers)
-        lines = run_folders(args.runner, args.device, "loose", folders)
     failures = 0
-    for line, (case, _) in zip(lines, cases, strict=True):
-        if line.split()[1] != "passed":
-            print(line, onnx.printer.to_text(case.model), sep="\n")
-            failures += 1
-    print(f"{len(cases)} comparisons on {args.device}; {failures} differ")
+    for tolerance, draw in [("loose", answered_cases), ("rounded", narrow_cases)]:
+        cases = [
+            (case, answers)
+            for case, answers in draw(args.seed, args.draws)
+            if answers is not None
+        ][:: args.every]
+        failures += count_failures(args.runner, args.device, tolerance, cases)
     return 1 if failures else 0
 
 

@@ -63,6 +63,15 @@ GRAPHS: list[tuple[int, str, Runs]] = [
         y, steps = Loop("", first, x) <body = l (int64 i, bool go, float[2] v)
             => (bool on, float[2] w, int64 step) {
             on = Less(i, k)  w = Add(v, x)  step = Identity(i) }> }""", COUNTS),
+    (16, """loop_without_condition (float[2] x, int64 k) => (float[?,2] all) <int64 two = {2}> {
+        all = Loop(k, "") <body = l (int64 i, bool go) => (bool on, float[2] each) {
+            on = Less(i, two)  each = Neg(x) }> }""", COUNTS),
+    (13, """shared_names (float[n,n] x, float[n] w) => (float[?,?] y) { y = Add(x, w) }""",
+     [{"x": X(2, 3), "w": X(n)} for n in (3, 1)]),
+    (13, """empty_parts (float[n,3] x, float[n,m] e) => (float[?,3] y) { y = Concat<axis=0>(e, x) }""",
+     [{"x": X(2, 3), "e": X(0, m)} for m in (3, 5)]),
+    (13, """repeated_initializer (float[n] x) => (float[n] y) <float w = {1}, float w = {2}> {
+        y = Add(x, w) }""", VECTORS[:1]),
     (16, """sequence_in_loop (float[2] x, int64 k) => (seq(float[2]) all, int64 n) <bool yes = {1}> {
         none = SequenceEmpty()
         all = Loop(k, yes, none) <body = l (int64 i, bool go, seq(float[2]) s)

@@ -1,16 +1,18 @@
 // Runs folders of ONNX's backend tests, and prints a line for each:
 // "NAME passed", "NAME refused WHY", "NAME failed WHY" or "NAME wrong HOW".
 //
-//   node_tests DEVICE strict|loose FOLDER...
+//   node_tests DEVICE strict|loose|rounded FOLDER...
 //
 // One session runs all of a folder's data sets. "strict" takes the tolerances
 // of ONNX's own runner, and "loose" allows for cancellation in random data.
+// "rounded" is loose, but holds f16 and bf16 to one ULP.
 
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -72,15 +74,20 @@ absl::StatusOr<Value> Read(const std::string& path, const Type& type,
   return ReadAs<TensorProto>(path, device);
 }
 
-Tolerance ToleranceFor(DType dtype, bool is_loose) {
-  if (!is_loose) return {dtype == DType::kBF16 ? 0x1p-6 : 1e-3, 1e-7, true};
+Tolerance ToleranceFor(DType dtype, std::string_view tolerance) {
+  if (tolerance == "strict") {
+    return {dtype == DType::kBF16 ? 0x1p-6 : 1e-3, 1e-7, true};
+  }
+  if (tolerance == "rounded" && IsNarrowFloat(dtype)) {
+    return {FInfo(dtype)->eps, 2e-5, true};
+  }
   const double error = BitWidth(dtype) < 32 ? 2e-2 : 1e-4;
   return {error, error, true};
 }
 
 // Integers must be exact. A difference is a DataLoss error.
 absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected,
-                     bool is_loose) {
+                     std::string_view tolerance) {
   if (actual.has_value() != expected.has_value() ||
       actual.dtype() != expected.dtype() ||
       actual.shape() != expected.shape()) {
@@ -93,7 +100,7 @@ absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected,
   const Expr a = AsType(actual.To(CpuDevice()), wide);
   const Expr b = AsType(expected, wide);
   const Expr same = wide == DType::kF64
-                        ? IsClose(a, b, ToleranceFor(actual.dtype(), is_loose))
+                        ? IsClose(a, b, ToleranceFor(actual.dtype(), tolerance))
                         : a == b;
   STRIDA_ASSIGN_OR_RETURN(const Tensor<> got, MaskedSelect(a, ~same));
   if (got.num_elements() == 0) return absl::OkStatus();
@@ -104,23 +111,23 @@ absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected,
 }
 
 absl::Status Compare(const Value& actual, const Value& expected,
-                     bool is_loose) {
+                     std::string_view tolerance) {
   const auto& ours = actual.sequence();
   const auto& theirs = expected.sequence();
   if (!ours && !theirs)
-    return Compare(actual.tensor(), expected.tensor(), is_loose);
+    return Compare(actual.tensor(), expected.tensor(), tolerance);
   if (!ours || !theirs || ours->size() != theirs->size()) {
     return absl::DataLossError("the sequences differ in length");
   }
   for (size_t i = 0; i < ours->size(); ++i) {
-    STRIDA_RETURN_IF_ERROR(Compare((*ours)[i], (*theirs)[i], is_loose));
+    STRIDA_RETURN_IF_ERROR(Compare((*ours)[i], (*theirs)[i], tolerance));
   }
   return absl::OkStatus();
 }
 
 // An input that has a default needs no file.
 absl::Status RunDataSet(const Session& session, const std::string& data,
-                        bool is_loose) {
+                        std::string_view tolerance) {
   Values inputs;
   int number = 0;
   for (const ValueInfo& input : session.signature().inputs) {
@@ -135,20 +142,20 @@ absl::Status RunDataSet(const Session& session, const std::string& data,
     const std::string path = absl::StrCat(data, "/output_", number++, ".pb");
     STRIDA_ASSIGN_OR_RETURN(const Value expected,
                             Read(path, output.type, CpuDevice()));
-    STRIDA_RETURN_IF_ERROR(Compare(outputs[output.name], expected, is_loose));
+    STRIDA_RETURN_IF_ERROR(Compare(outputs[output.name], expected, tolerance));
   }
   return absl::OkStatus();
 }
 
 absl::Status RunTest(const std::string& folder, const Device& device,
-                     bool is_loose) {
+                     std::string_view tolerance) {
   STRIDA_ASSIGN_OR_RETURN(const Model model,
                           Model::Open(folder + "/model.onnx"));
   STRIDA_ASSIGN_OR_RETURN(const Session session, Session::Load(model, device));
   for (int i = 0;; ++i) {
     const std::string data = absl::StrCat(folder, "/test_data_set_", i);
     if (i > 0 && !std::filesystem::exists(data)) return absl::OkStatus();
-    STRIDA_RETURN_IF_ERROR(RunDataSet(session, data, is_loose));
+    STRIDA_RETURN_IF_ERROR(RunDataSet(session, data, tolerance));
   }
 }
 
@@ -157,8 +164,8 @@ absl::Status RunTest(const std::string& folder, const Device& device,
 
 int main(int argc, char** argv) {
   const std::string tolerance = argc > 2 ? argv[2] : "";
-  if (tolerance != "strict" && tolerance != "loose") {
-    std::cerr << "usage: node_tests DEVICE strict|loose FOLDER...\n";
+  if (tolerance != "strict" && tolerance != "loose" && tolerance != "rounded") {
+    std::cerr << "usage: node_tests DEVICE strict|loose|rounded FOLDER...\n";
     return 2;
   }
   const auto device = strida::OpenDevice(argv[1]);
@@ -170,7 +177,7 @@ int main(int argc, char** argv) {
     std::cout << std::filesystem::path(folder).filename().string()
               << std::flush;
     const absl::Status status =
-        strida::onnx::RunTest(folder, *device, tolerance == "loose");
+        strida::onnx::RunTest(folder, *device, tolerance);
     std::cout << (status.ok()                     ? " passed"
                   : absl::IsUnimplemented(status) ? " refused "
                   : absl::IsDataLoss(status)      ? " wrong "

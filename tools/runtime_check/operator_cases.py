@@ -1,8 +1,8 @@
 """Single nodes where ONNX's node tests are thin: older opsets, combinations of
 attributes, other dtypes, negative axes, and empty and scalar tensors.
 
-Rows keep clear of onnxruntime's own faults, such as an integer maximum of nothing
-or a negative axis of an empty tensor.
+Rows keep clear of onnxruntime's own faults, such as an integer maximum of nothing,
+a negative axis of an empty tensor, or a ConvTranspose that grows by a whole stride.
 """
 
 import numpy as np
@@ -103,12 +103,14 @@ ROWS = [
     Row("Expand", One(X(), X(3, 1), X(1, 1, 1)), One([], [1], [2, 1, 4], [0])),
     Row("Tile", CUBE, One([1, 1, 1], [2, 1, 3], [1, 0, 2])),
     Row("Concat", X(2, 3, 4), One(X(2, 0, 4), X(2, 1, 4)), X(2, 2, 4), axis=One(1, -2)),
+    Row("Concat", X(2, 0), X(2, 3), X(2, 0), axis=One(1, -1)),
     Row("Split", One(X(2, 6), X(0, 6)), axis=One(1, -1), split=One([1, 2, 3], [0, 6, 0]), outputs=3),
     Row("Split", One(X(6, 2), X(0, 2)), outputs=3, opsets=range(7, 18)),
     Row("Split", One(X(6), X(7), X(5)), num_outputs=3, outputs=3, opsets=[18]),
     Row("Slice", CUBE, starts=One([0, 1], [-2, 9], [MIN, -9]), ends=One([MAX, -1], [1, 0], [9, 3]), axes=One(None, [2, 0], [-1, 1])),
     Row("Slice", X(5, 2), [-9], [MIN], [0], [-1], opsets=[10]),
     Row("Slice", X(5, 2), One([-1], [9], [-9], [2]), One([MIN], [-9], [0], [3]), [0], One([-1], [-2], [MIN], [3]), opsets=range(10, 28)),
+    Row("Slice", X(5, 2), [-2], One([MAX], [2**31 - 1]), [0], [-1], opsets=range(10, 28)),
     Row("Pad", X(3, 4), pads=One([1, 0, 2, 1], [0, -1, 1, 2], [-1, 2, 0, -1]), value=One(None, 1.5), constant_value=One(None, X())),
     Row("Pad", One(X(4, 5), X(0, 5)), pads=One([0, 2, 0, 1], [0, -1, 0, 2]), mode=One("reflect", "edge")),
     Row("Pad", X(3, 4), One([2, 1], [5, 9]), None, One([-1], [0]), mode=One("wrap", "edge"), opsets=range(19, 28), by_reference=True),
@@ -139,15 +141,20 @@ ROWS = [
     Row("Einsum", X(2, 3, 3), X(2, 3, 3), equation=One("bij, bjk -> bik", "...ii,...jk->...k", "aBc,acD->DB", "bij,bij->")),
     Row("Conv", IMAGE, One(X(6, 2, 3, 2), X(2, 2, 1, 1)), group=2, pads=PADS, strides=STEPS, dilations=One(None, [2, 2])),
     Row("Conv", IMAGE, One(X(3, 4, 3, 2), X(3, 4, 1, 1)), One(None, X(3)), auto_pad=SAME, strides=STEPS),
+    Row("Conv MaxPool", IMAGE, W=X(3, 4, 3, 2), kernel_shape=[3, 2], auto_pad="", strides=STEPS),
     Row("ConvTranspose", IMAGE, X(4, 3, 3, 2), group=One(None, 2), pads=PADS, strides=[2, 3], dilations=STEPS, output_padding=One(None, [1, 0])),
     Row("ConvTranspose", X(1, 2, 3, 4), One(X(2, 3, 3, 4), X(2, 3, 2, 3)), One(None, X(3)), auto_pad=SAME, strides=STEPS),
-    Row("ConvTranspose", X(1, 2, 3, 4), X(2, 3, 3, 3), output_shape=One([6, 8], [7, 7]), auto_pad=One(None, "SAME_UPPER", "SAME_LOWER"), strides=[2, 2]),
+    Row("ConvTranspose", X(1, 2, 3, 4), X(2, 3, 3, 3), output_shape=One([6, 8], [7, 7], [8, 10]), auto_pad=One(None, "SAME_UPPER", "SAME_LOWER"), strides=[2, 2]),
+    Row("ConvTranspose", X(1, 2, 3, 4), X(2, 3, 3, 3), One(None, X(3)), output_shape=One([11, 18], [8, 17]), auto_pad=One(None, "SAME_UPPER"), strides=[3, 4]),
     Row("MaxPool AveragePool LpPool", IMAGE, kernel_shape=One([2, 2], [3, 2]), pads=PADS, strides=STEPS, ceil_mode=FLAG,
         dilations=One(None, [2, 1]), p=One(None, 3), storage_order=FLAG, outputs=One(1, 2), dtypes="f4 f8 f2 i1"),
     Row("AveragePool", IMAGE, kernel_shape=[3, 2], pads=PADS, strides=STEPS, ceil_mode=FLAG, count_include_pad=1, opsets=range(19, 28)),
     Row("MaxPool AveragePool LpPool", IMAGE, kernel_shape=One([2, 3], [3, 4]), auto_pad=SAME, strides=STEPS, count_include_pad=FLAG),
+    Row("MaxPool AveragePool LpPool", X(2, 3, 2, 5), kernel_shape=One([3, 2], [2, 7], [3, 6]), strides=One([2, 3], [3, 3]), ceil_mode=FLAG,
+        auto_pad=One(None, "VALID"), outputs=One(1, 2)),
     Row("GlobalAveragePool GlobalMaxPool GlobalLpPool", One(IMAGE, X(2, 3, 4)), p=One(None, 1)),
     Row("MaxUnpool", X(1, 2, 2), [[[1, 2], [4, 7]]], kernel_shape=[2], strides=[2]),
+    Row("MaxUnpool", X(1, 2, 2), [[[1, 2], [5, 8]]], One([1, 2, 5], [1, 2, 6]), kernel_shape=[2], strides=[2]),
     Row("Col2Im", One(X(2, 8, 6), X(0, 8, 6)), One([4, 6], [5, 7]), [2, 2], strides=[2, 2], dtypes="f4"),
     Row("Col2Im", X(2, 8, 12), [3, 4], [2, 2], pads=[1, 2, 0, 0], dilations=[1, 2], dtypes="f4"),
     Row("Col2Im", X(2, 8, 6), [3, 4], [2, 2], dtypes="i4 i1", by_reference=True),
@@ -156,7 +163,7 @@ ROWS = [
     Row("Resize", X(1, 2, 5, 10), One([1, 1, 0.6, 0.7], [1, 1, 2, 0.3]), mode=One(None, "linear"), opsets=[10], dtypes="f4"),
     Row("Resize", X(1, 2, 5, 10), np.zeros(0, "f4"), One([1, 1, 0.6, 0.7], [1, 1, 1.4, 1.1], [1, 1, 0.3, 2.5]), mode=One(None, "linear", "cubic"),
         coordinate_transformation_mode=MAPPING, nearest_mode=ROUNDING, opsets=range(11, 28), dtypes="f4"),
-    Row("Resize", X(1, 2, 5, 3), None, [1, 1, 1.5, 2.5], mode=One("linear", "cubic"), coordinate_transformation_mode="align_corners", opsets=[13], dtypes="f4"),
+    Row("Resize", X(1, 2, 5, 3), None, One([1, 1, 1.5, 2.5], [1, 1, 0.7, 0.8]), mode=One("linear", "cubic"), coordinate_transformation_mode="align_corners", opsets=[13], dtypes="f4"),
     Row("Resize", One(X(1, 2, 49, 6), X(1, 1, 14, 3)), None, None, One([1, 9], [7, 1], [18, 15]), axes=[2, 3], mode=One(None, "linear", "cubic"),
         coordinate_transformation_mode=One(MAPPING, "align_corners"), nearest_mode=ROUNDING, opsets=range(18, 28), dtypes="f4"),
     Row("Resize", X(1, 2, 8, 6), None, None, One([3, 4], [5, 9]), axes=[2, 3], mode=One("linear", "cubic"), antialias=1,
@@ -181,8 +188,13 @@ ROWS = [
     *(recurrent(operator, gates, directions)
       for operator, gates in [("RNN", 1), ("GRU", 3), ("LSTM", 4)] for directions in (1, 2)),
     recurrent("GRU", 3, 1, activations=["HardSigmoid", "LeakyRelu"], activation_alpha=[0.3, 0.1], activation_beta=[0.4]),
+    recurrent("LSTM", 4, 1, activations=["sigmoid", "TANH", "softsign"]),
     Row("Attention", X(2, 4, 3, 2), X(2, 2, 5, 2), X(2, 2, 5, 3), One(None, X(3, 5), X(2, 1, 3, 5)), is_causal=FLAG,
         scale=One(None, 0.5), softcap=One(None, 2.0), by_reference=True, dtypes="f4"),
+    Row("Attention", X(2, 4, 1, 2), X(2, 2, 5, 2), X(2, 2, 5, 3), nonpad_kv_seqlen=X(2, low=1, high=5, dtype="i8"), is_causal=FLAG,
+        scale=One(None, 0.5), opsets=[24], dtypes="f4"),
+    Row("CausalConvWithState", X(2, 3, 5), X(3, 1, 3), One(None, X(3)), One(None, X(2, 3, 2)), activation=One(None, "silu"), outputs=2,
+        by_reference=True, dtypes="f4"),
     Row("RotaryEmbedding", X(2, 2, 3, 4), X(5, 2), X(5, 2), X(2, 3, low=0, dtype="i8"), interleaved=FLAG),
 ]
 # fmt: on
