@@ -53,7 +53,7 @@ Expr SumOfProducts(const Expr& a, const Expr& b, DType dtype) {
 }
 
 // The f16 or bf16 that `x` is a cast of, or else `x`.
-const Expr& BeforeWidening(const Expr& x) {
+Expr BeforeWidening(const Expr& x) {
   const graph::Node& node = graph::Node::Of(x);
   const bool is_cast = x.ok() && node.kind == graph::Kind::kElementwise &&
                        node.code == static_cast<uint8_t>(graph::Op::kCast);
