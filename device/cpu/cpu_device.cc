@@ -26,6 +26,7 @@
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/core/os/threads.h"
 
 namespace strida {
@@ -83,6 +84,7 @@ class CpuBackend final : public backend::Backend {
 
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
+    const os::ForkDelay delay;  // A first kernel initializes statics.
     return std::visit(
         [&](const auto& kind) { return cpu::Prepare(kind, context_); }, kernel);
   }
@@ -135,16 +137,22 @@ absl::StatusOr<Device> Open(const CpuOptions& options) {
 }  // namespace
 }  // namespace internal::cpu
 
+// A child would wait for ever for a static that another thread of its parent
+// was initializing, as each of these may.
+
 Device CpuDevice() {
+  const os::ForkDelay delay;
   static const absl::NoDestructor<Device> kShared(*internal::cpu::Open({}));
   return *kShared;
 }
 
 absl::StatusOr<Device> OpenCpuDevice(const CpuOptions& options) {
+  const os::ForkDelay delay;
   return internal::cpu::Open(options);
 }
 
 std::vector<std::string> CpuSimdTargets() {
+  const os::ForkDelay delay;
   std::vector<std::string> names;
   for (const auto& routines : internal::cpu::SupportedRoutines()) {
     names.emplace_back(routines.target);

@@ -12,12 +12,14 @@
 
 namespace strida {
 
-// The process's shared CPU device, with the default options.
+// The process's shared CPU device, with the default options. Like any CPU
+// device, it goes on working in the child of a fork().
 Device CpuDevice();
 
 struct CpuOptions {
   // The threads that work on one kernel, the caller's included: up to 1024, or
-  // 0 for as many as the affinity mask allows. Results do not depend on it.
+  // 0 for as many as the affinity mask and a container's CPU quota allow.
+  // Results do not depend on it.
   int num_threads = 0;
   // The program's own pool, in place of `num_threads`.
   std::shared_ptr<ThreadPool> thread_pool = {};

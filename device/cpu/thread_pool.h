@@ -6,7 +6,7 @@
 namespace strida {
 
 // The threads that a CPU device computes on. Implement it to have strida share
-// a program's own pool.
+// a program's own pool. In the child of a fork(), it is called as before.
 class ThreadPool {
  public:
   virtual ~ThreadPool() = default;

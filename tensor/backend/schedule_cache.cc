@@ -1,15 +1,16 @@
 #include "strida/tensor/backend/schedule_cache.h"
 
 #include <memory>
-#include <mutex>
 #include <string_view>
 #include <utility>
+
+#include "strida/tensor/core/os/fork.h"
 
 namespace strida::internal {
 
 std::shared_ptr<const Schedule> ScheduleCache::Find(
     std::string_view signature) {
-  const std::scoped_lock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   if (const auto it = current_.find(signature); it != current_.end()) {
     return it->second;
   }
@@ -22,7 +23,7 @@ std::shared_ptr<const Schedule> ScheduleCache::Find(
 void ScheduleCache::Insert(std::string_view signature,
                            std::shared_ptr<const Schedule> schedule) {
   if (signature.size() > kGenerationBytes) return;
-  const std::scoped_lock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   InsertLocked(signature, std::move(schedule));
 }
 

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <iterator>
 #include <memory>
-#include <mutex>
 #include <new>
 
 #include "absl/status/status.h"
@@ -14,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/core/free_list.h"
+#include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/core/os/pages.h"
 
 // AddressSanitizer is told which bytes of the pooled memory nobody may touch.
@@ -122,7 +122,7 @@ Memory::Block Memory::Take(int64_t size) {
   if (size < 0 || size > PTRDIFF_MAX / 2) return {};
   size = SizeClass(std::max<int64_t>(size, 1));
   {
-    const std::scoped_lock lock(mutex_);
+    const os::ForkSafeLock lock(mutex_);
     for (auto it = cached_.rbegin(); it != cached_.rend(); ++it) {
       if (it->size != size) continue;
       const Block block = *it;
@@ -134,7 +134,7 @@ Memory::Block Memory::Take(int64_t size) {
   }
   std::byte* data = SystemAllocate(size);
   if (data == nullptr) {
-    const std::scoped_lock lock(mutex_);
+    const os::ForkSafeLock lock(mutex_);
     while (!cached_.empty()) EvictOldestLocked();
     data = SystemAllocate(size);
   }
@@ -147,7 +147,7 @@ void Memory::Give(Block block) {
     return;
   }
   ASAN_POISON_MEMORY_REGION(block.data, block.size);
-  const std::scoped_lock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   while (cached_.size() == kMaxCachedBlocks ||
          cached_bytes_ > cache_limit_ - block.size) {
     EvictOldestLocked();

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "hwy/cache_control.h"
 #include "strida/device/cpu/thread_pool.h"
+#include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/core/os/threads.h"
 
 namespace strida::internal::cpu {
@@ -40,20 +41,22 @@ bool SpinUntil(Condition done, bool yields) {
   return false;
 }
 
-class WorkerPool final : public ThreadPool {
+// The workers of one process, and all that they share.
+class Crew {
  public:
-  explicit WorkerPool(int num_threads) : shares_(num_threads) {}
+  explicit Crew(int num_threads) : shares_(num_threads) {}
 
-  ~WorkerPool() override {
+  ~Crew() {
     stopping_ = true;
     state_ += kNextJob;
     WakeSleepers();
     workers_.clear();
   }
 
-  int num_threads() const override { return static_cast<int>(shares_.size()); }
+  int num_threads() const { return static_cast<int>(shares_.size()); }
+  bool is_in_this_process() const { return fork_count_ == os::ForkCount(); }
 
-  void ParallelFor(int count, absl::FunctionRef<void(int)> task) override {
+  void ParallelFor(int count, absl::FunctionRef<void(int)> task) {
     if (busy_.exchange(true, std::memory_order_acquire)) {
       for (int i = 0; i < count; ++i) task(i);
       return;
@@ -143,11 +146,41 @@ class WorkerPool final : public ThreadPool {
   alignas(64) std::atomic<bool> busy_ = false;
   bool started_ = false;
   alignas(64) std::vector<Share> shares_;
+  const uint64_t fork_count_ = os::ForkCount();
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<std::unique_ptr<os::Thread>> workers_;
+};
+
+// The child of a fork abandons its parent's crew, which may be amid a job, and
+// whose destructor would wait for threads that are not there.
+class WorkerPool final : public ThreadPool {
+ public:
+  explicit WorkerPool(int num_threads)
+      : num_threads_(num_threads), crew_(new Crew(num_threads)) {}
+
+  ~WorkerPool() override {
+    if (const Crew* crew = crew_; crew->is_in_this_process()) delete crew;
+  }
+
+  int num_threads() const override { return num_threads_; }
+
+  void ParallelFor(int count, absl::FunctionRef<void(int)> task) override {
+    Crew* crew = crew_;
+    if (!crew->is_in_this_process()) {
+      auto fresh = std::make_unique<Crew>(num_threads_);
+      if (crew_.compare_exchange_strong(crew, fresh.get())) {
+        crew = fresh.release();
+      }
+    }
+    crew->ParallelFor(count, task);
+  }
+
+ private:
+  const int num_threads_;
+  std::atomic<Crew*> crew_;
 };
 
 }  // namespace

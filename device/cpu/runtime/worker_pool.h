@@ -9,7 +9,7 @@ namespace strida::internal::cpu {
 
 // A fork-join pool of the caller and `num_threads - 1` workers, which start on
 // first use, spin briefly after a job and then sleep. A caller that finds the
-// pool busy does its own tasks.
+// pool busy does its own tasks. In the child of a fork, it starts new workers.
 std::shared_ptr<ThreadPool> NewWorkerPool(int num_threads);
 
 }  // namespace strida::internal::cpu

@@ -7,7 +7,8 @@
 
 namespace strida::os {
 
-// How many processors the calling thread's affinity mask allows; at least 1.
+// How many processors the calling thread's affinity mask and, on Linux, the
+// process's CPU quota allow; at least 1.
 int AvailableProcessors();
 
 // A thread that is joined when destroyed. Unlike std::thread, it reports a

@@ -4,11 +4,13 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <thread>
 #include <utility>
 
 #include "absl/functional/any_invocable.h"
+#include "strida/tensor/core/os/cpu_quota.h"
 
 namespace strida::os {
 namespace {
@@ -40,14 +42,19 @@ class PosixThread final : public Thread {
   bool started_;
 };
 
-}  // namespace
-
-int AvailableProcessors() {
+int AllowedByAffinity() {
 #ifdef __linux__
   cpu_set_t mask;
   if (sched_getaffinity(0, sizeof(mask), &mask) == 0) return CPU_COUNT(&mask);
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+int AvailableProcessors() {
+  const int64_t allowed = AllowedByAffinity();
+  return static_cast<int>(std::min(allowed, CpuQuota().value_or(allowed)));
 }
 
 std::unique_ptr<Thread> Thread::Start(absl::AnyInvocable<void()> body) {
