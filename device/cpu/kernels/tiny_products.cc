@@ -174,10 +174,7 @@ bool AreTinyProducts(const backend::MatMulKernel& kernel) {
   }
   // Long contiguous columns of `a` make whole vectors in the transposed
   // product.
-  if (kernel.m >= 4 * kMinRun && kernel.a.strides[kernel.batch.size()] == 1) {
-    return false;
-  }
-  return std::ranges::max(RowAxes(kernel)) >= kMinRun;
+  return kernel.m < 4 * kMinRun || kernel.a.strides[kernel.batch.size()] != 1;
 }
 
 KernelOr PrepareTinyProducts(const backend::MatMulKernel& kernel,

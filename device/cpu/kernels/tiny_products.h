@@ -7,9 +7,9 @@
 
 namespace strida::internal::cpu {
 
-// Whether one axis counts many rows of the output, each too short and too
-// shallow to pay for a register tile: a batch of 4 by 4 matrices, say, or a
-// list of points that one such matrix transforms.
+// Whether the output's rows are too short and too shallow to pay for a register
+// tile: 4 by 4 matrices, say, or a list of points that one such matrix
+// transforms. The batch has no say, since these sums round in their own way.
 bool AreTinyProducts(const backend::MatMulKernel& kernel);
 
 KernelOr PrepareTinyProducts(const backend::MatMulKernel& kernel,
