@@ -4,7 +4,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -138,6 +140,39 @@ TEST(CpuDevice, ResultsDoNotDependOnPackedWeights) {
         Compile({}, {y})->Run({}).value()[0].To(CpuDevice()).value());
   }
   EXPECT_THAT(results[0], TensorBitsEq(results[1]));
+}
+
+// The geometries reach every method, and the batch crosses their thresholds.
+TEST(CpuDevice, AConvolvedImageDoesNotDependOnItsBatch) {
+  std::mt19937_64 random(1);
+  const auto one_of = [&](std::initializer_list<int64_t> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  for (int i = 0; i < 200; ++i) {
+    const DType dtype = i % 5 == 0 ? DType::kF64 : DType::kF32;
+    const auto normal = [&](const Shape& shape) {
+      return Eval(RandomNormal(shape, dtype, CpuDevice(), random())).value();
+    };
+    const int64_t side = one_of({1, 2, 6, 12});
+    const int64_t window = one_of({1, 3, 3});
+    const int64_t channels = one_of({1, 8, 50});
+    const int64_t filters = one_of({1, 3, 64});
+    const bool transposed = i % 2 == 0;
+    const ConvOptions options{.stride = one_of({1, 1, 2}),
+                              .padding = window / 2};
+    const Tensor<> batch = normal({17, channels, side, side});
+    const Tensor<> w =
+        normal({transposed ? channels : filters,
+                transposed ? filters : channels, window, window});
+    const auto convolve = [&](const Expr& x) {
+      return Eval(transposed ? ConvTranspose(x, w, options)
+                             : Conv(x, w, options))
+          .value();
+    };
+    EXPECT_THAT(Slice(convolve(batch), {Range(3, 4)}),
+                TensorBitsEq(convolve(Slice(batch, {Range(3, 4)}))))
+        << i << ": " << batch.shape() << " by " << w.shape();
+  }
 }
 
 TEST(CpuDevice, RefusesBadOptions) {

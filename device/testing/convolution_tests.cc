@@ -1,7 +1,9 @@
 // The optional Convolution kernel, or what stands in for it.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -169,6 +171,36 @@ void ConvolutionDTypesAndLayouts(Harness& h) {
   }
 }
 
+// The padding is zeros like any others, so an infinite weight makes NaN of it.
+void ConvolutionInfinities(Harness& h) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  for (const Geometry& geometry :
+       {Common(), Depthwise(),
+        Geometry{3, 1, 8, 64, {{13, 3, 1, 1}, {14, 3, 1, 1}}},
+        Geometry{3, 1, 32, 64, {{13, 3, 1, 1}, {14, 3, 1, 1}}}}) {
+    Array x = h.Whole(kF32, geometry.Input(), 1, 3);
+    Array weights = h.Whole(kF32, geometry.Weights(), 1, 3);
+    x.values[x.size() / 2 + 40] = kInfinity;
+    weights.values[0] = kInfinity;
+    Array expected = Reference(geometry, x, weights);
+    const int64_t width = expected.shape[3];
+    const int64_t image = expected.size() / geometry.batch;
+    for (int64_t i = 0; i < expected.size(); ++i) {
+      const int64_t at = i % image;
+      if (at < width || (at % width == 0 && at / width < expected.shape[2])) {
+        expected.values[i] = std::numeric_limits<double>::quiet_NaN();
+      }
+    }
+    for (const double value : expected.values) {
+      expected.bounds.push_back(std::isfinite(value) ? 1e-2 : 0);
+    }
+    h.Expect(
+        Label("infinite", weights),
+        Conv(h.Upload(x).tensor, h.Upload(weights).tensor, geometry.Options()),
+        expected);
+  }
+}
+
 // With constant weights in a Plan, and then in place.
 void ConvolutionEpilogues(Harness& h) {
   for (const Geometry& geometry : {Common(), Depthwise(), Pointwise()}) {
@@ -208,6 +240,7 @@ std::vector<Test> ConvolutionTests() {
   return {
       {"ConvolutionGeometries", ConvolutionGeometries},
       {"ConvolutionDTypesAndLayouts", ConvolutionDTypesAndLayouts},
+      {"ConvolutionInfinities", ConvolutionInfinities},
       {"ConvolutionEpilogues", ConvolutionEpilogues},
   };
 }

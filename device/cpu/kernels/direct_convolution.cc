@@ -32,6 +32,8 @@ using backend::ConvolutionKernel;
 constexpr int64_t kMaxPaddedBytes = 4 << 20;
 // With shorter patches the transposition costs more than copying them.
 constexpr int64_t kMinDepth = 64;
+// With fewer pixels, packing the weights in each run does not pay.
+constexpr int64_t kMinPixelsToPack = 512;
 
 class DirectConvolution final : public TiledConvolution {
  public:

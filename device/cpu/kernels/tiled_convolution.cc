@@ -26,9 +26,6 @@ namespace {
 
 using backend::ConvolutionKernel;
 
-// Of one pixel's sums. A pass then reads 128 to 256 KiB of weights.
-constexpr int64_t kBlockBytes = 512;
-
 // The axes of the streams, and of the grid.
 enum : uint8_t { kImage, kGroup, kY, kX, kChannel };
 
@@ -185,8 +182,11 @@ absl::Status TiledConvolution::Run(Bindings operands, Scalars scalars) const {
                done += block_channels_) {
             const int64_t channels =
                 std::min(block_channels_, at.length(kChannel) - done);
-            Sum(tile, {weights, at.addresses()[1] + done,
-                       packer_.PanelElements(1, channels), scratch + sums_});
+            const int64_t first = at.addresses()[1] + done;
+            Packer::Matrix bound = Weights(operands[1]);
+            bound.data += first * bound.column_stride * packer_.size();
+            Sum(tile, {weights, first, packer_.PanelElements(1, channels),
+                       scratch + sums_, channels, bound});
             Finish(at, done, channels, epilogue, scratch + sums_);
           }
           if (++begin == end) break;

@@ -29,8 +29,8 @@ class TiledConvolution : public CpuKernel {
 
  protected:
   static constexpr int64_t kTilePixels = 256;
-  // With fewer pixels, packing the weights in each run does not pay.
-  static constexpr int64_t kMinPixelsToPack = 512;
+  // Of one pixel's sums. A pass then reads 128 to 256 KiB of weights.
+  static constexpr int64_t kBlockBytes = 512;
 
   struct Axis : SpatialAxis {
     // Tiles are a multiple of `unit` outputs, up to `most`, which is no less.
@@ -61,6 +61,8 @@ class TiledConvolution : public CpuKernel {
     int64_t first;
     int64_t count;  // Whole panels.
     std::byte* sums;
+    int64_t filters;               // Without the last panel's idle columns.
+    Packer::Matrix bound_weights;  // Of those, as the kernel was given them.
   };
 
   TiledConvolution(const backend::ConvolutionKernel& kernel, const Axis& y,

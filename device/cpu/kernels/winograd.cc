@@ -1,8 +1,8 @@
 // Winograd's F(2x2, 3x3). Each quad of 2 by 2 outputs reads 4 by 4 inputs.
 // Those and the filters are transformed to 16 terms each, the terms are summed
 // over the channels by 16 matrix products, and the sums are transformed back.
-// Larger quads would save more, but lose accuracy and let a NaN reach outputs
-// whose windows do not hold it.
+// Larger quads would save more, but lose accuracy. WinogradGuard then replaces
+// the outputs that this method gets wrong.
 
 #include "strida/device/cpu/kernels/winograd.h"
 
@@ -18,6 +18,7 @@
 #include "strida/device/cpu/kernels/packed_matrix.h"
 #include "strida/device/cpu/kernels/packer.h"
 #include "strida/device/cpu/kernels/tiled_convolution.h"
+#include "strida/device/cpu/kernels/winograd_guard.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
@@ -40,20 +41,14 @@ constexpr int64_t kMaxChannels = 512;
 constexpr int64_t kMinPixels = 128;
 constexpr int64_t kMaxTileWidth = 64;
 
-// The transforms down the image; the routines do those along it. A row of terms
-// comes from two of a quad's four input lines, and goes into its output lines
-// with a weight.
+// The input's transform down the image; the routines do that along it. A row of
+// terms comes from two of a quad's four input lines.
 struct TermRow {
   int64_t first, second;
   float second_weight;
-  float output_weights[2];
 };
 constexpr TermRow kTermRows[kSide] = {
-    {0, 2, -1, {1, 0}},
-    {1, 2, 1, {1, 1}},
-    {2, 1, -1, {1, -1}},
-    {1, 3, -1, {0, -1}},
-};
+    {0, 2, -1}, {1, 2, 1}, {2, 1, -1}, {1, 3, -1}};
 
 // The filters' terms: a pass of the matrix for each, whose rows are channels.
 class FilterTerms final : public PackedMatrix {
@@ -98,13 +93,11 @@ class Winograd final : public TiledConvolution {
   Winograd(const ConvolutionKernel& kernel, Context& context)
       : Winograd(kernel, Axis(kernel, 0, kMaxTileWidth, 2), context) {}
 
-  // Room for packed weights has no say, since it must not change the results.
+  // Only one image's shape has a say, so that its result is the same in any
+  // batch, and whether or not the weights are constant or packed ahead.
   bool Suits(const ConvolutionKernel& kernel) const {
-    const int64_t pixels = y().output * x().output;
     return FillsPanels(kernel) && std::min(y().output, x().output) > 1 &&
-           pixels >= kMinPixels &&
-           (kernel.constant_weights ||
-            kernel.batch * pixels >= kMinPixelsToPack);
+           y().output * x().output >= kMinPixels;
   }
 
   absl::Status Plan(const ConvolutionKernel& kernel) {
@@ -114,10 +107,16 @@ class Winograd final : public TiledConvolution {
     padded_ = AddScratch((y().tile + 2) * line_pitch_);
     terms_ = AddScratch(kSide * quads * pitch_);
     term_sums_ = AddScratch(kSide * quads * sums_pitch());
+    peaks_ = AddScratch((y().tile + 2) * (x().tile + 2));
+    magnitudes_ = AddScratch(quads * sums_pitch());
+    guard_scratch_ = AddScratch(guard_.scratch_elements());
     return absl::OkStatus();
   }
 
  private:
+  static_assert(kTilePixels <= 4 * WinogradGuard::kMaxQuads);
+  static_assert(kBlockBytes / sizeof(float) <= 64 * kWinogradDoubtWords);
+
   Winograd(const ConvolutionKernel& kernel, const Axis& along, Context& context)
       : TiledConvolution(kernel, Axis(kernel, 1, kTilePixels / along.tile, 2),
                          along, context),
@@ -125,7 +124,8 @@ class Winograd final : public TiledConvolution {
         pitch_(packer().Pitch(kernel.in_channels)),
         line_pitch_((x().tile + 2) * pitch_),
         layout_(packer(), kernel.in_channels,
-                kernel.groups * kernel.out_channels, routines_) {}
+                kernel.groups * kernel.out_channels, routines_),
+        guard_(packer(), kernel.in_channels, pitch_, line_pitch_) {}
 
   const PackedMatrix& layout() const override { return layout_; }
 
@@ -141,9 +141,11 @@ class Winograd final : public TiledConvolution {
     };
     for (int64_t line = 0; line < RoundUp(tile.height, 2) + 2; ++line) {
       float* to = Floats(tile, padded_) + line * line_pitch_;
+      float* peaks = Floats(tile, peaks_) + line * width;
       const int64_t row = line - tile.above;
       if (row < 0 || row >= tile.rows || tile.columns <= 0) {
         clear(to, width);
+        std::fill_n(peaks, width, 0);
         continue;
       }
       const int64_t end = tile.before + tile.columns;
@@ -153,6 +155,7 @@ class Winograd final : public TiledConvolution {
           {At<float>(tile.input) + row * x().input, 1, y().input * x().input},
           tile.columns, in_channels());
       clear(to + end * pitch_, width - end);
+      routines_.peaks({to, pitch_, width, in_channels()}, peaks);
     }
   }
 
@@ -162,9 +165,12 @@ class Winograd final : public TiledConvolution {
     const int64_t quads = across * CeilDiv(tile.height, 2);
     float* const terms = Floats(tile, terms_);
     float* const sums = Floats(tile, term_sums_);
-    bool is_started[2] = {};
+    float* const magnitudes = Floats(tile, magnitudes_);
+    auto* const outputs = reinterpret_cast<float*>(block.sums);
+    uint64_t doubts[WinogradGuard::kMaxQuads * kWinogradDoubtWords];
     int64_t depth = 0;
-    for (const TermRow& row : kTermRows) {
+    for (int64_t i = 0; i < kSide; ++i) {
+      const TermRow& row = kTermRows[i];
       for (int64_t line = 0; line < tile.height; line += 2) {
         const float* input = Floats(tile, padded_) + line * line_pitch_;
         routines_.inputs(input + row.first * line_pitch_,
@@ -190,27 +196,42 @@ class Winograd final : public TiledConvolution {
              .upcoming = layout_.Upcoming(block.weights, depth, block.first,
                                           block.count)});
       }
-      for (int64_t line = 0; line < tile.height; ++line) {
-        const float weight = row.output_weights[line % 2];
-        if (weight == 0) continue;
-        routines_.outputs({sums + line / 2 * across * sums_pitch(),
-                           sums_pitch(), quads * sums_pitch(), block.count},
-                          weight, is_started[line % 2],
-                          reinterpret_cast<float*>(block.sums) +
-                              line * tile.width * sums_pitch(),
-                          tile.width);
+      for (int64_t line = 0; line < tile.height; line += 2) {
+        const int64_t quad = line / 2 * across;
+        routines_.outputs[i](
+            {sums + quad * sums_pitch(), sums_pitch(), quads * sums_pitch(),
+             block.count},
+            {.pixels = outputs + line * tile.width * sums_pitch(),
+             .lines = std::min<int64_t>(2, tile.height - line),
+             .width = tile.width,
+             .magnitudes = magnitudes + quad * sums_pitch(),
+             .doubts = doubts + quad * kWinogradDoubtWords});
       }
-      for (int i = 0; i < 2; ++i) is_started[i] |= row.output_weights[i] != 0;
     }
+    guard_.Repair({.height = tile.height,
+                   .width = tile.width,
+                   .pixels = Floats(tile, padded_),
+                   .peaks = Floats(tile, peaks_),
+                   .weights = block.bound_weights,
+                   .filters = block.filters,
+                   .values = outputs,
+                   .pitch = sums_pitch(),
+                   .magnitudes = magnitudes,
+                   .doubts = doubts},
+                  tile.scratch + guard_scratch_);
   }
 
   const WinogradRoutines& routines_;
   const int64_t pitch_;       // From a pixel's channels to the next's.
   const int64_t line_pitch_;  // Of the padded tile.
   const FilterTerms layout_;
+  const WinogradGuard guard_;
   int64_t padded_ = 0;  // Offsets in scratch.
   int64_t terms_ = 0;
   int64_t term_sums_ = 0;
+  int64_t peaks_ = 0;
+  int64_t magnitudes_ = 0;
+  int64_t guard_scratch_ = 0;
 };
 
 }  // namespace

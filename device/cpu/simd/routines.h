@@ -143,6 +143,22 @@ struct WinogradTerms {
   int64_t channels;
 };
 
+// An output is doubted unless the magnitudes of its quad's 16 terms add up to
+// at most so many times its own, and to no more than is safe from overflow.
+inline constexpr float kWinogradMaxCancellation = 2048;
+inline constexpr float kWinogradMaxTerms = 0x1p127F;
+inline constexpr int64_t kWinogradDoubtWords = 2;
+
+// What a line of quads gives, with the pitch and the channels of its terms.
+struct WinogradOutputs {
+  float* pixels;
+  int64_t lines, width;  // Of `pixels`: one or two, and their length.
+  // For each quad, the sums of its terms' magnitudes, and kWinogradDoubtWords
+  // with a bit for each channel in which an output is doubted.
+  float* magnitudes;
+  uint64_t* doubts;
+};
+
 // The transforms that kernels/winograd.cc describes.
 struct WinogradRoutines {
   // From taps[channels][9][width] to terms[16][channels][width].
@@ -151,9 +167,10 @@ struct WinogradRoutines {
   // The terms of the line of pixels first + second_weight * second.
   void (*inputs)(const float* first, const float* second, float second_weight,
                  const WinogradTerms& terms, int64_t quads);
-  // Writes the pixels that `sums` give, times `weight`, or adds them.
-  void (*outputs)(const WinogradTerms& sums, float weight, bool accumulate,
-                  float* line, int64_t pixels);
+  // Takes in one row of the summed terms. All four must be called, in order.
+  void (*outputs[4])(const WinogradTerms& sums, const WinogradOutputs& out);
+  // The largest magnitude in each row, of at least kGranule floats.
+  void (*peaks)(const Rows& pixels, float* out);
 };
 
 // For f32 and f64. Each output may be the input.
