@@ -17,6 +17,7 @@ std::vector<Test> MapTests();
 std::vector<Test> ReduceTests();
 std::vector<Test> MatMulTests();
 std::vector<Test> IndexingTests();
+std::vector<Test> ErrorTests();
 std::vector<Test> ScanAndSortTests();
 std::vector<Test> RowTests();
 std::vector<Test> ConvolutionTests();

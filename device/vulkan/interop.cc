@@ -84,9 +84,10 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> ImportBuffer(
 }
 
 absl::StatusOr<BufferRange> ExportBuffer(const backend::Buffer& buffer) {
-  STRIDA_RETURN_IF_ERROR(VulkanBackend::Of(buffer.device()).status());
-  internal::Block& block =
-      static_cast<const internal::VulkanBuffer&>(buffer).block();
+  STRIDA_ASSIGN_OR_RETURN(VulkanBackend * backend,
+                          VulkanBackend::Of(buffer.device()));
+  STRIDA_RETURN_IF_ERROR(backend->errors().Verify(buffer, 0, buffer.size()));
+  internal::Block& block = internal::VulkanBuffer::Of(buffer).block();
   block.is_exported = true;
   return BufferRange{block.buffer, block.offset, buffer.size()};
 }

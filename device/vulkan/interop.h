@@ -64,7 +64,9 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> ImportBuffer(
     absl::AnyInvocable<void() &&> release = nullptr);
 
 // Where a buffer of a Vulkan device lies. It may be reused once the buffer is
-// dropped, so hold that until your own work on it is done.
+// dropped, so hold that until your own work on it is done. As a read does, this
+// gives the error of failed work whose results the buffer holds. It waits only
+// if those depend on indices that have yet to be checked.
 absl::StatusOr<BufferRange> ExportBuffer(const backend::Buffer& buffer);
 
 }  // namespace strida::vulkan

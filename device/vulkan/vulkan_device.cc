@@ -56,7 +56,7 @@ absl::StatusOr<std::vector<KernelTime>> Profile(
   STRIDA_ASSIGN_OR_RETURN(VulkanBackend * backend, VulkanBackend::Of(device));
   STRIDA_RETURN_IF_ERROR(backend->stream().StartProfile());
   absl::Status status = work();
-  status.Update(backend->Wait());
+  status.Update(backend->stream().Wait());
   std::vector<KernelTime> times = backend->stream().StopProfile();
   if (!status.ok()) return status;
   return times;

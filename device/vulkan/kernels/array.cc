@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 #include <vector>
+#include <initializer_list>
 
 #include "absl/types/span.h"
 #include "strida/device/vulkan/kernels/recipe.h"
@@ -81,6 +82,14 @@ Array ScratchArray(Recipe& recipe, DType dtype, const Dims& shape) {
           .dtype = dtype,
           .strides = DenseStrides(shape),
           .size = size};
+}
+
+Dims Join(std::initializer_list<Dims> parts) {
+  Dims joined;
+  for (const Dims& part : parts) {
+    joined.insert(joined.end(), part.begin(), part.end());
+  }
+  return joined;
 }
 
 Dims DenseStrides(const Dims& shape) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 #include <vector>
+#include <initializer_list>
 
 #include "absl/types/span.h"
 #include "strida/device/vulkan/kernels/recipe.h"
@@ -53,6 +54,7 @@ std::vector<Array> InputArrays(int first, const backend::Program& program,
 // Adds a dense buffer of `shape` to the recipe.
 Array ScratchArray(Recipe& recipe, DType dtype, const Dims& shape);
 
+Dims Join(std::initializer_list<Dims> parts);
 Dims DenseStrides(const Dims& shape);
 // The product of the extents of `axes`, or of all. It saturates.
 int64_t Count(const Dims& shape, const Dims& axes);

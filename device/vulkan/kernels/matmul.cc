@@ -1,4 +1,3 @@
-#include <initializer_list>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -12,14 +11,6 @@
 
 namespace strida::vulkan::internal {
 namespace {
-
-Dims Join(std::initializer_list<Dims> parts) {
-  Dims joined;
-  for (const Dims& part : parts) {
-    joined.insert(joined.end(), part.begin(), part.end());
-  }
-  return joined;
-}
 
 // Both kernels bind two operands, the epilogue's inputs and the output.
 Destination DestinationOf(const backend::Epilogue& epilogue,

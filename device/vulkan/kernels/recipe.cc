@@ -11,6 +11,7 @@
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
+#include "strida/device/vulkan/kernels/footprint.h"
 
 namespace strida::vulkan::internal {
 
@@ -20,6 +21,7 @@ absl::StatusOr<Recipe> MakeRecipe(const backend::Kernel& kernel,
   STRIDA_RETURN_IF_ERROR(std::visit(
       [&](const auto& specific) { return AddPasses(draft, specific); },
       kernel));
+  draft.recipe.footprints = FootprintsOf(kernel);
   return std::move(draft.recipe);
 }
 

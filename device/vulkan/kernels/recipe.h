@@ -14,6 +14,7 @@
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/device/vulkan/kernels/footprint.h"
 
 namespace strida::vulkan::internal {
 
@@ -61,6 +62,7 @@ struct Pass {
 struct Recipe {
   std::vector<Pass> passes;
   std::vector<int64_t> scratch_bytes;
+  std::vector<Footprint> footprints;  // Of the operands.
 };
 
 // Unimplemented, naming what is missing, if the device cannot run `kernel`.

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <memory>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -29,7 +30,7 @@ namespace {
 constexpr VkPipelineStageFlags kOurStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
 
-// What indexing.glsl writes to the start of a batch's part of the ring.
+// What indexing.glsl writes to the ring.
 struct Report {
   int64_t index;
   uint32_t extent;
@@ -104,7 +105,8 @@ Stream::~Stream() {
 
 absl::Status Stream::Dispatch(const Pass& pass, VkPipeline pipeline,
                               absl::Span<uint32_t> words,
-                              absl::Span<const Touch> touches) {
+                              absl::Span<const Touch> touches,
+                              const std::shared_ptr<IndexCheck>& check) {
   const DeviceApi& vk = context_.vk;
   const Capabilities& capabilities = context_.capabilities;
   const double group_work = pass.work / static_cast<double>(pass.groups);
@@ -112,16 +114,23 @@ absl::Status Stream::Dispatch(const Pass& pass, VkPipeline pipeline,
       std::clamp(capabilities.work_budget / group_work, 1.0,
                  static_cast<double>(capabilities.max_groups)));
   const auto bytes = static_cast<int64_t>(words.size() * sizeof(uint32_t));
+  const bool reports = pass.report_word >= 0;
+  const int64_t arena_bytes =
+      (pass.spills ? bytes : 0) + (reports ? int64_t{sizeof(Report)} : 0);
 
   const std::lock_guard lock(mutex_);
   last_kernel_ = pass.name;
   for (int64_t first = 0; first < pass.groups; first += most_groups) {
     const int64_t groups = std::min(most_groups, pass.groups - first);
     STRIDA_RETURN_IF_ERROR(Reserve(group_work * static_cast<double>(groups),
-                                   pass.spills ? bytes : 0, touches,
+                                   arena_bytes, touches,
                                    /*continues=*/first > 0));
-    if (pass.report_word >= 0) {
-      const uint64_t address = ring_->address + slot() * kArenaBytes;
+    if (reports) {
+      const Report none = {};
+      const int64_t place = Stage(&none, sizeof none);
+      batches_[slot()].checks.emplace_back(check, place);
+      check->ticket = submitted_ + 1;
+      const uint64_t address = ring_->address + place;
       std::memcpy(&words[pass.report_word], &address, sizeof address);
     }
     uint32_t push[kMaxPushBytes / sizeof(uint32_t)];
@@ -159,7 +168,7 @@ absl::Status Stream::Upload(absl::Span<const std::byte> data, Block& to,
   }
   while (!data.empty()) {
     const int64_t size =
-        std::min<int64_t>(data.size(), kArenaBytes - sizeof(Report));
+        std::min<int64_t>(data.size(), kArenaBytes);
     STRIDA_RETURN_IF_ERROR(
         Reserve(0, size, {{&to, offset, offset + size, /*writes=*/true}}));
     const VkBufferCopy region = {
@@ -227,8 +236,6 @@ absl::Status Stream::Open() {
   STRIDA_RETURN_IF_ERROR(
       Check(context_.vk.BeginCommandBuffer(commands(), &info), "record work"));
   recording_ = Recording();
-  const Report none = {};
-  Stage(&none, sizeof none);
   if (context_.is_borrowed) {
     Barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, kOurStages);
   }
@@ -324,13 +331,15 @@ void Stream::Poll() {
 void Stream::Retire(uint64_t ticket) {
   for (; completed_ < ticket; ++completed_) {
     const int done = static_cast<int>((completed_ + 1) % kBatches);
-    Report report;
-    std::memcpy(&report, ring_->mapped + done * kArenaBytes, sizeof report);
-    if (report.is_set != 0) {
-      report_.Update(absl::OutOfRangeError(absl::StrCat(
+    for (const auto& [check, place] : batches_[done].checks) {
+      Report report;
+      std::memcpy(&report, ring_->mapped + place, sizeof report);
+      if (report.is_set == 0) continue;
+      check->status.Update(absl::OutOfRangeError(absl::StrCat(
           "index ", report.index, " is out of range for an axis of size ",
           report.extent)));
     }
+    batches_[done].checks.clear();
     timestamps_.Collect(done);
   }
   pool_.Trim(completed_);
@@ -346,11 +355,6 @@ absl::Status Stream::Fatal(VkResult result, std::string_view action) {
       "); its tensors are gone, so open the device again")));
   is_lost_ = true;
   return failure_;
-}
-
-absl::Status Stream::TakeReport() {
-  const std::lock_guard lock(mutex_);
-  return std::exchange(report_, absl::OkStatus());
 }
 
 void Stream::AddCounters(Counters& counters) const {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string_view>
 #include <vector>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -22,6 +23,12 @@
 #include "vulkan/vulkan_core.h"
 
 namespace strida::vulkan::internal {
+
+// Whether one launch met an index out of range.
+struct IndexCheck {
+  uint64_t ticket = 0;
+  absl::Status status;  // May be read once the ticket is completed.
+};
 
 // Records commands into batches and submits those, in order, to one queue.
 //
@@ -41,10 +48,12 @@ class Stream {
   VkPipelineLayout layout() const { return layout_; }
 
   // Queues a pass with its `words` filled in but for the report's address, in
-  // as many dispatches as the device's limits and the watchdog call for.
+  // as many dispatches as the device's limits and the watchdog call for. A pass
+  // that reports indices needs a `check`.
   absl::Status Dispatch(const Pass& pass, VkPipeline pipeline,
                         absl::Span<uint32_t> words,
-                        absl::Span<const Touch> touches);
+                        absl::Span<const Touch> touches,
+                        const std::shared_ptr<IndexCheck>& check);
   // Writes to the block at once if it can, and otherwise queues that.
   absl::Status Upload(absl::Span<const std::byte> data, Block& to,
                       int64_t offset);
@@ -54,9 +63,6 @@ class Stream {
   absl::Status Flush();
   // Waits for a ticket, by default for all the queued work.
   absl::Status Wait(uint64_t ticket = UINT64_MAX);
-  // The first index out of range that finished work has met since the last
-  // call.
-  absl::Status TakeReport();
 
   uint64_t completed() const { return completed_; }
   bool is_lost() const { return is_lost_; }
@@ -73,6 +79,8 @@ class Stream {
   struct Batch {
     VkCommandPool pool = VK_NULL_HANDLE;
     VkCommandBuffer commands = VK_NULL_HANDLE;
+    // With the place in the ring of each one's report.
+    std::vector<std::pair<std::shared_ptr<IndexCheck>, int64_t>> checks;
   };
   // What is known of the batch that is being recorded.
   struct Recording {
@@ -119,7 +127,6 @@ class Stream {
   std::string_view last_kernel_ = "none";
   absl::Status failure_;
   std::atomic<bool> is_lost_ = false;
-  absl::Status report_;
   Timestamps timestamps_;
   bool is_profiling_ = false;
   Counters counters_;

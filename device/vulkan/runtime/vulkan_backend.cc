@@ -36,6 +36,9 @@
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
 #include "vulkan/vulkan_core.h"
+#include "strida/device/vulkan/runtime/error_tracker.h"
+#include "strida/device/vulkan/kernels/footprint.h"
+#include "strida/device/vulkan/runtime/stream.h"
 
 namespace strida::vulkan::internal {
 namespace {
@@ -44,7 +47,7 @@ using backend::Binding;
 using backend::Op;
 
 Block& BlockOf(const Binding& binding) {
-  return static_cast<VulkanBuffer*>(binding.buffer)->block();
+  return VulkanBuffer::Of(*binding.buffer).block();
 }
 
 // Some drivers advertise subgroup operations that give wrong values. This sums
@@ -166,7 +169,7 @@ Counters VulkanBackend::counters() const {
 
 absl::Status VulkanBackend::Wait() {
   STRIDA_RETURN_IF_ERROR(stream().Wait());
-  return stream().TakeReport();
+  return errors().TakeUnheard();
 }
 
 absl::Status VulkanBackend::ReleaseCachedMemory() {
@@ -193,21 +196,29 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> VulkanBackend::Allocate(
 absl::Status VulkanBackend::Write(Binding to,
                                   absl::Span<const std::byte> data) {
   if (data.empty()) return absl::OkStatus();
-  bytes_uploaded_ += static_cast<int64_t>(data.size());
-  return stream().Upload(data, BlockOf(to), to.offset);
+  const auto size = static_cast<int64_t>(data.size());
+  bytes_uploaded_ += size;
+  STRIDA_RETURN_IF_ERROR(stream().Upload(data, BlockOf(to), to.offset));
+  if (!ErrorTracker::Concerns({to})) return absl::OkStatus();
+  return errors().Record(
+      {to}, {{.use = Footprint::Use::kOverwrite, .run_bytes = size}}, nullptr);
 }
 
 absl::Status VulkanBackend::Read(Binding from, absl::Span<std::byte> data) {
-  if (data.empty()) return Wait();
-  bytes_downloaded_ += static_cast<int64_t>(data.size());
   Block& block = BlockOf(from);
+  if (data.empty()) {
+    STRIDA_RETURN_IF_ERROR(stream().Wait(block.last_use));
+    return errors().Verify(*from.buffer, 0, from.buffer->size());
+  }
+  const auto size = static_cast<int64_t>(data.size());
+  bytes_downloaded_ += size;
   if (block.mapped == nullptr || !block.is_host_cached || block.is_exported) {
     STRIDA_RETURN_IF_ERROR(ReadByStaging(block, from.offset, data));
-    return stream().TakeReport();
+  } else {
+    STRIDA_RETURN_IF_ERROR(stream().Wait());
+    std::memcpy(data.data(), block.mapped + from.offset, data.size());
   }
-  STRIDA_RETURN_IF_ERROR(Wait());
-  std::memcpy(data.data(), block.mapped + from.offset, data.size());
-  return absl::OkStatus();
+  return errors().Verify(*from.buffer, from.offset, size);
 }
 
 // The device fills one block while the host empties the other.
@@ -296,6 +307,7 @@ absl::Status VulkanBackend::Run(const Runnable& runnable,
     STRIDA_ASSIGN_OR_RETURN(auto block, Acquire(MemoryKind::kTensor, bytes));
     scratch.push_back(std::move(block));
   }
+  std::shared_ptr<IndexCheck> check;
   for (size_t i = 0; i < runnable.pipelines.size(); ++i) {
     const Pass& pass = runnable.recipe.passes[i];
     absl::InlinedVector<uint32_t, 64> words(pass.words.begin(),
@@ -320,10 +332,12 @@ absl::Status VulkanBackend::Run(const Runnable& runnable,
       words[word] = static_cast<uint32_t>(scalars[number]);
       if (is_wide) words[word + 1] = scalars[number] >> 32;
     }
-    STRIDA_RETURN_IF_ERROR(stream().Dispatch(pass, runnable.pipelines[i],
-                                             absl::MakeSpan(words), touches));
+    if (pass.report_word >= 0 && !check) check = std::make_shared<IndexCheck>();
+    STRIDA_RETURN_IF_ERROR(stream().Dispatch(
+        pass, runnable.pipelines[i], absl::MakeSpan(words), touches, check));
   }
-  return absl::OkStatus();
+  if (!check && !ErrorTracker::Concerns(operands)) return absl::OkStatus();
+  return errors().Record(operands, runnable.recipe.footprints, std::move(check));
 }
 
 }  // namespace strida::vulkan::internal

@@ -23,6 +23,7 @@
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/device/vulkan/runtime/error_tracker.h"
 
 namespace strida::vulkan::internal {
 
@@ -53,6 +54,7 @@ class VulkanBackend final : public backend::Backend {
 
   const Context& context() const { return *parts_->context; }
   Stream& stream() const { return parts_->stream; }
+  ErrorTracker& errors() const { return parts_->errors; }
   Counters counters() const;
   absl::Status ReleaseCachedMemory();
 
@@ -63,12 +65,14 @@ class VulkanBackend final : public backend::Backend {
         : context(std::move(own_context)),
           pool(*context),
           pipelines(*context, options),
-          stream(*context, pool) {}
+          stream(*context, pool),
+          errors(stream) {}
 
     std::unique_ptr<Context> context;
     MemoryPool pool;
     Pipelines pipelines;
     Stream stream;
+    ErrorTracker errors;
   };
   struct Runnable;
   struct Prepared;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <atomic>
 
 #include "absl/functional/any_invocable.h"
 #include "strida/device/vulkan/runtime/allocator.h"
@@ -12,11 +13,16 @@
 #include "strida/device/vulkan/runtime/stream.h"
 #include "strida/tensor/backend/buffer.h"
 #include "vulkan/vulkan_core.h"
+#include "strida/device/vulkan/runtime/damage.h"
 
 namespace strida::vulkan::internal {
 
 class VulkanBuffer : public backend::Buffer {
  public:
+  static const VulkanBuffer& Of(const backend::Buffer& buffer) {
+    return static_cast<const VulkanBuffer&>(buffer);
+  }
+
   Block& block() const { return *block_; }
 
  protected:
@@ -24,6 +30,14 @@ class VulkanBuffer : public backend::Buffer {
       : Buffer(size, nullptr), block_(std::move(block)) {}
 
   std::unique_ptr<Block> block_;
+
+ private:
+  friend class ErrorTracker;
+
+  // Set while it holds, or may come to hold, the results of failed work. Only
+  // the flag may be read without the tracker's lock.
+  mutable std::shared_ptr<Damage> damage_;
+  mutable std::atomic<bool> is_suspect_ = false;
 };
 
 // The backend's own memory.

@@ -105,6 +105,26 @@ TEST(Interop, ReadsAndWritesFollowTheProgramsWorkOnATensorsBuffer) {
   EXPECT_EQ(Must(x.At<int32_t>({-1})), 9);
 }
 
+TEST(Interop, AFailedResultIsNotExported) {
+  const Device gpu = OpenValidated();
+  const auto buffer = Must(gpu.Allocate(8));
+  const TensorMut<> x =
+      Must(WrapBuffer(buffer, Layout::Contiguous(2), DType::kF32));
+  const auto export_taken = [&](int32_t index) {
+    EXPECT_THAT(
+        Assign(x, Take(Ramp(3, gpu), AsArray<int32_t>({0, index}, 2, gpu))),
+        IsOk());
+    return ExportBuffer(*buffer);
+  };
+  EXPECT_THAT(export_taken(3), StatusIs(StatusCode::kOutOfRange));
+  EXPECT_THAT(export_taken(2), IsOk());
+
+  ASSERT_THAT(Assign(x, x + 1), IsOk());
+  const int64_t submits = CountersOf(gpu).submits;
+  EXPECT_THAT(ExportBuffer(*buffer), IsOk());
+  EXPECT_EQ(CountersOf(gpu).submits, submits) << "nothing is in doubt";
+}
+
 TEST(Interop, OnlyFeaturesThatWereEnabledAreUsed) {
   HostProgram program(16, Validated());
   EXPECT_THAT(Eval(Ones(2, DType::kF64, Must(Adopt(program.external()))) * 3),
