@@ -23,6 +23,8 @@
 #include "strida/onnx/runtime/session.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/handle.h"
 
 namespace strida::onnx::internal {
 namespace {
@@ -44,7 +46,24 @@ std::string RowKey(const RunReport::Kernel& row) {
   return absl::StrCat(row.description, "\n", absl::StrJoin(row.nodes, "\n"));
 }
 
+// Waits for all the queued work by reading behind it, which takes no one's
+// error.
+absl::Status Drain(const Device& device) {
+  if (device.info().is_host) return absl::OkStatus();
+  STRIDA_ASSIGN_OR_RETURN(const Tensor<> byte, Empty(1, DType::kU8, device));
+  return byte.Item<uint8_t>().status();
+}
+
 }  // namespace
+
+absl::Status Await(absl::Span<const Tensor<>> results) {
+  absl::Status status;
+  for (const Tensor<>& result : results) {
+    const auto& core = strida::internal::CoreAccess::Get(result);
+    status.Update(result.device().backend()->Read({core.buffer.get(), 0}, {}));
+  }
+  return status;
+}
 
 Device HostFor(const Device& device) {
   return device.info().is_host ? device : CpuDevice();
@@ -112,7 +131,6 @@ absl::Status Interpreter::RunNode(const Node& node, std::vector<Datum>& frame) {
   absl::Status status = Lower(node, frame, on_host);
   if (mode_ != Mode::kNodeByNode || on_host) return status;
   if (status.ok()) status = Flush();
-  if (status.ok()) return device_.Wait();
   if (!absl::IsUnimplemented(status) || device_ == host_ || node.has_subgraph) {
     return status;
   }
@@ -214,7 +232,7 @@ absl::Status Interpreter::Flush() {
   }
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Tensor<>> values, Evaluate(exprs));
   for (size_t i = 0; i < cells.size(); ++i) cells[i]->Resolve(values[i]);
-  return absl::OkStatus();
+  return mode_ == Mode::kNodeByNode ? Await(values) : absl::OkStatus();
 }
 
 absl::StatusOr<TensorView<>> Interpreter::ToHost(Cell& cell) {
@@ -245,12 +263,12 @@ absl::StatusOr<std::vector<Tensor<>>> Interpreter::Evaluate(
 absl::StatusOr<std::vector<Tensor<>>> Interpreter::Execute(
     const LabeledPlan& plan, absl::Span<const TensorView<>> inputs) {
   const bool profile = run_.profile && run_.report != nullptr;
-  if (profile) STRIDA_RETURN_IF_ERROR(device_.Wait());
+  if (profile) STRIDA_RETURN_IF_ERROR(Drain(device_));
   STRIDA_RETURN_IF_ERROR(CheckDeadline());
   absl::Time start = profile ? absl::Now() : absl::Time();
   return plan.plan.RunObserved(inputs, [&](int kernel) {
     if (profile) {
-      STRIDA_RETURN_IF_ERROR(device_.Wait());
+      STRIDA_RETURN_IF_ERROR(Drain(device_));
       Record(plan.plan.kernels()[kernel], plan, absl::Now() - start);
       start = absl::Now();
     }

@@ -22,6 +22,10 @@ namespace strida::onnx::internal {
 // Where constants live and are folded.
 Device HostFor(const Device& device);
 
+// Waits for tensors that were just computed, and gives the error of the work
+// behind them. Device::Wait() would also give those of other threads.
+absl::Status Await(absl::Span<const Tensor<>> results);
+
 // A plan, and the label of the node behind each of its marks.
 struct LabeledPlan {
   Plan plan;

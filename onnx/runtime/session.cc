@@ -188,9 +188,8 @@ class Session::State {
   absl::StatusOr<Values> Name(
       const absl::StatusOr<std::vector<Tensor<>>>& tensors,
       absl::Span<const Form> forms) const {
-    absl::Status status = tensors.status();
-    status.Update(device.Wait());
-    STRIDA_RETURN_IF_ERROR(status);
+    STRIDA_RETURN_IF_ERROR(tensors.status());
+    STRIDA_RETURN_IF_ERROR(internal::Await(*tensors));
     Values outputs;
     auto next = tensors->begin();
     for (size_t i = 0; i < forms.size(); ++i) {
