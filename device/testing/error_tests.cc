@@ -71,12 +71,26 @@ void AnErrorTravelsThroughEveryKernel(Harness& h) {
   const Expr at = h.Upload(Array{kI32, 1, {1}}).tensor;
   const auto image = [](const Expr& e) { return Reshape(e, {1, 1, 2, 2}); };
   int number = 0;
-  for (const Expr& expr :
-       {x + 1, Transpose(x), Sum(x), MatMul(x, y), MatMul(y, x),
-        MatMul(y, y) + x, Take(x, at, 0), Take(y, AsType(x, kI32) * 0),
-        Scatter(x, {at}, 0), Scatter(y, {at}, Sum(x)), CumulativeSum(x, 0),
-        Sort(x), Softmax(x), LayerNorm(x), LayerNorm(y, Sum(y, 0), Sum(x, 0)), Conv(image(x), image(y)), Conv(image(y), image(x)),
-        ScaledDotProductAttention(x, y, y), ScaledDotProductAttention(y, x, y), ScaledDotProductAttention(y, y, x)}) {
+  for (const Expr& expr : {x + 1,
+                           Transpose(x),
+                           Sum(x),
+                           MatMul(x, y),
+                           MatMul(y, x),
+                           MatMul(y, y) + x,
+                           Take(x, at, 0),
+                           Take(y, AsType(x, kI32) * 0),
+                           Scatter(x, {at}, 0),
+                           Scatter(y, {at}, Sum(x)),
+                           CumulativeSum(x, 0),
+                           Sort(x),
+                           Softmax(x),
+                           LayerNorm(x),
+                           LayerNorm(y, Sum(y, 0), Sum(x, 0)),
+                           Conv(image(x), image(y)),
+                           Conv(image(y), image(x)),
+                           ScaledDotProductAttention(x, y, y),
+                           ScaledDotProductAttention(y, x, y),
+                           ScaledDotProductAttention(y, y, x)}) {
     ExpectFailed(absl::StrCat("expression ", number++), ReadAll(Eval(expr)));
   }
 }
@@ -100,7 +114,8 @@ void AGoodRunAfterABadOneIsGood(Harness& h) {
   const Expr indices = Placeholder(2, kI32, h.device());
   const Expr rows = lookup(indices);
   const Expr sums = CumulativeSum(Concat({rows, rows * 2}, 1), 1);
-  const absl::StatusOr<Plan> plan = Compile({indices}, {Concat({sums, rows}, 1)});
+  const absl::StatusOr<Plan> plan =
+      Compile({indices}, {Concat({sums, rows}, 1)});
   if (!h.ExpectOk("Compile", plan.status())) return;
   const Array expected = {
       kF32, {2, 6}, {5, 11, 21, 33, 5, 6, 1, 3, 5, 9, 1, 2}};

@@ -59,7 +59,8 @@ TEST(SharedGpu, ARunLeavesAnotherErrorForWait) {
     RunOptions options;
     options.profile = profile;
     options.report = &report;
-    EXPECT_THAT(RunOn(session, Pair(0), options), TensorEq<float>({1, 0, 0, 1}));
+    EXPECT_THAT(RunOn(session, Pair(0), options),
+                TensorEq<float>({1, 0, 0, 1}));
     EXPECT_THAT(TestDevice().Wait(), StatusIs(absl::StatusCode::kOutOfRange));
   }
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <initializer_list>
 #include <utility>
 #include <vector>
-#include <initializer_list>
 
 #include "absl/types/span.h"
 #include "strida/device/vulkan/kernels/recipe.h"

@@ -2,9 +2,9 @@
 #define STRIDA_DEVICE_VULKAN_KERNELS_ARRAY_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <utility>
 #include <vector>
-#include <initializer_list>
 
 #include "absl/types/span.h"
 #include "strida/device/vulkan/kernels/recipe.h"

@@ -6,12 +6,12 @@
 
 #include "absl/status/statusor.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/kernels/footprint.h"
 #include "strida/device/vulkan/kernels/kernels.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
-#include "strida/device/vulkan/kernels/footprint.h"
 
 namespace strida::vulkan::internal {
 

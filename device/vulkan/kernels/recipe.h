@@ -11,10 +11,10 @@
 
 #include "absl/status/statusor.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/kernels/footprint.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
-#include "strida/device/vulkan/kernels/footprint.h"
 
 namespace strida::vulkan::internal {
 

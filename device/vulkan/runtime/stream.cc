@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <memory>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -167,8 +167,7 @@ absl::Status Stream::Upload(absl::Span<const std::byte> data, Block& to,
     return absl::OkStatus();
   }
   while (!data.empty()) {
-    const int64_t size =
-        std::min<int64_t>(data.size(), kArenaBytes);
+    const int64_t size = std::min<int64_t>(data.size(), kArenaBytes);
     STRIDA_RETURN_IF_ERROR(
         Reserve(0, size, {{&to, offset, offset + size, /*writes=*/true}}));
     const VkBufferCopy region = {

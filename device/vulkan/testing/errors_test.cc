@@ -102,7 +102,8 @@ TEST(Errors, AScatterInPlaceNeitherClearsNorSpreadsAnError) {
   const Device gpu = OpenValidated();
   Tensor<float> x = Ramp(4, gpu);
   const auto add_at = [&](int32_t index) {
-    return Assign(x.Mut(), ScatterAdd(x, {AsArray<int32_t>({index}, 1, gpu)}, 1));
+    return Assign(x.Mut(),
+                  ScatterAdd(x, {AsArray<int32_t>({index}, 1, gpu)}, 1));
   };
   ASSERT_THAT(Assign(x.Mut().Slice({Range(0, 2)}), Pair(7, gpu)), IsOk());
   ASSERT_THAT(add_at(3), IsOk());
@@ -129,7 +130,8 @@ TEST(Errors, AReadCountsForAllThatItsResultDependsOn) {
 TEST(Errors, AProfileLeavesThemToTheirReaders) {
   const Device gpu = OpenValidated();
   ASSERT_THAT(Eval(Pair(7, gpu)), IsOk());
-  EXPECT_THAT(Profile(gpu, [&] { return Eval(Pair(1, gpu)).status(); }), IsOk());
+  EXPECT_THAT(Profile(gpu, [&] { return Eval(Pair(1, gpu)).status(); }),
+              IsOk());
   EXPECT_THAT(gpu.Wait(), FailsAt(7));
 }
 
