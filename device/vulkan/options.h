@@ -14,6 +14,7 @@ struct Options {
 
   // Where compiled shaders are kept between runs, or "" for nowhere. If unset,
   // $STRIDA_VULKAN_CACHE, or else strida/vulkan in the user's cache folder.
+  // The least recently used are deleted once they take 256 MiB.
   std::optional<std::string> cache_directory = {};
   // A warmed cache that came with the program. It is only read.
   std::string shipped_cache_directory = {};

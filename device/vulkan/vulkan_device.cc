@@ -43,7 +43,8 @@ absl::StatusOr<Device> Open(const Options& options) {
 
 bool IsLost(const Device& device) {
   const auto backend = VulkanBackend::Of(device);
-  return backend.ok() && (*backend)->stream().is_lost();
+  return backend.ok() ? (*backend)->stream().is_lost()
+                      : absl::IsUnavailable(backend.status());
 }
 
 absl::StatusOr<Counters> GetCounters(const Device& device) {

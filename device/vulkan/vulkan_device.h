@@ -22,14 +22,15 @@ absl::StatusOr<Device> Open(const Options& options = {});
 
 // The rest give an error, or false, if `device` is not a Vulkan one.
 
-// Whether the device was lost. Every use of it then fails, but a new one can be
-// opened.
+// Whether the device was lost, or belongs to the parent of this forked process.
+// Every use of it then fails, but a new one can be opened.
 bool IsLost(const Device& device);
 
 absl::StatusOr<Counters> GetCounters(const Device& device);
 
 // Runs `work`, waits for it, and returns the GPU's own timestamps for all that
-// was queued on the device meanwhile, the longest first.
+// was queued on the device meanwhile, the longest first. The error of an index
+// out of range stays with its results.
 absl::StatusOr<std::vector<KernelTime>> Profile(
     const Device& device, absl::FunctionRef<absl::Status()> work);
 

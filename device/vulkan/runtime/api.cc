@@ -1,5 +1,6 @@
 #include "strida/device/vulkan/runtime/api.h"
 
+#include <string>
 #include <string_view>
 
 #include "absl/algorithm/container.h"
@@ -49,21 +50,19 @@ absl::Status DeviceApi::Load(const InstanceApi& api, VkDevice device) {
 #undef STRIDA_REQUIRE
 #undef STRIDA_FIND
 
-absl::StatusOr<PFN_vkGetInstanceProcAddr> SystemLoader() {
-#if defined(_WIN32)
-  constexpr const char* kLibrary = "vulkan-1.dll";
-#elif defined(__APPLE__)
-  constexpr const char* kLibrary = "libvulkan.1.dylib";
-#else
-  constexpr const char* kLibrary = "libvulkan.so.1";
-#endif
-  const absl::StatusOr<void*> symbol =
-      os::LoadSymbol(kLibrary, "vkGetInstanceProcAddr");
-  if (!symbol.ok()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "no Vulkan loader is installed (", symbol.status().message(), ")"));
+absl::StatusOr<PFN_vkGetInstanceProcAddr> SystemLoader(
+    absl::Span<const char* const> names) {
+  std::string reasons;
+  for (const char* name : names) {
+    const absl::StatusOr<void*> symbol =
+        os::LoadSymbol(name, "vkGetInstanceProcAddr");
+    if (symbol.ok())
+      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(*symbol);
+    absl::StrAppend(&reasons, reasons.empty() ? "" : "; ",
+                    symbol.status().message());
   }
-  return reinterpret_cast<PFN_vkGetInstanceProcAddr>(*symbol);
+  return absl::FailedPreconditionError(
+      absl::StrCat("no Vulkan loader is installed (", reasons, ")"));
 }
 
 absl::Status Check(VkResult result, std::string_view action) {

@@ -58,8 +58,24 @@ struct DeviceApi {
 
 #undef STRIDA_VULKAN_DECLARE
 
-// The entry point of the system's loader.
-absl::StatusOr<PFN_vkGetInstanceProcAddr> SystemLoader();
+inline constexpr const char* kLoaderNames[] = {
+#if defined(_WIN32)
+    "vulkan-1.dll",
+#elif defined(__APPLE__)
+    "libvulkan.1.dylib",
+    // Where the Vulkan SDK and Homebrew put it. macOS searches neither.
+    "/usr/local/lib/libvulkan.1.dylib",
+    "/opt/homebrew/lib/libvulkan.1.dylib",
+    "libvulkan.dylib",
+#else
+    "libvulkan.so.1",
+    "libvulkan.so",  // Its only name on Android.
+#endif
+};
+
+// The entry point of the first of the libraries that has one.
+absl::StatusOr<PFN_vkGetInstanceProcAddr> SystemLoader(
+    absl::Span<const char* const> names = kLoaderNames);
 
 // OK unless `result` is an error: ResourceExhausted for lack of memory,
 // Unavailable for a lost device. `action` completes "cannot ...".

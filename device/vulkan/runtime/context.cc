@@ -63,13 +63,18 @@ absl::Status Configure(Context& context, const Features& enabled,
   const Hardware& hardware = context.hardware;
   const VkPhysicalDeviceType type = hardware.properties.deviceType;
   context.capabilities = hardware.CapabilitiesWith(enabled);
-  context.max_allocation = static_cast<int64_t>(std::min<uint64_t>(
-      hardware.properties11.maxMemoryAllocationSize, int64_t{1} << 60));
+  const uint64_t max_memory =
+      std::min<uint64_t>(hardware.properties11.maxMemoryAllocationSize,
+                         uint64_t{1} << (minimum_limits ? 30 : 60));
+  context.max_allocation = static_cast<int64_t>(
+      std::min(max_memory, hardware.max_buffer_size) / 16 * 16);
+  context.allocation_limit = hardware.max_buffer_size < max_memory
+                                 ? "maxBufferSize"
+                                 : "maxMemoryAllocationSize";
   if (minimum_limits) {
     // Without the float controls, NaN would mean whatever the driver likes.
     context.capabilities = {.f32_modes = context.capabilities.f32_modes,
                             .unrolls = context.capabilities.unrolls};
-    context.max_allocation = int64_t{1} << 30;
   }
   context.memory_types = MemoryTypes::Choose(
       hardware.memory,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
@@ -12,6 +13,7 @@
 #include "strida/device/vulkan/runtime/hardware.h"
 #include "strida/device/vulkan/runtime/instance.h"
 #include "strida/device/vulkan/runtime/memory_types.h"
+#include "strida/tensor/core/os/fork.h"
 #include "vulkan/vulkan_core.h"
 
 namespace strida::vulkan::internal {
@@ -38,17 +40,23 @@ struct Context {
   ~Context();
 
   uint64_t AddressOf(VkBuffer buffer) const;
+  // Whether this is a forked child of the process that made it. The driver's
+  // threads are then gone, as are any that held our locks, so nothing of it may
+  // be used, waited for or destroyed.
+  bool is_inherited() const { return fork_count != os::ForkCount(); }
 
   std::unique_ptr<Instance> instance;
   Hardware hardware;
   VkDevice device = VK_NULL_HANDLE;
   bool is_borrowed = false;
+  uint64_t fork_count = os::ForkCount();
   DeviceApi vk;
   Queue queue;
 
   Capabilities capabilities;
   MemoryTypes memory_types;
-  int64_t max_allocation = 0;  // In bytes.
+  int64_t max_allocation = 0;         // In bytes, and whole quads.
+  std::string_view allocation_limit;  // Vulkan's name for what sets that.
 };
 
 }  // namespace strida::vulkan::internal

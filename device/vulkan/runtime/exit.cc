@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "absl/algorithm/container.h"
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_set.h"
 #include "strida/device/vulkan/runtime/vulkan_backend.h"
 #include "strida/tensor/backend/backend.h"
+#include "strida/tensor/core/os/fork.h"
 
 namespace strida::vulkan::internal {
 namespace {
@@ -23,9 +25,13 @@ OpenBackends& Backends() {
   return *backends;
 }
 
+bool IsInherited(backend::Backend* backend) {
+  return static_cast<VulkanBackend*>(backend)->context().is_inherited();
+}
+
 void FinishAll() {
   OpenBackends& backends = Backends();
-  const std::lock_guard lock(backends.mutex);
+  const os::ForkSafeLock lock(backends.mutex);
   if (backends.is_exiting) return;
   for (backend::Backend* backend : backends.all) backend->Wait().IgnoreError();
   backends.is_exiting = true;
@@ -37,7 +43,7 @@ void FinishAll() {
 struct Drain {
   ~Drain() {
     OpenBackends& backends = Backends();
-    const std::lock_guard lock(backends.mutex);
+    const os::ForkSafeLock lock(backends.mutex);
     // This waits, and unlike Wait leaves a kernel's error for its owner, in
     // case it is only a thread that loaded the library that ends.
     for (backend::Backend* backend : backends.all) {
@@ -55,19 +61,19 @@ struct Drain {
 
 void AddOpenBackend(backend::Backend* backend) {
   OpenBackends& backends = Backends();
-  const std::lock_guard lock(backends.mutex);
+  const os::ForkSafeLock lock(backends.mutex);
   // Handlers run in reverse, and the driver may have been loaded anew.
-  if (backends.all.empty()) std::atexit(FinishAll);
+  if (absl::c_all_of(backends.all, IsInherited)) std::atexit(FinishAll);
   backends.all.insert(backend);
 }
 
 void RemoveOpenBackend(backend::Backend* backend) {
-  const std::lock_guard lock(Backends().mutex);
+  const os::ForkSafeLock lock(Backends().mutex);
   Backends().all.erase(backend);
 }
 
 bool IsOpenBackend(backend::Backend* backend) {
-  const std::lock_guard lock(Backends().mutex);
+  const os::ForkSafeLock lock(Backends().mutex);
   return Backends().all.contains(backend);
 }
 

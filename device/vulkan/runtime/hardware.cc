@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/runtime/api.h"
 #include "strida/device/vulkan/runtime/instance.h"
@@ -83,11 +84,9 @@ int FragmentSize(const Instance& instance, const Hardware& hardware) {
 }
 
 // Fills in the features. Returns the name of a required one that is missing.
-const char* ReadFeatures(const Instance& instance, Hardware& hardware) {
-  const auto extensions = Enumerate<VkExtensionProperties>([&](auto... out) {
-    instance.vk.EnumerateDeviceExtensionProperties(hardware.device, nullptr,
-                                                   out...);
-  });
+const char* ReadFeatures(const Instance& instance,
+                         absl::Span<const VkExtensionProperties> extensions,
+                         Hardware& hardware) {
   hardware.is_portability_subset =
       HasExtension(extensions, "VK_KHR_portability_subset");
   FeatureChain has(
@@ -132,17 +131,29 @@ absl::StatusOr<Hardware> Hardware::Describe(const Instance& instance,
   if (hardware.properties.apiVersion < VK_API_VERSION_1_2) {
     return lacks("Vulkan 1.2");
   }
+  const auto extensions = Enumerate<VkExtensionProperties>([&](auto... out) {
+    instance.vk.EnumerateDeviceExtensionProperties(device, nullptr, out...);
+  });
+  VkPhysicalDeviceMaintenance4Properties buffers = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
+  const bool knows_buffers =
+      hardware.properties.apiVersion >= VK_API_VERSION_1_3 ||
+      HasExtension(extensions, VK_KHR_MAINTENANCE_4_EXTENSION_NAME);
   hardware.properties12 = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+      knows_buffers ? &buffers : nullptr};
   hardware.properties11 = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
       &hardware.properties12};
   VkPhysicalDeviceProperties2 chain = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &hardware.properties11};
   instance.vk.GetPhysicalDeviceProperties2(device, &chain);
-  hardware.properties11.pNext = nullptr;
+  hardware.properties11.pNext = hardware.properties12.pNext = nullptr;
+  if (buffers.maxBufferSize != 0) {
+    hardware.max_buffer_size = buffers.maxBufferSize;
+  }
   instance.vk.GetPhysicalDeviceMemoryProperties(device, &hardware.memory);
-  if (const char* missing = ReadFeatures(instance, hardware)) {
+  if (const char* missing = ReadFeatures(instance, extensions, hardware)) {
     return lacks(missing);
   }
 

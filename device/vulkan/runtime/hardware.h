@@ -60,6 +60,7 @@ struct Hardware {
   VkPhysicalDeviceVulkan12Properties properties12;
   VkPhysicalDeviceMemoryProperties memory;
   std::vector<VkQueueFamilyProperties> queue_families;
+  uint64_t max_buffer_size = UINT64_MAX;  // Unless it says.
   uint32_t compute_family = 0;
   bool is_portability_subset = false;
   Features features;

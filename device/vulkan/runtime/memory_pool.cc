@@ -31,8 +31,8 @@ int64_t RoundUp(int64_t size) {
 }  // namespace
 
 MemoryPool::MemoryPool(const Context& context)
-    : allocator_(context),
-      max_allocation_(context.max_allocation),
+    : context_(context),
+      allocator_(context),
       // The host has other uses for unified memory.
       max_cached_(context.memory_types.heap_bytes /
                   (context.memory_types.is_unified ? 16 : 4)) {}
@@ -41,12 +41,12 @@ MemoryPool::~MemoryPool() { Empty(UINT64_MAX); }
 
 absl::StatusOr<std::unique_ptr<Block>> MemoryPool::Acquire(MemoryKind kind,
                                                            int64_t size) {
-  if (size > max_allocation_) {
+  if (size > context_.max_allocation) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "cannot allocate ", size,
-        " bytes: the device's maxMemoryAllocationSize is ", max_allocation_));
+        "cannot allocate ", size, " bytes: the device's ",
+        context_.allocation_limit, " allows ", context_.max_allocation));
   }
-  size = std::min(RoundUp(size), max_allocation_);
+  size = std::min(RoundUp(size), context_.max_allocation);
   std::unique_ptr<Block> block;
   std::unique_lock lock(mutex_);
   if (const auto found = cached_.find({kind, size});
@@ -65,6 +65,7 @@ absl::StatusOr<std::unique_ptr<Block>> MemoryPool::Acquire(MemoryKind kind,
 }
 
 void MemoryPool::Release(std::unique_ptr<Block> block) {
+  if (context_.is_inherited()) return;
   const std::lock_guard lock(mutex_);
   bytes_in_use_ -= block->size;
   bytes_cached_ += block->size;

@@ -43,8 +43,8 @@ class MemoryPool {
 
   void ShrinkTo(int64_t bytes, uint64_t completed);
 
+  const Context& context_;
   Allocator allocator_;
-  const int64_t max_allocation_;
   const int64_t max_cached_;
 
   mutable std::mutex mutex_;

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -19,6 +21,7 @@
 #include "strida/device/vulkan/runtime/api.h"
 #include "strida/device/vulkan/runtime/compiler.h"
 #include "strida/device/vulkan/runtime/context.h"
+#include "strida/device/vulkan/runtime/stream.h"
 #include "strida/tensor/core/status_macros.h"
 #include "vulkan/vulkan_core.h"
 
@@ -38,31 +41,60 @@ std::string DriverKey(const VkPhysicalDeviceProperties& properties) {
 
 }  // namespace
 
-Pipelines::Pipelines(const Context& context, const Options& options)
+Pipelines::Pipelines(const Context& context, const Options& options,
+                     size_t max_idle)
     : context_(context),
       disk_(options),
       on_validation_message_(options.on_validation_message),
       shader_key_(absl::StrCat(kCacheVersion, "// Shaders ",
                                ShaderFilesChecksum(), "\n")),
-      driver_key_(DriverKey(context.hardware.properties) + shader_key_) {}
+      driver_key_(DriverKey(context.hardware.properties) + shader_key_),
+      max_idle_(max_idle) {}
 
 Pipelines::~Pipelines() {
   for (const auto& [source, entry] : entries_) {
-    context_.vk.DestroyPipeline(context_.device, entry.pipeline, nullptr);
+    context_.vk.DestroyPipeline(context_.device, entry->pipeline, nullptr);
   }
 }
 
-absl::StatusOr<VkPipeline> Pipelines::Get(const Pass& pass,
-                                          VkPipelineLayout layout) {
+absl::StatusOr<Pipelines::Handle> Pipelines::Get(const Pass& pass,
+                                                 Stream& stream) {
   std::unique_lock map_lock(mutex_);
-  Entry& entry = entries_[pass.source];
+  std::shared_ptr<Entry>& slot = entries_[pass.source];
+  if (!slot) slot = std::make_shared<Entry>();
+  slot->last_use = ++uses_;
+  const std::shared_ptr<Entry> entry = slot;
   map_lock.unlock();
-  const std::lock_guard lock(entry.mutex);
-  if (!entry.pipeline) {
-    STRIDA_ASSIGN_OR_RETURN(entry.pipeline, Create(pass, layout));
+  const std::lock_guard lock(entry->mutex);
+  if (!entry->pipeline) {
+    Trim(stream);
+    STRIDA_ASSIGN_OR_RETURN(entry->pipeline, Create(pass, stream.layout()));
     ++pipelines_;
   }
-  return entry.pipeline;
+  return Handle(entry, &entry->pipeline);
+}
+
+// Many go at once, since that takes a wait for the device.
+void Pipelines::Trim(Stream& stream) {
+  std::unique_lock lock(mutex_);
+  std::vector<decltype(entries_)::iterator> idle;
+  for (auto it = entries_.begin(); it != entries_.end(); ++it) {
+    if (it->second.use_count() == 1) idle.push_back(it);
+  }
+  if (idle.size() < max_idle_) return;
+  absl::c_sort(idle, [](const auto& a, const auto& b) {
+    return a->second->last_use > b->second->last_use;
+  });
+  std::vector<VkPipeline> unwanted;
+  for (size_t i = max_idle_ / 2; i < idle.size(); ++i) {
+    unwanted.push_back(idle[i]->second->pipeline);
+    entries_.erase(idle[i]);
+  }
+  lock.unlock();
+  stream.Wait().IgnoreError();  // Nothing runs on a device that has failed.
+  for (VkPipeline pipeline : unwanted) {
+    context_.vk.DestroyPipeline(context_.device, pipeline, nullptr);
+  }
 }
 
 absl::StatusOr<VkShaderModule> Pipelines::CreateModule(

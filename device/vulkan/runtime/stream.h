@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 #include <string_view>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -44,6 +44,7 @@ class Stream {
   ~Stream();
 
   absl::Status Initialize();
+  const Context& context() const { return context_; }
   // That of every pipeline: push constants and nothing else.
   VkPipelineLayout layout() const { return layout_; }
 

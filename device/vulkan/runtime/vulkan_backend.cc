@@ -20,12 +20,16 @@
 #include "absl/types/span.h"
 #include "strida/device/vulkan/counters.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/kernels/footprint.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/device/vulkan/options.h"
 #include "strida/device/vulkan/runtime/allocator.h"
 #include "strida/device/vulkan/runtime/context.h"
+#include "strida/device/vulkan/runtime/error_tracker.h"
 #include "strida/device/vulkan/runtime/exit.h"
 #include "strida/device/vulkan/runtime/hazards.h"
+#include "strida/device/vulkan/runtime/pipelines.h"
+#include "strida/device/vulkan/runtime/stream.h"
 #include "strida/device/vulkan/runtime/vulkan_buffer.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
@@ -35,10 +39,6 @@
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
-#include "vulkan/vulkan_core.h"
-#include "strida/device/vulkan/runtime/error_tracker.h"
-#include "strida/device/vulkan/kernels/footprint.h"
-#include "strida/device/vulkan/runtime/stream.h"
 
 namespace strida::vulkan::internal {
 namespace {
@@ -99,7 +99,7 @@ bool Fits(const Recipe& recipe, absl::Span<const Binding> operands) {
 // A recipe with a pipeline for each pass.
 struct VulkanBackend::Runnable {
   Recipe recipe;
-  std::vector<VkPipeline> pipelines;
+  std::vector<Pipelines::Handle> pipelines;
 };
 
 struct VulkanBackend::Prepared final : backend::PreparedKernel {
@@ -124,7 +124,9 @@ VulkanBackend::VulkanBackend(std::unique_ptr<Context> context,
 
 VulkanBackend::~VulkanBackend() {
   RemoveOpenBackend(this);
-  if (IsExiting()) absl::IgnoreLeak(parts_.release());
+  if (IsExiting() || context().is_inherited()) {
+    absl::IgnoreLeak(parts_.release());
+  }
 }
 
 absl::StatusOr<Device> VulkanBackend::Open(
@@ -150,7 +152,17 @@ absl::StatusOr<VulkanBackend*> VulkanBackend::Of(const Device& device) {
   if (!IsOpenBackend(device.backend())) {
     return strida::internal::Invalid(device, " is not a Vulkan device");
   }
-  return static_cast<VulkanBackend*>(device.backend());
+  auto* backend = static_cast<VulkanBackend*>(device.backend());
+  STRIDA_RETURN_IF_ERROR(backend->CheckNotInherited());
+  return backend;
+}
+
+absl::Status VulkanBackend::CheckNotInherited() const {
+  if (!context().is_inherited()) return absl::OkStatus();
+  return absl::UnavailableError(
+      absl::StrCat(info_.name,
+                   " was opened before this process was forked; its tensors "
+                   "stay with the parent, so open the device again"));
 }
 
 bool VulkanBackend::Offers(backend::Composite composite, DType dtype,
@@ -167,12 +179,19 @@ Counters VulkanBackend::counters() const {
   return counters;
 }
 
+absl::Status VulkanBackend::Flush() {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
+  return stream().Flush();
+}
+
 absl::Status VulkanBackend::Wait() {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   STRIDA_RETURN_IF_ERROR(stream().Wait());
   return errors().TakeUnheard();
 }
 
 absl::Status VulkanBackend::ReleaseCachedMemory() {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   STRIDA_RETURN_IF_ERROR(stream().Wait());
   parts_->pool.Empty(stream().completed());
   return absl::OkStatus();
@@ -189,12 +208,14 @@ absl::StatusOr<std::unique_ptr<Block>> VulkanBackend::Acquire(MemoryKind kind,
 
 absl::StatusOr<std::shared_ptr<backend::Buffer>> VulkanBackend::Allocate(
     int64_t size) {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   STRIDA_ASSIGN_OR_RETURN(auto block, Acquire(MemoryKind::kTensor, size));
   return std::make_shared<PooledBuffer>(parts_->pool, size, std::move(block));
 }
 
 absl::Status VulkanBackend::Write(Binding to,
                                   absl::Span<const std::byte> data) {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   if (data.empty()) return absl::OkStatus();
   const auto size = static_cast<int64_t>(data.size());
   bytes_uploaded_ += size;
@@ -205,6 +226,7 @@ absl::Status VulkanBackend::Write(Binding to,
 }
 
 absl::Status VulkanBackend::Read(Binding from, absl::Span<std::byte> data) {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   Block& block = BlockOf(from);
   if (data.empty()) {
     STRIDA_RETURN_IF_ERROR(stream().Wait(block.last_use));
@@ -258,9 +280,8 @@ absl::StatusOr<VulkanBackend::Runnable> VulkanBackend::Build(
     Runnable runnable;
     STRIDA_ASSIGN_OR_RETURN(runnable.recipe, MakeRecipe(kernel, with));
     for (Pass& pass : runnable.recipe.passes) {
-      STRIDA_ASSIGN_OR_RETURN(VkPipeline pipeline,
-                              parts_->pipelines.Get(pass, stream().layout()));
-      runnable.pipelines.push_back(pipeline);
+      STRIDA_ASSIGN_OR_RETURN(runnable.pipelines.emplace_back(),
+                              parts_->pipelines.Get(pass, stream()));
       std::string().swap(pass.source);
     }
     return runnable;
@@ -274,6 +295,7 @@ absl::StatusOr<VulkanBackend::Runnable> VulkanBackend::Build(
 
 absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> VulkanBackend::Prepare(
     const backend::Kernel& kernel) {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   STRIDA_ASSIGN_OR_RETURN(Runnable tuned, Build(kernel, capabilities_));
   return std::make_unique<Prepared>(kernel, std::move(tuned));
 }
@@ -281,6 +303,7 @@ absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> VulkanBackend::Prepare(
 absl::Status VulkanBackend::Launch(const backend::PreparedKernel& kernel,
                                    absl::Span<const Binding> operands,
                                    absl::Span<const uint64_t> scalars) {
+  STRIDA_RETURN_IF_ERROR(CheckNotInherited());
   const auto& prepared = static_cast<const Prepared&>(kernel);
   if (Fits(prepared.tuned.recipe, operands)) {
     return Run(prepared.tuned, operands, scalars);
@@ -334,10 +357,11 @@ absl::Status VulkanBackend::Run(const Runnable& runnable,
     }
     if (pass.report_word >= 0 && !check) check = std::make_shared<IndexCheck>();
     STRIDA_RETURN_IF_ERROR(stream().Dispatch(
-        pass, runnable.pipelines[i], absl::MakeSpan(words), touches, check));
+        pass, *runnable.pipelines[i], absl::MakeSpan(words), touches, check));
   }
   if (!check && !ErrorTracker::Concerns(operands)) return absl::OkStatus();
-  return errors().Record(operands, runnable.recipe.footprints, std::move(check));
+  return errors().Record(operands, runnable.recipe.footprints,
+                         std::move(check));
 }
 
 }  // namespace strida::vulkan::internal

@@ -15,6 +15,7 @@
 #include "strida/device/vulkan/options.h"
 #include "strida/device/vulkan/runtime/allocator.h"
 #include "strida/device/vulkan/runtime/context.h"
+#include "strida/device/vulkan/runtime/error_tracker.h"
 #include "strida/device/vulkan/runtime/memory_pool.h"
 #include "strida/device/vulkan/runtime/pipelines.h"
 #include "strida/device/vulkan/runtime/stream.h"
@@ -23,7 +24,6 @@
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
-#include "strida/device/vulkan/runtime/error_tracker.h"
 
 namespace strida::vulkan::internal {
 
@@ -31,7 +31,8 @@ class VulkanBackend final : public backend::Backend {
  public:
   static absl::StatusOr<Device> Open(
       absl::StatusOr<std::unique_ptr<Context>> context, const Options& options);
-  // An error if the device is of another kind.
+  // InvalidArgument if the device is of another kind, and Unavailable if it was
+  // inherited.
   static absl::StatusOr<VulkanBackend*> Of(const Device& device);
 
   ~VulkanBackend() override;
@@ -49,7 +50,7 @@ class VulkanBackend final : public backend::Backend {
   absl::Status Launch(const backend::PreparedKernel& kernel,
                       absl::Span<const backend::Binding> operands,
                       absl::Span<const uint64_t> scalars) override;
-  absl::Status Flush() override { return stream().Flush(); }
+  absl::Status Flush() override;
   absl::Status Wait() override;
 
   const Context& context() const { return *parts_->context; }
@@ -79,6 +80,8 @@ class VulkanBackend final : public backend::Backend {
 
   VulkanBackend(std::unique_ptr<Context> context, const Options& options);
 
+  // Comes before any lock or call to Vulkan.
+  absl::Status CheckNotInherited() const;
   // If memory has run out, frees what is cached and tries once more.
   absl::StatusOr<std::unique_ptr<Block>> Acquire(MemoryKind kind, int64_t size);
   absl::Status ReadByStaging(Block& from, int64_t offset,

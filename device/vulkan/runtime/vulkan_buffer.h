@@ -1,19 +1,19 @@
 #ifndef STRIDA_DEVICE_VULKAN_RUNTIME_VULKAN_BUFFER_H_
 #define STRIDA_DEVICE_VULKAN_RUNTIME_VULKAN_BUFFER_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <atomic>
 
 #include "absl/functional/any_invocable.h"
 #include "strida/device/vulkan/runtime/allocator.h"
+#include "strida/device/vulkan/runtime/damage.h"
 #include "strida/device/vulkan/runtime/exit.h"
 #include "strida/device/vulkan/runtime/memory_pool.h"
 #include "strida/device/vulkan/runtime/stream.h"
 #include "strida/tensor/backend/buffer.h"
 #include "vulkan/vulkan_core.h"
-#include "strida/device/vulkan/runtime/damage.h"
 
 namespace strida::vulkan::internal {
 
@@ -65,7 +65,7 @@ class BorrowedBuffer final : public VulkanBuffer {
     block_->address = address;
   }
   ~BorrowedBuffer() override {
-    if (IsExiting()) return;
+    if (IsExiting() || stream_.context().is_inherited()) return;
     stream_.Wait(block_->last_use).IgnoreError();
     if (release_) std::move(release_)();
   }

@@ -54,6 +54,19 @@ void GetPhysicalDeviceProperties(VkPhysicalDevice device,
   }
 }
 
+void GetPhysicalDeviceProperties2(VkPhysicalDevice device,
+                                  VkPhysicalDeviceProperties2* properties) {
+  real<GetPhysicalDeviceProperties2>(device, properties);
+  for (auto* part = static_cast<VkBaseOutStructure*>(properties->pNext);
+       part != nullptr && fake->max_buffer_size != 0; part = part->pNext) {
+    if (part->sType ==
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES) {
+      reinterpret_cast<VkPhysicalDeviceMaintenance4Properties*>(part)
+          ->maxBufferSize = fake->max_buffer_size;
+    }
+  }
+}
+
 VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice device,
                                             const char* layer, uint32_t* count,
                                             VkExtensionProperties* extensions) {
@@ -78,6 +91,13 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
     passed.enabledExtensionCount = 0;
   }
   return real<CreateDevice>(physical, &passed, callbacks, device);
+}
+
+VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo* info,
+                      const VkAllocationCallbacks* callbacks,
+                      VkBuffer* buffer) {
+  fake->largest_buffer = std::max(fake->largest_buffer, info->size);
+  return real<CreateBuffer>(device, info, callbacks, buffer);
 }
 
 VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info,
@@ -163,8 +183,15 @@ VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache,
     --fake->pipelines_to_reject;
     return VK_ERROR_UNKNOWN;
   }
+  fake->pipelines_alive += count;
   return real<CreateComputePipelines>(device, cache, count, infos, callbacks,
                                       pipelines);
+}
+
+void DestroyPipeline(VkDevice device, VkPipeline pipeline,
+                     const VkAllocationCallbacks* callbacks) {
+  fake->pipelines_alive -= pipeline != VK_NULL_HANDLE;
+  real<DestroyPipeline>(device, pipeline, callbacks);
 }
 
 VkResult CreatePipelineCache(VkDevice device,
@@ -238,16 +265,19 @@ PFN_vkVoidFunction Intercept(std::string_view name, PFN_vkVoidFunction found) {
   INTERCEPT(AllocateMemory)
   INTERCEPT(CmdDispatch)
   INTERCEPT(CmdPushConstants)
+  INTERCEPT(CreateBuffer)
   INTERCEPT(CreateComputePipelines)
   INTERCEPT(CreateDevice)
   INTERCEPT(CreateInstance)
   INTERCEPT(CreatePipelineCache)
   INTERCEPT(CreateShaderModule)
+  INTERCEPT(DestroyPipeline)
   INTERCEPT(DeviceWaitIdle)
   INTERCEPT(EnumerateDeviceExtensionProperties)
   INTERCEPT(FreeMemory)
   INTERCEPT(GetDeviceProcAddr)
   INTERCEPT(GetPhysicalDeviceProperties)
+  INTERCEPT(GetPhysicalDeviceProperties2)
   INTERCEPT(GetPipelineCacheData)
   INTERCEPT(QueueSubmit)
   INTERCEPT(QueueWaitIdle)

@@ -34,14 +34,17 @@ class FakeDriver {
   // As MoltenVK: seen only if portability drivers are asked for, and opened
   // only with the portability subset.
   bool is_portability_driver = false;
-  uint32_t api_version = 0;  // If not 0, what the device claims.
-  bool is_discrete = false;  // Whether it claims to be a discrete card.
+  uint32_t api_version = 0;      // If not 0, what the device claims.
+  uint64_t max_buffer_size = 0;  // The same.
+  bool is_discrete = false;      // Whether it claims to be a discrete card.
   // If not empty, what the driver compiles every pipeline to.
   std::string compiled_form;
 
   // What it has seen.
   int64_t allocations = 0;
   int64_t bytes_allocated = 0;
+  uint64_t largest_buffer = 0;
+  int64_t pipelines_alive = 0;
   int64_t idle_waits = 0;
   int64_t shaders_with_shuffles = 0;
   uint32_t most_groups = 0;  // In one dispatch.

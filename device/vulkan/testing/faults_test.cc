@@ -2,12 +2,14 @@
 // because of them.
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/vulkan/runtime/api.h"
 #include "strida/device/vulkan/runtime/memory_types.h"
 #include "strida/device/vulkan/testing/fake_driver.h"
 #include "strida/device/vulkan/testing/support.h"
@@ -26,6 +28,7 @@ namespace {
 using ::absl::StatusCode;
 using ::absl_testing::IsOk;
 using ::absl_testing::StatusIs;
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 
 TEST(Faults, RunningOutOfMemoryLeavesTheDeviceUsable) {
@@ -77,6 +80,17 @@ TEST(Faults, WhatIsMissingIsNamed) {
                                       HasSubstr("no Vulkan driver")));
 }
 
+TEST(Faults, EachNameOfTheLoaderIsTried) {
+  std::vector<const char*> names = {"strida-absent-1", "strida-absent-2"};
+  EXPECT_THAT(internal::SystemLoader(names),
+              StatusIs(StatusCode::kFailedPrecondition,
+                       AllOf(HasSubstr("no Vulkan loader"), HasSubstr(names[0]),
+                             HasSubstr(names[1]))));
+  for (const char* name : internal::kLoaderNames) names.push_back(name);
+  EXPECT_EQ(Must(internal::SystemLoader(names)),
+            Must(internal::SystemLoader()));
+}
+
 TEST(Faults, PortabilityDriversAreFound) {
   FakeDriver driver;
   driver.is_portability_driver = true;
@@ -99,7 +113,19 @@ TEST(KnownBugs, TheAllocationLimitIsNamed) {
   EXPECT_THAT(
       Empty((1 << 30) + 1, DType::kU8, OpenValidated({.minimum_limits = true})),
       StatusIs(StatusCode::kResourceExhausted,
-               HasSubstr("maxMemoryAllocationSize is 1073741824")));
+               HasSubstr("maxMemoryAllocationSize allows 1073741824")));
+}
+
+// Undefined behaviour from a buffer that the memory could hold.
+TEST(KnownBugs, TheBufferLimitIsKept) {
+  FakeDriver driver;
+  driver.max_buffer_size = (100 << 20) + 7;
+  const Device gpu = Must(driver.Open());
+  EXPECT_THAT(Empty(100 << 20, DType::kU8, gpu), IsOk());
+  EXPECT_EQ(driver.largest_buffer, 100 << 20) << "it is not rounded up";
+  EXPECT_THAT(Empty((100 << 20) + 1, DType::kU8, gpu),
+              StatusIs(StatusCode::kResourceExhausted,
+                       HasSubstr("maxBufferSize allows 104857600")));
 }
 
 // An abort when a fill needed more than 65535 groups.

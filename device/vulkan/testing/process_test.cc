@@ -1,9 +1,12 @@
-// What reaches beyond one process: the disk cache, and exit.
+// What reaches beyond one process: the disk cache, exit and fork.
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -11,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "strida/device/vulkan/runtime/disk_cache.h"
 #include "strida/device/vulkan/testing/fake_driver.h"
 #include "strida/device/vulkan/testing/support.h"
 #include "strida/device/vulkan/vulkan_device.h"
@@ -31,16 +35,19 @@ using ::testing::StartsWith;
 constexpr std::string_view kCold = "sum 328350, compiled 4, exit 0";
 constexpr std::string_view kWarm = "sum 328350, compiled 0, exit 0";
 
-// Runs client.cc, and returns its output and its exit status.
-std::string RunClient(const std::string& cache,
-                      std::string_view environment = "") {
-  const std::string command =
-      absl::StrCat(environment, " device/vulkan/testing/client '", cache, "'");
+// Returns its output and its exit status.
+std::string RunCommand(const std::string& command) {
   FILE* pipe =
       popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
   std::string output(1000, '\0');
   output.resize(std::fread(output.data(), 1, output.size(), pipe));
   return absl::StrCat(output, ", exit ", pclose(pipe));
+}
+
+std::string RunClient(const std::string& cache,
+                      std::string_view environment = "") {
+  return RunCommand(
+      absl::StrCat(environment, " device/vulkan/testing/client '", cache, "'"));
 }
 
 // The shaders that a new device compiles to get a sum right.
@@ -69,6 +76,11 @@ TEST(Process, TwoAtOnceShareACache) {
   run();
   other.join();
   EXPECT_EQ(RunClient(cache), kWarm);
+}
+
+TEST(Process, AForkedChildNeverHangsOnItsParentsDevice) {
+  EXPECT_EQ(RunCommand("device/vulkan/testing/forking_client"),
+            "exits: 0\ndrops: 0\nuses: 0\nreopens: 0\nparent: 1\n, exit 0");
 }
 
 TEST(Process, NoDriverIsAnErrorThatSaysSo) {
@@ -114,6 +126,47 @@ TEST(DiskCache, AShippedOneIsReadAndNotWritten) {
   EXPECT_TRUE(fs::is_empty(shipped));
   Compiles({.cache_directory = shipped});
   EXPECT_EQ(Compiles(options), 0);
+}
+
+TEST(DiskCache, TheLeastRecentlyUsedGoWhenItIsFull) {
+  constexpr int64_t kMaxBytes = 20'000;
+  const Options options = {.cache_directory = ScratchDirectory("full")};
+  const std::string value(1000, 'v');
+  for (int i = 0; i < 100; ++i) {
+    // As if each were from a short process, a minute after the last.
+    internal::DiskCache cache(options, kMaxBytes);
+    cache.Insert(absl::StrCat("key ", i), value);
+    ASSERT_EQ(cache.Find("key 0"), value);
+    int64_t total = 0;
+    for (const auto& entry : fs::directory_iterator(*options.cache_directory)) {
+      total += static_cast<int64_t>(entry.file_size());
+      fs::last_write_time(entry,
+                          entry.last_write_time() - std::chrono::minutes(1));
+    }
+    ASSERT_LE(total, kMaxBytes);
+  }
+  const internal::DiskCache cache(options);
+  EXPECT_EQ(cache.Find("key 90"), value);
+  EXPECT_EQ(cache.Find("key 70"), std::nullopt);
+}
+
+TEST(DiskCache, OnlyItsOwnFilesAreDeleted) {
+  const fs::path folder = ScratchDirectory("others");
+  const fs::path elsewhere = ScratchDirectory("elsewhere");
+  internal::DiskCache({.cache_directory = elsewhere}).Insert("linked", "value");
+  const fs::path linked = *fs::directory_iterator(elsewhere);
+  fs::create_symlink(linked, folder / linked.filename());
+  fs::create_directory(folder / "0123abcd-4");
+  for (const char* name : {"notes.txt", "20240101-12", "00000000-0"}) {
+    std::ofstream(folder / name) << std::string(5000, 'x');
+  }
+  // No entry fits.
+  internal::DiskCache cache({.cache_directory = folder}, /*max_bytes=*/8);
+  for (const char* key : {"first", "second"}) {
+    cache.Insert(key, "value");
+    EXPECT_EQ(cache.Find(key), std::nullopt);
+  }
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 5);
 }
 
 TEST(DiskCache, TheDriverGetsItsOwnCompiledFormBack) {

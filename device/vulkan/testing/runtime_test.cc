@@ -7,11 +7,15 @@
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/vulkan/kernels/recipe.h"
+#include "strida/device/vulkan/runtime/pipelines.h"
+#include "strida/device/vulkan/runtime/vulkan_backend.h"
 #include "strida/device/vulkan/testing/fake_driver.h"
 #include "strida/device/vulkan/testing/support.h"
 #include "strida/device/vulkan/vulkan_device.h"
@@ -53,6 +57,38 @@ TEST(Runtime, SizesAndScalarsShareAPipeline) {
   run(100, 12, 5);
   run(7, 4000, -1);
   EXPECT_EQ(CountersOf(gpu).pipelines, pipelines);
+}
+
+TEST(Runtime, OnlySoManyIdlePipelinesAreKept) {
+  FakeDriver driver;
+  const Device gpu = Must(driver.Open());
+  internal::VulkanBackend& backend = *Must(internal::VulkanBackend::Of(gpu));
+  const int64_t before = driver.pipelines_alive;
+  internal::Pipelines pipelines(backend.context(), {.cache_directory = ""},
+                                /*max_idle=*/4);
+  const auto launch = [&](int number) {
+    const internal::Pass pass = {
+        .source = absl::StrCat("#version 460\nvoid main() {}  // ", number),
+        .words = {0},
+        .groups = 1,
+        .work = 1};
+    auto pipeline = Must(pipelines.Get(pass, backend.stream()));
+    uint32_t words[] = {0};
+    EXPECT_THAT(backend.stream().Dispatch(pass, *pipeline, words, {}, nullptr),
+                IsOk());
+    return pipeline;
+  };
+  const auto held = launch(-1);
+  for (int i = 1; i <= 20; ++i) {
+    launch(0);
+    launch(i);
+    EXPECT_LE(driver.pipelines_alive - before, 1 + 4);
+  }
+  EXPECT_EQ(launch(-1), held);
+  Counters counters;
+  pipelines.AddCounters(counters);
+  EXPECT_EQ(counters.pipelines, 22) << "the one in steady use was kept";
+  EXPECT_THAT(gpu.Wait(), IsOk());
 }
 
 TEST(Runtime, BarriersComeOnlyWhereRangesConflict) {
