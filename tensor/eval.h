@@ -11,10 +11,10 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strida/tensor/array/handle.h"
+#include "strida/tensor/array/untyped.h"
 #include "strida/tensor/core/status_macros.h"
-#include "strida/tensor/core_ops.h"
 #include "strida/tensor/expr.h"
-#include "strida/tensor/handle.h"
 #include "strida/tensor/tensor.h"
 
 namespace strida {
@@ -27,7 +27,8 @@ absl::Status EvalCore(const Expr& expr, std::optional<DType> dtype, int rank,
 
 // Computes `expr` into a new row-major tensor that aliases no input.
 // `Eval<float, 2>(expr)` also checks its type. A GPU only queues the work: an
-// error that depends on the data comes from the next read or Device::Wait().
+// error that depends on the data comes from reading the result, or whatever is
+// computed from it.
 template <typename T = void, int Rank = kDynamicRank>
 absl::StatusOr<Tensor<T, Rank>> Eval(const Expr& expr) {
   absl::StatusOr<Tensor<T, Rank>> result(std::in_place);
@@ -63,6 +64,16 @@ absl::Status Assign(const absl::StatusOr<TensorMut<T, Rank>>& out,
                     const Expr& expr) {
   return out.ok() ? Assign(*out, expr) : out.status();
 }
+
+struct Assignment {
+  TensorMut<> out;
+  Expr value;
+};
+// Does them all, on one device, as if every input had been read first. Where
+// outputs overlap, the last wins. A Scatter into the tensor that it is assigned
+// to writes only the scattered elements.
+//   Assign({{w, w - rate * dw}, {b, b - rate * db}})
+absl::Status Assign(absl::Span<const Assignment> assignments);
 
 }  // namespace strida
 

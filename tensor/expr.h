@@ -6,11 +6,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "strida/tensor/array/handle.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
-#include "strida/tensor/handle.h"
 
 namespace strida {
 

@@ -19,11 +19,11 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/accessor.h"
+#include "strida/tensor/array/handle.h"
+#include "strida/tensor/array/tensor_base.h"  // IWYU pragma: export
+#include "strida/tensor/array/untyped.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
-#include "strida/tensor/core_ops.h"
-#include "strida/tensor/handle.h"
-#include "strida/tensor/tensor_base.h"  // IWYU pragma: export
 
 namespace strida {
 

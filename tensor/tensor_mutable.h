@@ -7,10 +7,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "strida/tensor/array/handle.h"
+#include "strida/tensor/array/untyped.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/status_macros.h"
-#include "strida/tensor/core_ops.h"
-#include "strida/tensor/handle.h"
+#include "strida/tensor/eval.h"
 #include "strida/tensor/tensor.h"
 
 namespace strida {
@@ -86,7 +87,8 @@ class TensorMutable : public internal::TensorBase<T, Rank, TensorView> {
   // window. The other variants pass through.
   absl::StatusOr<TensorMutable> CloneToMut() && {
     if (variant_ != kToBeCloned) return std::move(*this);
-    STRIDA_RETURN_IF_ERROR(internal::CopyCore(this->core_, target_));
+    STRIDA_RETURN_IF_ERROR(
+        Assign(CoreAccess::Make<TensorMut<>>(target_), this->View()));
     this->core_ = {};
     return TensorMutable(std::move(target_), kMut, {});
   }

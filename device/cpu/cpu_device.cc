@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -51,23 +52,38 @@ class CpuBackend final : public backend::Backend {
 
   const DeviceInfo& info() const override { return info_; }
 
-  bool Offers(backend::Composite composite, DType dtype,
-              int64_t width) const override {
-    if (!IsFloat(dtype) || IsStorageOnly(dtype)) return false;
-    switch (composite) {
-      case backend::Composite::kSoftmax:
-      case backend::Composite::kNormalize:
-      case backend::Composite::kConvolution:
-        return true;
-      case backend::Composite::kAttention:
-        return width <= kMaxAttentionWidth;
+  absl::Span<const backend::Feature> features() const override {
+    using enum backend::Feature;
+    static constexpr backend::Feature kFeatures[] = {
+        kSoftmax,           kNormalize,          kConvolution, kAttention,
+        kAttentionKeyRange, kAttentionMaskRules, kTiledMatMul};
+    return kFeatures;
+  }
+
+  bool Supports(const backend::Kernel& kernel) const override {
+    if (const auto* product = std::get_if<backend::MatMulKernel>(&kernel)) {
+      return product->b_tiles ==
+             TilesFor(product->b.dtype, product->k, product->n);
     }
-    return false;
+    const auto* attention = std::get_if<backend::AttentionKernel>(&kernel);
+    return attention == nullptr ||
+           std::max(attention->key_size, attention->value_size) <=
+               kMaxAttentionWidth;
+  }
+
+  std::optional<backend::Tiles> TilesFor(DType dtype, int64_t k,
+                                         int64_t n) const override {
+    return MatMulTiles(dtype, k, n, context_.routines());
   }
 
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {
     return context_.memory().NewBuffer(size);
+  }
+
+  absl::StatusOr<std::shared_ptr<backend::Buffer>> AllocateScratch(
+      int64_t size) override {
+    return context_.memory().NewBuffer(size, /*is_scratch=*/true);
   }
 
   absl::Status Write(backend::Binding to,

@@ -23,7 +23,7 @@ struct CpuOptions {
   int num_threads = 0;
   // The program's own pool, in place of `num_threads`.
   std::shared_ptr<ThreadPool> thread_pool = {};
-  // The most freed memory that is kept for reuse.
+  // The most freed memory, of tensors and of scratch, that is kept for reuse.
   int64_t buffer_cache_bytes = int64_t{1} << 30;
   // The most memory for faster layouts of the weights of Plans, which share
   // them. Weights beyond it are rearranged in each run, with the same results.

@@ -1,5 +1,6 @@
 // The optional Attention kernel, or what stands in for it.
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -129,12 +130,96 @@ void AttentionDTypesAndLayouts(Harness& h) {
   }
 }
 
+// Each of a batch has its own length and offset, and NaN past that length.
+void CheckKeyRange(Harness& h, int64_t queries, int64_t keys, bool causal,
+                   bool gives_offset) {
+  constexpr int64_t kBatch = 4, kHeads = 3, kSize = 16;
+  const Array lengths{kI32, kBatch, {0, 1, 0.5 * keys + 1, keys + 5.0}};
+  const Array offsets{kI32, kBatch, {3, 0, -2, 0.25 * keys}};
+  const Array query = h.Uniform(kF32, {kBatch, kHeads * queries, kSize}, -1, 1);
+  Array key = h.Uniform(kF32, {kBatch, keys, kSize}, -1, 1);
+  Array value = h.Uniform(kF32, {kBatch, keys, kSize}, -1, 1);
+  Array weights = Product(query, SwapLastAxes(key));
+  for (const std::vector<int64_t>& lane : Lanes(weights.shape, {2})) {
+    const int64_t row = lane[0] / keys;
+    const int64_t batch = row / (kHeads * queries);
+    const double length = std::min<double>(lengths.values[batch], keys);
+    const double offset =
+        gives_offset ? offsets.values[batch] : length - queries;
+    double sum = 0;
+    for (int64_t j = 0; j < keys; ++j) {
+      const bool seen = j < length && (!causal || j <= row % queries + offset);
+      double& weight = weights.values[lane[j]];
+      sum += weight = seen ? std::exp(kScale * weight) : 0;
+    }
+    for (const int64_t i : lane) weights.values[i] /= sum == 0 ? 1 : sum;
+  }
+  Array expected = Product(weights, value);
+  expected.bounds.assign(expected.size(), 32 * Epsilon(kF32));
+  for (int64_t i = 0; i < key.size(); ++i) {
+    if (i / kSize % keys < lengths.values[i / kSize / keys]) continue;
+    key.values[i] = value.values[i] = NAN;
+  }
+  const auto upload = [&](const Array& array, const Shape& shape) {
+    return Reshape(h.Upload(array).tensor, shape);
+  };
+  AttentionOptions options{.scale = kScale,
+                           .causal = causal,
+                           .key_length = upload(lengths, {kBatch, 1})};
+  if (gives_offset) options.causal_offset = upload(offsets, {kBatch, 1});
+  h.Expect(
+      absl::StrCat(queries, " queries of ", keys, " keys",
+                   causal ? ", causal" : "", gives_offset ? ", offset" : ""),
+      Reshape(ScaledDotProductAttention(
+                  upload(query, {kBatch, kHeads, queries, kSize}),
+                  upload(key, {kBatch, 1, keys, kSize}),
+                  upload(value, {kBatch, 1, keys, kSize}), options),
+              expected.shape),
+      expected);
+}
+
+void AttentionKeyRanges(Harness& h) {
+  for (const auto& [queries, keys] : {std::pair(1, 600), {5, 8}, {40, 280}}) {
+    CheckKeyRange(h, queries, keys, /*causal=*/false, /*gives_offset=*/false);
+    CheckKeyRange(h, queries, keys, /*causal=*/true, /*gives_offset=*/false);
+    CheckKeyRange(h, queries, keys, /*causal=*/true, /*gives_offset=*/true);
+  }
+}
+
+// What a selection hides may be anything, and hiding every key gives NaN.
+void AttentionAsSpelledOut(Harness& h) {
+  constexpr int64_t kKeys = 9;
+  constexpr Geometry kGeometry = {1, 3, kKeys, 4, 4, false, /*masked=*/true};
+  const Array query = h.Uniform(kF32, {1, 3, 4}, -1, 1);
+  Array key = h.Uniform(kF32, {1, kKeys, 4}, -1, 1);
+  const Array value = h.Uniform(kF32, {1, kKeys, 4}, -1, 1);
+  Array mask{kF32, {3, kKeys}};
+  for (int64_t i = 0; i < 3 * kKeys; ++i) {
+    mask.values.push_back(i < kKeys || i % kKeys == 0 ? -INFINITY : 0);
+  }
+  Array weights = Product(query, SwapLastAxes(key));
+  Weigh(kGeometry, mask, weights);
+  Array expected = Product(weights, value);
+  expected.bounds.assign(expected.size(), 32 * Epsilon(kF32));
+  std::fill_n(expected.values.begin(), 4, NAN);
+  key.values[0] = NAN;
+  const Expr scores =
+      MatMul(h.Upload(query).tensor, MatrixTranspose(h.Upload(key).tensor));
+  h.Expect("spelled attention",
+           MatMul(Softmax(Where(h.Upload(mask).tensor == 0, scores * kScale,
+                                -INFINITY)),
+                  h.Upload(value).tensor),
+           expected);
+}
+
 }  // namespace
 
 std::vector<Test> AttentionTests() {
   return {
       {"AttentionSizesAndMasks", AttentionSizesAndMasks},
       {"AttentionDTypesAndLayouts", AttentionDTypesAndLayouts},
+      {"AttentionKeyRanges", AttentionKeyRanges},
+      {"AttentionAsSpelledOut", AttentionAsSpelledOut},
   };
 }
 

@@ -21,9 +21,9 @@
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
 #include "strida/onnx/runtime/session.h"
+#include "strida/tensor/array/handle.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/core/annotate.h"
-#include "strida/tensor/handle.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {

@@ -30,8 +30,8 @@
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/ops.h"
-#include "strida/tensor/test_util.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/test_util.h"
 
 namespace strida::onnx {
 namespace {

@@ -9,8 +9,8 @@
 #include "strida/onnx/runtime/session.h"
 #include "strida/onnx/runtime/test_models.h"
 #include "strida/tensor/ops.h"
-#include "strida/tensor/test_util.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/test_util.h"
 
 namespace strida::onnx {
 namespace {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -23,14 +24,6 @@ class PreparedKernel {
   virtual ~PreparedKernel() = default;
 };
 
-// The optional kernels. Later releases may add more: offer only those you know.
-enum class Composite : uint8_t {
-  kSoftmax,
-  kNormalize,
-  kConvolution,
-  kAttention,
-};
-
 // The most that the planner puts in one Program. None may be set below 8.
 struct FusionLimits {
   int instructions = 256;
@@ -41,24 +34,36 @@ struct FusionLimits {
 // What a device implements; wrap it in a Device to use it. Every method may be
 // called from many threads at once. Write, Launch and Read take effect in the
 // order of the calls, but only Read and Wait need block. The error of work that
-// was queued is returned by the next Read or Wait.
+// was queued is returned by a Read of anything that depends on that work, and
+// by Wait if nothing has read it.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual const DeviceInfo& info() const = 0;
   virtual FusionLimits fusion_limits() const { return {}; }
-  // Whether Prepare takes every such kernel of `dtype` and `width`: the row
-  // length, the number of spatial axes, or the larger of key and value size.
-  // What is not offered is built from the required kernels.
-  virtual bool Offers(Composite /*composite*/, DType /*dtype*/,
-                      int64_t /*width*/) const {
-    return false;
+
+  // The optional kernels and fields that it knows. No other reaches it.
+  virtual absl::Span<const Feature> features() const { return {}; }
+  // Whether Prepare takes a kernel that uses some of those. One that is
+  // declined is built from the required kernels.
+  virtual bool Supports(const Kernel& /*kernel*/) const { return true; }
+  // With Feature::kTiledMatMul, the tiles in which a `b` of k by n is best
+  // kept, if any are better than rows.
+  virtual std::optional<Tiles> TilesFor(DType /*dtype*/, int64_t /*k*/,
+                                        int64_t /*n*/) const {
+    return std::nullopt;
   }
 
   // Uninitialized memory of `size` bytes, perhaps 0, aligned to at least 16.
   // ResourceExhausted if there is not enough.
   virtual absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t size) = 0;
+  // The same for a temporary, which is freed when its run ends, so that a far
+  // larger idle block will do. A run asks for its largest first.
+  virtual absl::StatusOr<std::shared_ptr<Buffer>> AllocateScratch(
+      int64_t size) {
+    return Allocate(size);
+  }
   // The host's `data` may be reused as soon as these return.
   virtual absl::Status Write(Binding to, absl::Span<const std::byte> data) = 0;
   virtual absl::Status Read(Binding from, absl::Span<std::byte> data) = 0;
@@ -76,6 +81,10 @@ class Backend {
   // Finishes the queued work.
   virtual absl::Status Wait() { return absl::OkStatus(); }
 };
+
+// Whether `kernel` may be given to `backend`: it uses no feature, or else only
+// declared ones, and is supported.
+bool Takes(const Backend& backend, const Kernel& kernel);
 
 }  // namespace strida::backend
 

@@ -1,6 +1,7 @@
 #ifndef STRIDA_TENSOR_BACKEND_BUFFER_H_
 #define STRIDA_TENSOR_BACKEND_BUFFER_H_
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -23,16 +24,31 @@ class Buffer {
   // Set once Device::Allocate, Import or Adopt has returned the buffer.
   const Device& device() const { return device_; }
 
+  // A number for the present contents, which no other contents of any buffer
+  // have, so it may key a rearranged copy. 0 if they can change unnoticed.
+  uint64_t Version();
+  // The library calls these: before it writes elements that had a value, and
+  // when it hands out a way to write them that it cannot follow.
+  void NoteWrite() {
+    uint64_t version = version_.load(std::memory_order_relaxed);
+    if (version > kUnnumbered) {
+      version_.compare_exchange_strong(version, kUnnumbered);
+    }
+  }
+  void NoteUntrackedWrites() { version_ = 0; }
+
  protected:
   Buffer(int64_t size, std::byte* host_data)
       : size_(size), host_data_(host_data) {}
 
  private:
   friend class strida::Device;
+  static constexpr uint64_t kUnnumbered = 1;
 
   int64_t size_;
   std::byte* host_data_;
   Device device_;
+  std::atomic<uint64_t> version_ = kUnnumbered;
 };
 
 // Where an operand's element at index 0 lies. An input that is read through

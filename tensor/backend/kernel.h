@@ -28,6 +28,18 @@
 
 namespace strida::backend {
 
+// The kernels and fields that a backend gets only if Backend::features lists
+// them. Whatever a later release adds will be one.
+enum class Feature : uint8_t {
+  kSoftmax,
+  kNormalize,
+  kConvolution,
+  kAttention,
+  kAttentionKeyRange,   // key_length and causal_offset.
+  kAttentionMaskRules,  // nan_if_unseen and lowest_replaces.
+  kTiledMatMul,         // b_tiles.
+};
+
 struct Operand {
   DType dtype;
   Dims strides;  // In elements. May be negative, and zero in an input.
@@ -52,6 +64,11 @@ enum class Reduction : uint8_t {
   kArgMaximum,  // order over the reduced axes, as i64.
 };
 
+inline bool GivesIndex(Reduction reduction) {
+  return reduction == Reduction::kArgMinimum ||
+         reduction == Reduction::kArgMaximum;
+}
+
 // Folds the program's one result, of a wide dtype, over the last `num_reduced`
 // axes of `shape` (at least one, perhaps of extent 1). The output has strides
 // for the other axes, and the result's dtype unless it is an index.
@@ -74,6 +91,14 @@ struct Epilogue {
   bool in_place = false;
 };
 
+// A matrix that is padded to whole tiles, and lies as the dense array [tiles
+// down, tiles across, rows, columns].
+struct Tiles {
+  int64_t rows, columns;
+
+  friend bool operator==(const Tiles&, const Tiles&) = default;
+};
+
 // output[batch, m, n] = epilogue(sum over k of a[batch, m, k] * b[batch, k,
 // n]). `a` and `b` have one dtype: f16 or bf16, summed in f32, or f32, f64, i32
 // or i64. The sum may use fused multiply-adds.
@@ -87,6 +112,8 @@ struct MatMulKernel {
   // Set if `b` is always bound to these unchanging elements, which Prepare may
   // then read and pack.
   std::optional<Binding> constant_b;
+  // Set if `b` is one matrix in such tiles. Its strides are then all 0.
+  std::optional<Tiles> b_tiles = {};
 };
 
 // An axis of the data that an index operand walks. An index counts from the end
@@ -145,7 +172,7 @@ struct SortKernel {
   std::optional<int64_t> leading = {};
 };
 
-// The kernels below are optional: see Backend::Offers. Their operands share one
+// The kernels below are optional: see Feature. Their operands share one
 // float dtype, f16 and bf16 are computed in f32, and an operand that is given
 // no Operand is dense and row-major.
 
@@ -185,7 +212,8 @@ struct ConvolutionKernel {
 };
 
 // softmax(scale * query * key^T + mask) * value. With `causal`, query i sees
-// keys 0 to i. A query whose scores are all -inf gives zeros.
+// keys 0 to i + causal_offset. A query whose scores are all -inf gives zeros.
+// Binds the output last.
 struct AttentionKernel {
   Dims batch;
   int64_t queries, keys, key_size, value_size;
@@ -196,10 +224,18 @@ struct AttentionKernel {
   Operand value;                // [batch, keys, value_size]
   std::optional<Operand> mask;  // [batch, queries, keys]
   Operand output;               // [batch, queries, value_size]
+  // i32 [batch], from 0 to `keys`: later keys and values must not be read.
+  std::optional<Operand> key_length = {};
+  // i32 [batch], from -queries to `keys`. Without it the offset is 0.
+  std::optional<Operand> causal_offset = {};
+  bool nan_if_unseen = false;  // NaN in place of those zeros.
+  // Whether a mask that is at most its dtype's lowest finite value replaces
+  // the score, whatever that is.
+  bool lowest_replaces = false;
 };
 
-// Later releases may add optional kernels, and values to the enums above, so a
-// backend needs a catch-all that returns Unimplemented.
+// Later releases may add optional kernels, so a backend that visits this needs
+// a catch-all to compile.
 using Kernel =
     std::variant<MapKernel, ReduceKernel, MatMulKernel, GatherKernel,
                  ScatterKernel, ScanKernel, SortKernel, SoftmaxKernel,

@@ -82,7 +82,10 @@ int Arity(Op op);
 // see bool, i8 to u64, f16, bf16, f32 and f64 only, and f16 and bf16 are only
 // moved, selected and cast: the planner lowers everything else.
 bool Accepts(Op op, DType dtype);
-inline bool IsComparison(Op op) { return op >= Op::kEqual; }
+inline bool IsComparison(Op op) {
+  return op == Op::kEqual || op == Op::kNotEqual || op == Op::kLess ||
+         op == Op::kLessEqual;
+}
 
 struct Instruction {
   Op op;

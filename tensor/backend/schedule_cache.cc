@@ -8,8 +8,7 @@
 
 namespace strida::internal {
 
-std::shared_ptr<const Schedule> ScheduleCache::Find(
-    std::string_view signature) {
+std::shared_ptr<const void> ScheduleCache::Find(std::string_view signature) {
   const os::ForkSafeLock lock(mutex_);
   if (const auto it = current_.find(signature); it != current_.end()) {
     return it->second;
@@ -21,14 +20,14 @@ std::shared_ptr<const Schedule> ScheduleCache::Find(
 }
 
 void ScheduleCache::Insert(std::string_view signature,
-                           std::shared_ptr<const Schedule> schedule) {
+                           std::shared_ptr<const void> schedule) {
   if (signature.size() > kGenerationBytes) return;
   const os::ForkSafeLock lock(mutex_);
   InsertLocked(signature, std::move(schedule));
 }
 
 void ScheduleCache::InsertLocked(std::string_view signature,
-                                 std::shared_ptr<const Schedule> schedule) {
+                                 std::shared_ptr<const void> schedule) {
   if (current_bytes_ + signature.size() > kGenerationBytes) {
     previous_ = std::exchange(current_, {});
     current_bytes_ = 0;

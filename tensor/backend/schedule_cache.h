@@ -12,26 +12,23 @@
 
 namespace strida::internal {
 
-struct Schedule;
-
-// The schedules that were planned for one device, by the signature of their
-// graphs. It lives in the device so that prepared kernels die before their
-// backend. Thread-safe.
+// What was prepared for one device, by the signature of the work, which also
+// tells its type. It lives in the device so that prepared kernels die before
+// their backend. Thread-safe.
 class ScheduleCache {
  public:
   // Null if absent.
-  std::shared_ptr<const Schedule> Find(std::string_view signature);
-  void Insert(std::string_view signature,
-              std::shared_ptr<const Schedule> schedule);
+  std::shared_ptr<const void> Find(std::string_view signature);
+  void Insert(std::string_view signature, std::shared_ptr<const void> schedule);
 
  private:
   using Generation =
-      absl::flat_hash_map<std::string, std::shared_ptr<const Schedule>>;
+      absl::flat_hash_map<std::string, std::shared_ptr<const void>>;
   // A schedule's size follows its signature's, so this bounds the memory.
   static constexpr size_t kGenerationBytes = size_t{1} << 19;
 
   void InsertLocked(std::string_view signature,
-                    std::shared_ptr<const Schedule> schedule);
+                    std::shared_ptr<const void> schedule);
 
   // What is not used during a whole generation is dropped.
   std::mutex mutex_;

@@ -133,6 +133,13 @@ constexpr DType ComputeDType(DType dtype) {
   return IsNarrowFloat(dtype) ? DType::kF32 : dtype;
 }
 
+// Of a float that computes.
+constexpr double LowestFinite(DType dtype) {
+  if (dtype == DType::kF16) return -0x1.ffcp15;
+  if (dtype == DType::kBF16) return -0x1.fep127;
+  return dtype == DType::kF32 ? -0x1.fffffep127 : -0x1.fffffffffffffp1023;
+}
+
 }  // namespace internal
 
 // A C++ type that has a DType: bool, an integer, Half, BFloat16, float, double,

@@ -8,14 +8,14 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "dlpack/dlpack.h"
+#include "strida/tensor/array/handle.h"
+#include "strida/tensor/array/untyped.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
-#include "strida/tensor/core_ops.h"
-#include "strida/tensor/handle.h"
 #include "strida/tensor/memory.h"
 #include "strida/tensor/tensor.h"
 
@@ -77,8 +77,9 @@ struct Export {
 };
 
 absl::StatusOr<DlpackPtr> Share(const TensorView<>& tensor, uint64_t flags) {
+  // Not every library heeds the read-only flag.
   const absl::StatusOr<std::byte*> data =
-      internal::HostAddress(internal::CoreAccess::Get(tensor));
+      internal::WritableHostAddress(internal::CoreAccess::Get(tensor));
   if (!data.ok()) return internal::Annotate("ToDlpack", data.status());
   if (IsQuantized(tensor.dtype())) {
     return Invalid("ToDlpack: DLPack has no type for ", tensor.dtype());

@@ -11,8 +11,8 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/tensor/ops.h"
-#include "strida/tensor/test_util.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/test_util.h"
 
 namespace strida {
 namespace {

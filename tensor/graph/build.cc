@@ -7,14 +7,17 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/node.h"
 
 namespace strida::graph {
 namespace {
@@ -30,6 +33,30 @@ uint8_t ConstantSize(absl::Span<const Expr> inputs) {
     size += Node::Of(input).constant_size;
   }
   return size > kMaxConstantSize ? 0 : static_cast<uint8_t>(size);
+}
+
+Expr Make(Kind kind, backend::Op op, const Operation* operation, DType dtype,
+          const Shape& shape, Operands inputs, Dims attributes) {
+  STRIDA_ASSIGN_OR_RETURN(const Device* device, CommonDevice(inputs));
+  STRIDA_RETURN_IF_ERROR(shape.Validate(SizeOf(dtype)));
+  if (shape.num_elements() == 0) {
+    return ConstantLeaf(Kind::kLiteral, 0, dtype, shape, device);
+  }
+  Expr expr;
+  Node& node = Node::New(expr, kind, dtype, shape);
+  node.follows_product = kind == Kind::kProduct || kind == Kind::kTiledProduct;
+  if (kind == Kind::kElementwise) {
+    node.constant_size = ConstantSize(inputs);
+    for (const Expr& input : inputs) {
+      node.follows_product |= Node::Of(input).follows_product;
+    }
+  }
+  node.op = op;
+  node.operation = operation;
+  node.inputs = std::move(inputs);
+  node.attributes = std::move(attributes);
+  node.device = device;
+  return expr;
 }
 
 }  // namespace
@@ -53,42 +80,75 @@ absl::Status CheckOperands(absl::Span<const Expr> operands) {
 }
 
 Expr MakeNode(Kind kind, DType dtype, const Shape& shape, Operands inputs,
-              Dims attributes, uint8_t code) {
-  STRIDA_ASSIGN_OR_RETURN(const Device* device, CommonDevice(inputs));
-  STRIDA_RETURN_IF_ERROR(shape.Validate(SizeOf(dtype)));
-  if (shape.num_elements() == 0) {
-    return ConstantLeaf(Kind::kLiteral, 0, dtype, shape, device);
-  }
-  Expr expr;
-  Node& node = Node::New(expr, kind, dtype, shape);
-  node.follows_product = kind == Kind::kProduct;
-  if (kind == Kind::kElementwise) {
-    node.constant_size = ConstantSize(inputs);
-    for (const Expr& input : inputs) {
-      node.follows_product |= Node::Of(input).follows_product;
-    }
-  }
-  node.code = code;
-  node.inputs = std::move(inputs);
-  node.attributes = std::move(attributes);
-  node.device = device;
-  return expr;
+              Dims attributes) {
+  return Make(kind, {}, nullptr, dtype, shape, std::move(inputs),
+              std::move(attributes));
 }
 
-Expr WithShape(const Expr& x, const Shape& shape) {
-  const Node& node = Node::Of(x);
-  if (node.is_constant()) {
-    STRIDA_RETURN_IF_ERROR(shape.Validate(SizeOf(node.dtype)));
-    return ConstantLeaf(shape.num_elements() == 0 ? Kind::kLiteral : node.kind,
-                        node.payload, node.dtype, shape, node.device);
+Expr MakeElementwise(backend::Op op, DType dtype, const Shape& shape,
+                     Operands inputs) {
+  return Make(Kind::kElementwise, op, nullptr, dtype, shape, std::move(inputs),
+              {});
+}
+
+Expr MakeCall(const Operation& operation, Kind kind, DType dtype,
+              const Shape& shape, Operands inputs, Dims attributes) {
+  return Make(kind, {}, &operation, dtype, shape, std::move(inputs),
+              std::move(attributes));
+}
+
+Expr Output(const Expr& call, int index, DType dtype, const Shape& shape) {
+  return MakeNode(Kind::kOutput, dtype, shape, {call},
+                  Encode(OutputAttributes{index}));
+}
+
+Expr Tuple(Operands results) {
+  const DType dtype = results[0].dtype();
+  const Shape shape = results[0].shape();
+  return MakeNode(Kind::kTuple, dtype, shape, std::move(results));
+}
+
+Expr WithInputs(const Node& node, Operands inputs) {
+  return Make(node.kind, node.op, node.operation, node.dtype, node.shape,
+              std::move(inputs), node.attributes);
+}
+
+Expr Elementwise(backend::Op op, DType dtype, Operands inputs) {
+  Shape shape = inputs[0].shape();
+  for (const Expr& input : inputs) {
+    if (input.rank() == 0 || input.shape() == shape) continue;
+    STRIDA_ASSIGN_OR_RETURN(shape, BroadcastShapes(shape, input.shape()));
   }
-  Operands inputs;
-  for (const Expr& input : node.inputs) {
-    inputs.push_back(Node::Of(input).is_constant() ? input
-                                                   : WithShape(input, shape));
+  for (Expr& input : inputs) {
+    if (!Node::Of(input).is_constant()) input = Broadcast(input, shape);
   }
-  return MakeNode(Kind::kElementwise, node.dtype, shape, std::move(inputs), {},
-                  node.code);
+  return MakeElementwise(op, dtype, shape, std::move(inputs));
+}
+
+Expr WithLayout(const Node& leaf, DType dtype, const Layout& layout) {
+  STRIDA_RETURN_IF_ERROR(layout.shape.Validate(SizeOf(dtype)));
+  if (layout.shape.num_elements() == 0) {
+    return ConstantLeaf(Kind::kLiteral, 0, dtype, layout.shape, leaf.device);
+  }
+  if (leaf.kind == Kind::kTensor) {
+    return leaf.buffer != nullptr ? TensorLeaf(leaf.buffer, dtype, layout)
+                                  : SlotLeaf(leaf.slot, dtype, layout);
+  }
+  Expr iota;
+  Node& copy =
+      Node::New(iota, Kind::kIota, dtype, layout.shape, layout.strides);
+  copy.attributes.push_back(layout.offset);
+  copy.HoldDevice(leaf.device);
+  return iota;
+}
+
+Expr WithShape(const Node& leaf, const Shape& shape) {
+  STRIDA_RETURN_IF_ERROR(shape.Validate(SizeOf(leaf.dtype)));
+  if (shape.num_elements() == 0) {
+    return ConstantLeaf(Kind::kLiteral, 0, leaf.dtype, shape, leaf.device);
+  }
+  return ConstantLeaf(leaf.kind, leaf.payload, leaf.dtype, shape, leaf.device,
+                      leaf.slot);
 }
 
 Expr FilledLike(int value, DType dtype, const Shape& shape,

@@ -1,22 +1,21 @@
 // The primitives that combine elements along axes.
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "absl/types/span.h"
-#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/attributes.h"
 #include "strida/tensor/graph/build.h"
 #include "strida/tensor/graph/matrices.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/node.h"
 
 namespace strida::graph {
 
@@ -43,32 +42,38 @@ Expr Reduce(Reduction reduction, const Expr& x,
     return Invalid("an axis is repeated or out of range for shape ", x.shape());
   }
   if (count == 0) {
-    if (reduction > Reduction::kProduct) {
+    if (reduction != Reduction::kSum && reduction != Reduction::kProduct) {
       return Invalid("there is no extreme along an empty axis of ", x.shape());
     }
     return FilledLike(reduction == Reduction::kSum ? 0 : 1, x.dtype(), kept,
                       {x});
   }
-  const bool is_index = reduction >= Reduction::kArgMinimum;
-  return MakeNode(Kind::kReduce, is_index ? DType::kI64 : x.dtype(), kept, {x},
-                  std::move(reduced), static_cast<uint8_t>(reduction));
+  return MakeNode(Kind::kReduce,
+                  GivesIndex(reduction) ? DType::kI64 : x.dtype(), kept, {x},
+                  Encode(ReduceAttributes{reduction, std::move(reduced)}));
+}
+
+Expr ReduceKeeping(Reduction reduction, const Expr& x, int axis) {
+  Dims dims = x.shape().dims();
+  if (x.ok()) dims[axis] = 1;
+  return Reshape(Reduce(reduction, x, {axis}), dims);
 }
 
 Expr Scan(Reduction reduction, const Expr& x, int axis) {
   STRIDA_RETURN_IF_ERROR(CheckWide(x));
   STRIDA_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, x.rank()));
-  if (reduction >= Reduction::kArgMinimum)
-    return Invalid("cannot scan indices");
-  return MakeNode(Kind::kScan, x.dtype(), x.shape(), {x}, {axis},
-                  static_cast<uint8_t>(reduction));
+  if (GivesIndex(reduction)) return Invalid("cannot scan indices");
+  return MakeNode(Kind::kScan, x.dtype(), x.shape(), {x},
+                  Encode(ScanAttributes{reduction, axis}));
 }
 
 Expr Sort(const Expr& x, int axis, bool descending, bool gives_indices,
           int64_t leading) {
   STRIDA_RETURN_IF_ERROR(CheckWide(x));
   STRIDA_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, x.rank()));
-  return MakeNode(Kind::kSort, gives_indices ? DType::kI64 : x.dtype(),
-                  x.shape(), {x}, {axis, descending, gives_indices, leading});
+  return MakeNode(
+      Kind::kSort, gives_indices ? DType::kI64 : x.dtype(), x.shape(), {x},
+      Encode(SortAttributes{axis, descending, gives_indices, leading}));
 }
 
 Expr Product(const Expr& a, const Expr& b) {
@@ -88,58 +93,6 @@ Expr Product(const Expr& a, const Expr& b) {
   return MakeNode(Kind::kProduct, ComputeDType(a.dtype()), shape,
                   {Broadcast(a, Stacked(batch, Rows(a), Columns(a))),
                    Broadcast(b, Stacked(batch, Rows(b), Columns(b)))});
-}
-
-bool Offers(Composite composite, const Expr& x, int64_t width) {
-  return x.device() && IsFloat(x.dtype()) && !IsStorageOnly(x.dtype()) &&
-         x.device().backend()->Offers(composite, x.dtype(), width);
-}
-
-Expr SoftmaxRows(const Expr& x, bool logarithm) {
-  return MakeNode(Kind::kSoftmax, x.dtype(), x.shape(), {x}, {logarithm});
-}
-
-Expr NormalizeRows(const Expr& x, const std::optional<Expr>& scale,
-                   const std::optional<Expr>& bias, double epsilon,
-                   bool centered) {
-  Operands inputs = {x};
-  if (scale) inputs.push_back(Broadcast(*scale, Columns(x)));
-  if (bias) inputs.push_back(Broadcast(*bias, Columns(x)));
-  return MakeNode(Kind::kNormalize, x.dtype(), x.shape(), std::move(inputs),
-                  {std::bit_cast<int64_t>(epsilon), centered, scale.has_value(),
-                   bias.has_value()});
-}
-
-Expr Convolve(const Expr& input, const Expr& weights, int64_t groups,
-              const Dims& stride, const Dims& dilation,
-              const Dims& padding_before, const Dims& output_size) {
-  STRIDA_RETURN_IF_ERROR(CheckOperands({input, weights}));
-  Dims dims = {input.shape()[0], weights.shape()[0]};
-  dims.insert(dims.end(), output_size.begin(), output_size.end());
-  const DType dtype = ComputeDType(input.dtype());
-  if (input.shape().num_elements() == 0 ||
-      weights.shape().num_elements() == 0) {
-    return FilledLike(0, dtype, dims, {input, weights});
-  }
-  Dims attributes = {groups};
-  for (const Dims* list : {&stride, &dilation, &padding_before}) {
-    attributes.insert(attributes.end(), list->begin(), list->end());
-  }
-  return MakeNode(Kind::kConvolution, dtype, dims, {input, weights},
-                  std::move(attributes));
-}
-
-Expr Attend(const Expr& query, const Expr& key, const Expr& value,
-            const std::optional<Expr>& mask, double scale, bool causal) {
-  Operands inputs = {query, key, value};
-  STRIDA_RETURN_IF_ERROR(CheckOperands(inputs));
-  const Shape batch = Batch(query);
-  if (mask) {
-    inputs.push_back(Broadcast(*mask, Stacked(batch, Rows(query), Rows(key))));
-  }
-  return MakeNode(Kind::kAttention, query.dtype(),
-                  Stacked(batch, Rows(query), Columns(value)),
-                  std::move(inputs), {std::bit_cast<int64_t>(scale), causal});
 }
 
 }  // namespace strida::graph

@@ -14,8 +14,8 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/build.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/node.h"
 
 namespace strida::graph {
 namespace {
@@ -31,72 +31,11 @@ Expr Number(Kind kind, const Scalar& value, DType dtype) {
   return ConstantLeaf(kind, value.BitsAs(dtype), dtype, {}, nullptr);
 }
 
-// `x` broadcast for an elementwise user. The cast of a leaf moves above the
-// broadcast, where it fuses: repeating it costs less than a kernel of its own.
-Expr BroadcastOperand(const Expr& x, const Shape& shape) {
-  const Node& node = Node::Of(x);
-  if (!node.is_cast_of_leaf() || node.constant_size != 0)
-    return Broadcast(x, shape);
-  return MakeNode(Kind::kElementwise, node.dtype, shape,
-                  {Broadcast(node.inputs[0], shape)}, {}, node.code);
-}
-
-// The shape of a product that one of `inputs` reshapes, if the others take that
-// shape at no cost; or else null. Working in it lets the work fuse with the
-// product, which a reshape in between would prevent.
-const Shape* ShapeOfReshapedProduct(absl::Span<const Expr> inputs) {
-  const Shape* shape = nullptr;
-  for (const Expr& input : inputs) {
-    const Node& node = Node::Of(input);
-    if (node.kind == Kind::kReshape &&
-        Node::Of(node.inputs[0]).follows_product) {
-      shape = &node.inputs[0].shape();
-    }
-  }
-  if (shape == nullptr) return nullptr;
-  for (const Expr& input : inputs) {
-    const Node& node = Node::Of(input);
-    const bool is_free =
-        node.constant_size != 0 || node.kind == Kind::kPlaceholder ||
-        (node.kind == Kind::kReshape && node.inputs[0].shape() == *shape) ||
-        (node.kind == Kind::kTensor && node.layout().Reshaped(*shape));
-    if (!is_free) return nullptr;
-  }
-  return shape;
-}
-
-Expr Elementwise(Op op, DType dtype, Operands inputs) {
-  Shape shape = inputs[0].shape();
-  for (const Expr& input : inputs) {
-    if (input.rank() == 0 || input.shape() == shape) continue;
-    STRIDA_ASSIGN_OR_RETURN(shape, BroadcastShapes(shape, input.shape()));
-  }
-  for (Expr& input : inputs) {
-    if (!Node::Of(input).is_constant() && input.shape() != shape) {
-      input = BroadcastOperand(input, shape);
-    }
-  }
-  if (const Shape* product_shape = ShapeOfReshapedProduct(inputs)) {
-    Operands reshaped;
-    for (const Expr& input : inputs) {
-      reshaped.push_back(Node::Of(input).is_constant()
-                             ? input
-                             : Reshape(input, *product_shape));
-    }
-    return Reshape(MakeNode(Kind::kElementwise, dtype, *product_shape,
-                            std::move(reshaped), {}, static_cast<uint8_t>(op)),
-                   shape);
-  }
-  return MakeNode(Kind::kElementwise, dtype, shape, std::move(inputs), {},
-                  static_cast<uint8_t>(op));
-}
-
 // In the common cases, where Elementwise would find nothing to check or change,
 // the operand that has the result's shape and device. Otherwise null.
 const Node* FullOperand(const Node& x, const Node& y) {
   const auto is_plain = [](const Node& node) {
-    return node.constant_size == 0 && node.kind != Kind::kReshape &&
-           node.device != nullptr;
+    return node.constant_size == 0 && node.device != nullptr;
   };
   const auto is_number = [](const Node& node) {
     return node.is_constant() && node.device == nullptr &&
@@ -106,6 +45,12 @@ const Node* FullOperand(const Node& x, const Node& y) {
   const bool are_alike =
       is_plain(y) && *x.device == *y.device && x.shape == y.shape;
   return are_alike || is_number(y) ? &x : nullptr;
+}
+
+// f16 and bf16 compute as f32 does: see LegalizeDTypes.
+bool Computes(Op op, int arity, DType dtype) {
+  return Arity(op) == arity && op != Op::kCast && op != Op::kBitcast &&
+         Accepts(op, internal::ComputeDType(dtype));
 }
 
 Expr Part(const Expr& z, int part) {
@@ -159,7 +104,7 @@ Expr Iota(int64_t count, DType dtype, const Device& device) {
 
 Expr Apply(Op op, const Expr& x) {
   if (!x.ok()) return x;
-  if (Arity(op) != 1 || op < Op::kNegate || !Accepts(op, x.dtype())) {
+  if (!Computes(op, 1, x.dtype())) {
     return Invalid(OpName(op), " does not take ", x.dtype());
   }
   return Elementwise(op, x.dtype(), {x});
@@ -171,7 +116,7 @@ Expr Apply(Op op, const Expr& x, const Expr& y) {
   if (left.kind == Kind::kError) return x;
   if (right.kind == Kind::kError) return y;
   const DType dtype = left.dtype;
-  if (Arity(op) != 2 || dtype != right.dtype || !Accepts(op, dtype)) {
+  if (dtype != right.dtype || !Computes(op, 2, dtype)) {
     return Invalid(OpName(op), " does not take ", dtype, " and ", right.dtype);
   }
   const DType result = IsComparison(op) ? DType::kBool : dtype;
@@ -179,7 +124,7 @@ Expr Apply(Op op, const Expr& x, const Expr& y) {
   if (full == nullptr) return Elementwise(op, result, {x, y});
   Expr expr;
   Node& node = Node::New(expr, Kind::kElementwise, result, full->shape);
-  node.code = static_cast<uint8_t>(op);
+  node.op = op;
   node.follows_product = left.follows_product || right.follows_product;
   node.device = full->device;
   node.inputs.push_back(x);
@@ -212,9 +157,7 @@ Expr Bitcast(const Expr& x, DType dtype) {
     return Invalid("cannot take the bits of ", x.dtype(), " as ", dtype);
   }
   const Node& node = Node::Of(x);
-  if (node.kind == Kind::kTensor) {
-    return TensorLeaf(node.buffer, dtype, node.layout());
-  }
+  if (node.kind == Kind::kTensor) return WithLayout(node, dtype, node.layout());
   return Elementwise(Op::kBitcast, dtype, {x});
 }
 

@@ -17,9 +17,10 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/core/view_map.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/attributes.h"
 #include "strida/tensor/graph/build.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/node.h"
 
 namespace strida::graph {
 namespace {
@@ -27,28 +28,6 @@ namespace {
 using internal::Invalid;
 using internal::TypeString;
 using internal::ViewMap;
-
-bool HasLayout(const Node& node) {
-  return node.kind == Kind::kTensor || node.kind == Kind::kIota;
-}
-
-// A kTensor or a kIota like `node`, with another layout.
-Expr WithLayout(const Node& node, const Layout& layout) {
-  STRIDA_RETURN_IF_ERROR(layout.shape.Validate(SizeOf(node.dtype)));
-  if (node.kind == Kind::kTensor) {
-    return TensorLeaf(node.buffer, node.dtype, layout);
-  }
-  if (layout.shape.num_elements() == 0) {
-    return ConstantLeaf(Kind::kLiteral, 0, node.dtype, layout.shape,
-                        node.device);
-  }
-  Expr iota;
-  Node& copy = Node::New(iota, Kind::kIota, node.dtype, layout.shape);
-  copy.attributes = layout.strides;
-  copy.attributes.push_back(layout.offset);
-  copy.HoldDevice(node.device);
-  return iota;
-}
 
 // Whether the view has the source's elements in the source's order.
 bool OnlyReshapes(const ViewMap& map, const Shape& source) {
@@ -93,11 +72,13 @@ Expr View(const Expr& x, const absl::StatusOr<ViewMap>& map) {
   if (IsPair(node.dtype)) {
     return MakeComplex(View(RealPart(x), map), View(ImagPart(x), map));
   }
-  if (HasLayout(node)) return WithLayout(node, map->Apply(node.layout()));
-  if (node.constant_size != 0) return WithShape(x, map->shape);
+  if (node.has_layout()) {
+    return WithLayout(node, node.dtype, map->Apply(node.layout()));
+  }
+  if (node.is_constant()) return WithShape(node, map->shape);
   if (OnlyReshapes(*map, node.shape)) return Reshape(x, map->shape);
   return MakeNode(Kind::kView, node.dtype, map->shape, {x},
-                  ViewAttributes(*map));
+                  Encode(AttributesOf(*map)));
 }
 
 Expr Broadcast(const Expr& x, const Shape& shape) {
@@ -116,11 +97,11 @@ Expr Reshape(const Expr& x, const Shape& shape) {
     return MakeComplex(Reshape(RealPart(x), target),
                        Reshape(ImagPart(x), target));
   }
-  if (node.constant_size != 0) return WithShape(x, target);
+  if (node.is_constant()) return WithShape(node, target);
   if (node.kind == Kind::kReshape) return Reshape(node.inputs[0], target);
-  if (HasLayout(node)) {
+  if (node.has_layout()) {
     if (const auto layout = node.layout().Reshaped(target)) {
-      return WithLayout(node, *layout);
+      return WithLayout(node, node.dtype, *layout);
     }
   }
   return MakeNode(Kind::kReshape, node.dtype, target, {x});
@@ -158,9 +139,10 @@ Expr Join(absl::Span<const Expr> parts, int axis) {
   for (const Expr& part : parts) {
     if (part.shape()[axis] > 0) inputs.push_back(part);
   }
-  Expr joined = inputs.size() == 1 ? inputs[0]
-                                   : MakeNode(Kind::kJoin, first.dtype(), dims,
-                                              std::move(inputs), {axis});
+  Expr joined = inputs.size() == 1
+                    ? inputs[0]
+                    : MakeNode(Kind::kJoin, first.dtype(), dims,
+                               std::move(inputs), Encode(JoinAttributes{axis}));
   // An empty part may have been the only one with a device.
   return device != nullptr ? Fill(joined, dims, *device) : joined;
 }
@@ -185,7 +167,8 @@ Expr Scatter(const Expr& target, absl::Span<const Expr> indices,
     return Invalid("cannot scatter ", updates.dtype(), " into ",
                    target.dtype());
   }
-  if (IsPair(target.dtype()) && combine <= Combine::kAdd) {
+  if (IsPair(target.dtype()) &&
+      (combine == Combine::kReplace || combine == Combine::kAdd)) {
     return MakeComplex(
         Scatter(RealPart(target), indices, RealPart(updates), combine),
         Scatter(ImagPart(target), indices, ImagPart(updates), combine));
@@ -195,7 +178,7 @@ Expr Scatter(const Expr& target, absl::Span<const Expr> indices,
   Operands inputs = {target, Broadcast(updates, shape)};
   for (const Expr& index : indices) inputs.push_back(Broadcast(index, shape));
   return MakeNode(Kind::kScatter, target.dtype(), target.shape(),
-                  std::move(inputs), {}, static_cast<uint8_t>(combine));
+                  std::move(inputs), Encode(ScatterAttributes{combine}));
 }
 
 }  // namespace strida::graph

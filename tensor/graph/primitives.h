@@ -14,7 +14,6 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
@@ -27,7 +26,6 @@
 namespace strida::graph {
 
 using backend::Combine;
-using backend::Composite;
 using backend::Op;
 using backend::Reduction;
 
@@ -48,7 +46,8 @@ Expr Iota(int64_t count, DType dtype, const Device& device);
 
 // ---- Elementwise: these broadcast, and fuse ----
 
-// Operands of one dtype that backend::Accepts.
+// Operands of one dtype that backend::Accepts, or f16 or bf16 where it accepts
+// f32: those compute in f32 and round once.
 Expr Apply(Op op, const Expr& x);
 Expr Apply(Op op, const Expr& x, const Expr& y);
 // `condition` is bool, and the other two have any one dtype.
@@ -95,6 +94,8 @@ Expr Scatter(const Expr& target, absl::Span<const Expr> indices,
 // Removes `axes`, which are distinct and in [0, rank). An elementwise `x` fuses
 // into it. Over no elements a sum is 0, a product 1, and the rest are errors.
 Expr Reduce(Reduction reduction, const Expr& x, absl::Span<const int64_t> axes);
+// The same over one axis, which stays with an extent of 1.
+Expr ReduceKeeping(Reduction reduction, const Expr& x, int axis);
 // The inclusive running sum, product, minimum or maximum.
 Expr Scan(Reduction reduction, const Expr& x, int axis);
 // The sorted values, or their i64 indices: see backend::SortKernel. If
@@ -105,27 +106,6 @@ Expr Sort(const Expr& x, int axis, bool descending, bool gives_indices,
 // [..., m, k] by [..., k, n], with the leading axes broadcast: f32, f64, i32 or
 // i64, or else f16 or bf16, which give f32. What follows it elementwise fuses.
 Expr Product(const Expr& a, const Expr& b);
-
-// ---- The optional kernels, for operands of one float dtype ----
-
-// Whether x's device has the kernel for x's dtype: see Backend::Offers.
-bool Offers(Composite composite, const Expr& x, int64_t width);
-
-// Over the last axis.
-Expr SoftmaxRows(const Expr& x, bool logarithm);
-// Over the last axis; `scale` and `bias` have rank 1.
-Expr NormalizeRows(const Expr& x, const std::optional<Expr>& scale,
-                   const std::optional<Expr>& bias, double epsilon,
-                   bool centered);
-// See backend::ConvolutionKernel; the caller has checked the geometry. f16 and
-// bf16 give f32. What follows it elementwise, such as adding a bias, fuses.
-Expr Convolve(const Expr& input, const Expr& weights, int64_t groups,
-              const Dims& stride, const Dims& dilation,
-              const Dims& padding_before, const Dims& output_size);
-// See backend::AttentionKernel. `mask` broadcasts; the others already have its
-// shapes, with the same leading axes, and at least one key and one key feature.
-Expr Attend(const Expr& query, const Expr& key, const Expr& value,
-            const std::optional<Expr>& mask, double scale, bool causal);
 
 }  // namespace strida::graph
 

@@ -6,11 +6,11 @@
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/dtypes.h"
 #include "strida/tensor/ops/internal/complex_math.h"
 #include "strida/tensor/ops/internal/elementwise.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/real_math.h"
@@ -26,6 +26,7 @@ using internal::CastScalar;
 using internal::CheckKindFits;
 using internal::CommonShape;
 using internal::FloatDType;
+using internal::Gives;
 using internal::Holds;
 using internal::Identity;
 using internal::IsIntegral;
@@ -44,9 +45,7 @@ namespace {
 Value Squared(const Value& x) { return x * x; }
 Value Cubed(const Value& x) { return x * x * x; }
 Value OneOver(const Value& x) { return 1 / x; }
-Value ZeroOf(const Value& x) {
-  return Value(graph::Fill(Like(x, 0), x.shape(), x.device()));
-}
+Value ZeroOf(const Value& x) { return Like(x, 0); }
 
 // A bound of Clip in x's dtype. An integer beyond that dtype's range saturates.
 Expr ClipBound(const Expr& x, const Expr& bound) {
@@ -159,7 +158,8 @@ Expr Abs(const Expr& x) {
                                  .boolean = Identity,
                                  .integer = Op::kAbs,
                                  .real = Op::kAbs,
-                                 .complex = OfParts<complex::Abs>};
+                                 .complex = OfParts<complex::Abs>,
+                                 .gives = Gives::kPart};
   return Call(kRow, x);
 }
 
@@ -284,7 +284,8 @@ Expr Real(const Expr& x) {
                                  .integer = Identity,
                                  .real = Identity,
                                  .complex = OfParts<complex::Real>,
-                                 .widen = false};
+                                 .widen = false,
+                                 .gives = Gives::kPart};
   return Call(kRow, x);
 }
 
@@ -294,7 +295,8 @@ Expr Imag(const Expr& x) {
                                  .integer = ZeroOf,
                                  .real = ZeroOf,
                                  .complex = OfParts<complex::Imag>,
-                                 .widen = false};
+                                 .widen = false,
+                                 .gives = Gives::kPart};
   return Call(kRow, x);
 }
 

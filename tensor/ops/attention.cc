@@ -1,17 +1,19 @@
-// ScaledDotProductAttention of nn.h.
+// ScaledDotProductAttention of nn.h. graph/attention.cc has its decomposition.
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/composites.h"
 #include "strida/tensor/graph/matrices.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
@@ -21,15 +23,12 @@
 #include "strida/tensor/ops/internal/real_math.h"
 #include "strida/tensor/ops/internal/views.h"
 #include "strida/tensor/ops/logic.h"
-#include "strida/tensor/ops/manipulation.h"
 #include "strida/tensor/ops/nn.h"
-#include "strida/tensor/ops/reduction.h"
-#include "strida/tensor/ops/transcendental.h"
 
 namespace strida {
 namespace {
 
-using formula::kInfinity;
+using graph::Attention;
 using graph::Batch;
 using graph::Columns;
 using graph::Rows;
@@ -43,68 +42,29 @@ using internal::FloatDType;
 using internal::Invalid;
 using internal::Operands;
 using internal::Operation;
-using internal::Positions;
-using internal::Widen;
 using internal::WithExtent;
 
 int64_t Heads(const Expr& x) {
   return x.rank() < 3 ? 1 : x.shape()[x.rank() - 3];
 }
 
-// Operands of one float dtype, whose leading axes broadcast to `batch`.
-struct Attention {
-  Expr query;
-  Expr key;
-  Expr value;
-  std::optional<Expr> mask;
-  Shape batch;
-  double scale;
-  bool causal;
-};
-
-Expr ByKernel(const Attention& a) {
-  const auto whole = [&](const Expr& x) {
-    return graph::Broadcast(x, Stacked(a.batch, Rows(x), Columns(x)));
-  };
-  return graph::Attend(whole(a.query), whole(a.key), whole(a.value), a.mask,
-                       a.scale, a.causal);
-}
-
-Expr ByProducts(const Attention& a) {
-  const Device& device = a.query.device();
-  Expr scores = graph::Product(a.query, MatrixTranspose(a.key)) * a.scale;
-  if (a.mask) scores = scores + Widen(*a.mask);
-  if (a.causal) {
-    scores = Where(Positions(Rows(a.key), device) <=
-                       Positions(Rows(a.query), device, /*trailing=*/1),
-                   scores, -kInfinity);
-  }
-  const Expr peak = Max(scores, -1, /*keepdims=*/true);
-  const Expr sees_nothing = peak == -kInfinity;
-  const Expr weights = Exp(scores - Where(sees_nothing, 0, peak));
-  const Expr total = Sum(weights, -1, /*keepdims=*/true);
-  return Where(sees_nothing, 0,
-               graph::Product(weights, Widen(a.value)) / total);
-}
-
-Expr Attend(const Attention& a) {
-  const Shape shape = Stacked(a.batch, Rows(a.query), Columns(a.value));
+// The operands have one float dtype, and leading axes that broadcast to
+// `batch`.
+Expr AttendOver(const Shape& batch, Attention a) {
+  const Shape shape = Stacked(batch, Rows(a.query), Columns(a.value));
   STRIDA_RETURN_IF_ERROR(shape.Validate());
   if (Rows(a.key) == 0 || shape.num_elements() == 0) {
     return Zeros(shape, a.query.dtype(), a.query.device());
   }
-  const int64_t width = std::max(Columns(a.key), Columns(a.value));
-  if (Columns(a.key) > 0 &&
-      graph::Offers(graph::Composite::kAttention, a.query, width)) {
-    return ByKernel(a);
+  for (Expr* x : {&a.query, &a.key, &a.value}) {
+    *x = graph::Broadcast(*x, Stacked(batch, Rows(*x), Columns(*x)));
   }
-  return Cast(ByProducts(a), a.query.dtype());
+  return graph::Attend(a);
 }
 
 // Splits the heads of every operand into `groups` and what shares each, so that
 // a key head reaches its queries by broadcasting.
-Expr AttendInGroups(Attention a, int64_t groups) {
-  const Shape shape = Stacked(a.batch, Rows(a.query), Columns(a.value));
+Expr AttendInGroups(const Shape& batch, Attention a, int64_t groups) {
   const auto split = [&](const Shape& whole, int from_end) -> Shape {
     if (whole.rank() < from_end) return whole;
     Dims dims = whole.dims();
@@ -114,21 +74,65 @@ Expr AttendInGroups(Attention a, int64_t groups) {
     dims.insert(heads, outer);
     return dims;
   };
-  a.batch = split(a.batch, 1);
   for (Expr* x : {&a.query, &a.key, &a.value, a.mask ? &*a.mask : nullptr}) {
     if (x == nullptr) continue;
     *x = graph::Reshape(*x, split(x->shape(), 3));
     STRIDA_RETURN_IF_ERROR(x->status());
   }
-  return graph::Reshape(Attend(a), shape);
+  for (std::optional<Expr>* x : {&a.key_length, &a.causal_offset}) {
+    if (*x) *x = graph::Reshape(**x, split((*x)->shape(), 1));
+  }
+  return graph::Reshape(AttendOver(split(batch, 1), a),
+                        Stacked(batch, Rows(a.query), Columns(a.value)));
 }
 
 // What `mask` adds to the scores.
-Expr AdditiveMask(const Expr& mask, DType dtype, const Device& device) {
-  Expr result = mask.dtype() == DType::kBool
-                    ? Where(mask, CastScalar(0, dtype), -kInfinity)
-                    : Cast(mask, dtype);
-  return result.device() ? result : graph::Fill(result, result.shape(), device);
+Expr AdditiveMask(const Expr& mask, DType dtype) {
+  return mask.dtype() == DType::kBool
+             ? Where(mask, CastScalar(0, dtype), -formula::kInfinity)
+             : Cast(mask, dtype);
+}
+
+// The integers `x` as i32, and no farther out than `low` and `high`.
+Expr Bounded(std::string_view role, const Expr& x, const Shape& batch,
+             int64_t low, int64_t high) {
+  if (!IsInteger(x.dtype()) || IsStorageOnly(x.dtype())) {
+    return Invalid(role, " ", Describe(x), " is not of integers");
+  }
+  STRIDA_RETURN_IF_ERROR(CheckBroadcasts(role, x, batch));
+  if (high - low > INT32_MAX) {
+    return Invalid(role, " takes at most ", INT32_MAX, " keys and queries");
+  }
+  return Cast(Clip(Cast(x, x.dtype()), low, high), DType::kI32);
+}
+
+absl::Status SetKeyRange(const AttentionOptions& options, const Shape& batch,
+                         Attention& a) {
+  const int64_t queries = Rows(a.query);
+  const int64_t keys = Rows(a.key);
+  if (options.causal_offset && !options.causal) {
+    return Invalid("causal_offset needs causal");
+  }
+  if (options.key_length) {
+    a.key_length = Bounded("key_length", *options.key_length, batch, 0, keys);
+    STRIDA_RETURN_IF_ERROR(a.key_length->status());
+  }
+  if (options.causal_offset) {
+    a.causal_offset =
+        Bounded("causal_offset", *options.causal_offset, batch, -queries, keys);
+    STRIDA_RETURN_IF_ERROR(a.causal_offset->status());
+  } else if (options.causal && a.key_length) {
+    a.causal_offset = *a.key_length - queries;
+  }
+  // For one query, the last key that it sees is just a length.
+  if (queries == 1 && a.causal_offset) {
+    if (options.causal_offset) {
+      a.key_length = Minimum(*a.causal_offset + 1, a.key_length.value_or(keys));
+    }
+    a.causal = false;
+    a.causal_offset.reset();
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -138,7 +142,13 @@ Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
                                const AttentionOptions& options) {
   const auto build = [&]() -> Expr {
     const Operands operands = {query, key, value};
-    STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType(operands));
+    STRIDA_ASSIGN_OR_RETURN(const DType result, FloatDType(operands));
+    // Rounding a mask to f16 could turn a large number into an infinity.
+    const bool has_other_floats = options.mask &&
+                                  IsFloat(options.mask->dtype()) &&
+                                  options.mask->dtype() != result;
+    const DType dtype =
+        has_other_floats ? internal::ComputeDType(result) : result;
     for (const Expr* x : operands)
       STRIDA_RETURN_IF_ERROR(CheckRankAtLeast(*x, 2));
     if (Columns(query) != Columns(key)) {
@@ -164,7 +174,6 @@ Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
         .query = Cast(query, dtype),
         .key = Cast(key, dtype),
         .value = Cast(value, dtype),
-        .batch = *batch,
         .scale = options.scale.value_or(1 / std::sqrt(features)),
         .causal = options.causal};
     STRIDA_RETURN_IF_ERROR(attention.query.status());
@@ -176,13 +185,18 @@ Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
       }
       STRIDA_RETURN_IF_ERROR(CheckBroadcasts(
           "mask", *mask, Stacked(*batch, Rows(query), Rows(key))));
-      attention.mask = AdditiveMask(*mask, dtype, query.device());
+      attention.mask = AdditiveMask(*mask, dtype);
       STRIDA_RETURN_IF_ERROR(attention.mask->status());
     }
-    return grouped ? AttendInGroups(attention, groups) : Attend(attention);
+    STRIDA_RETURN_IF_ERROR(SetKeyRange(options, *batch, attention));
+    return Cast(grouped ? AttendInGroups(*batch, attention, groups)
+                        : AttendOver(*batch, attention),
+                result);
   };
   return Operation("ScaledDotProductAttention",
-                   {query, key, value, options.mask}, build);
+                   {query, key, value, options.mask, options.key_length,
+                    options.causal_offset},
+                   build);
 }
 
 }  // namespace strida

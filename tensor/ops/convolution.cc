@@ -17,6 +17,9 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/build.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/internal/operands.h"
@@ -57,32 +60,48 @@ struct Convolution {
 };
 
 // Copies each window into a column, and multiplies.
-Expr ByProduct(const Convolution& c, const Dims& output_size) {
+Expr Decompose(const graph::Node& call) {
+  const auto [groups, stride, dilation, before, after] =
+      call.Get<graph::ConvolutionAttributes>();
+  const Expr& weights = call.inputs[1];
+  const Convolution c{call.inputs[0],
+                      weights,
+                      groups,
+                      {SpatialSize(weights), stride, dilation, before, after}};
   const int rank = c.windows.rank();
   const int64_t batch = c.x.shape()[0];
   const int64_t filters = c.weights.shape()[0];
   const int64_t depth = CountAlong(c.weights, AxisRange(1, rank + 2));
-  const Shape shape = Chain({{batch, filters}, output_size});
-  STRIDA_RETURN_IF_ERROR(shape.Validate());
-  const Expr columns = graph::Reshape(
-      Arrange(c.windows.Unfold(c.windows.Padded(c.x, 0)),
-              Chain({{0, 1},
-                     AxisRange(rank + 2, 2 * rank + 2),
-                     AxisRange(2, rank + 2)})),
-      {batch, c.groups, depth, Shape(output_size).num_elements()});
+  const int64_t pixels = call.shape.num_elements() / batch / filters;
+  const Expr columns =
+      graph::Reshape(Arrange(c.windows.Unfold(c.windows.Padded(c.x, 0)),
+                             Chain({{0, 1},
+                                    AxisRange(rank + 2, 2 * rank + 2),
+                                    AxisRange(2, rank + 2)})),
+                     {batch, c.groups, depth, pixels});
   const Expr rows =
       graph::Reshape(c.weights, {c.groups, filters / c.groups, depth});
-  return graph::Reshape(graph::Product(rows, columns), shape);
+  return graph::Reshape(graph::Product(rows, columns), call.shape);
 }
 
+constexpr graph::Operation kConv = {"Conv", Decompose};
+
+// f16 and bf16 give f32. What follows elementwise, such as the bias, fuses.
 Expr Forward(const Convolution& c) {
   const Windows& windows = c.windows;
   STRIDA_ASSIGN_OR_RETURN(const Dims output_size, windows.Count(c.x));
-  if (!graph::Offers(graph::Composite::kConvolution, c.x, windows.rank())) {
-    return ByProduct(c, output_size);
+  const Shape shape =
+      Chain({{c.x.shape()[0], c.weights.shape()[0]}, output_size});
+  const DType dtype = internal::ComputeDType(c.x.dtype());
+  if (c.x.shape().num_elements() == 0 ||
+      c.weights.shape().num_elements() == 0) {
+    return graph::FilledLike(0, dtype, shape, {c.x, c.weights});
   }
-  return graph::Convolve(c.x, c.weights, c.groups, windows.stride,
-                         windows.dilation, windows.before, output_size);
+  return graph::MakeCall(kConv, graph::Kind::kConvolution, dtype, shape,
+                         {c.x, c.weights},
+                         graph::Encode(graph::ConvolutionAttributes{
+                             c.groups, windows.stride, windows.dilation,
+                             windows.before, windows.after}));
 }
 
 // Adds up overlapping windows along one spatial axis. `terms` is [batch,

@@ -11,11 +11,10 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/node.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/internal/complex_math.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/views.h"
@@ -52,14 +51,6 @@ Expr SumOfProducts(const Expr& a, const Expr& b, DType dtype) {
              dtype);
 }
 
-// The f16 or bf16 that `x` is a cast of, or else `x`.
-Expr BeforeWidening(const Expr& x) {
-  const graph::Node& node = graph::Node::Of(x);
-  const bool is_cast = x.ok() && node.kind == graph::Kind::kElementwise &&
-                       node.code == static_cast<uint8_t>(graph::Op::kCast);
-  return is_cast && IsNarrowFloat(node.inputs[0].dtype()) ? node.inputs[0] : x;
-}
-
 // [..., m, k] by [..., k, n], of one dtype, which the result has too.
 Expr MatrixProduct(const Expr& a, const Expr& b) {
   const DType dtype = a.dtype();
@@ -69,11 +60,6 @@ Expr MatrixProduct(const Expr& a, const Expr& b) {
     return graph::MakeComplex(
         graph::Product(z.re, w.re) - graph::Product(z.im, w.im),
         graph::Product(z.re, w.im) + graph::Product(z.im, w.re));
-  }
-  // A product of f16 or bf16 is summed in f32, so it needs no wide copies.
-  if (dtype == DType::kF32 &&
-      BeforeWidening(a).dtype() == BeforeWidening(b).dtype()) {
-    return graph::Product(BeforeWidening(a), BeforeWidening(b));
   }
   // Integers wrap alike whatever their sign, and a sum of truths in f32 is
   // never rounded to 0.

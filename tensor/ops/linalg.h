@@ -25,6 +25,12 @@ Expr TensorDot(const Expr& a, const Expr& b, const Integers& a_axes,
 // output. Contracts two operands at a time, the smallest result first.
 Expr Einsum(std::string_view equation, absl::Span<const Expr> operands);
 
+// Computes `matrix` now, into the layout in which its device multiplies by it
+// fastest, and gives an expression of the same values that holds only that
+// copy. It is for weights that are only ever MatMul's `b`: any other use may
+// rearrange all of it each time.
+Expr Prepack(const Expr& matrix);
+
 }  // namespace strida
 
 #endif  // STRIDA_TENSOR_OPS_LINALG_H_

@@ -8,11 +8,11 @@
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/internal/complex_math.h"
 #include "strida/tensor/ops/internal/elementwise.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/real_math.h"
@@ -29,6 +29,7 @@ using internal::Cast;
 using internal::CastScalar;
 using internal::CommonDType;
 using internal::CommonShape;
+using internal::Gives;
 using internal::Invalid;
 using internal::IsIntegral;
 using internal::Lift;
@@ -44,9 +45,8 @@ namespace complex = formula::complex;
 namespace {
 
 template <bool kAnswer>
-Value Always(const Value& x) {
-  return Value(graph::Fill(graph::Literal(kAnswer, DType::kBool), x.shape(),
-                           x.device()));
+Value Always(const Value& /*x*/) {
+  return Value(graph::Literal(kAnswer, DType::kBool));
 }
 
 Value IsNegative(const Value& x) { return x < 0; }
@@ -55,7 +55,7 @@ Value IsGreaterEqual(const Value& x, const Value& y) { return x >= y; }
 
 constexpr Binary Comparison(std::string_view name, Rule<Value, Value> rule,
                             Rule<Value, Value> of_complex = {}) {
-  return {name, Lift::kNone, rule, rule, rule, of_complex};
+  return {name, Lift::kNone, rule, rule, rule, of_complex, true, Gives::kBool};
 }
 
 // -1 or 1 if `number` is a C++ integer below or above all that `other` can
@@ -166,7 +166,8 @@ Expr IsNan(const Expr& x) {
                                  .boolean = Always<false>,
                                  .integer = Always<false>,
                                  .real = formula::IsNan,
-                                 .complex = OfParts<complex::IsNan>};
+                                 .complex = OfParts<complex::IsNan>,
+                                 .gives = Gives::kBool};
   return Call(kRow, x);
 }
 
@@ -175,7 +176,8 @@ Expr IsInf(const Expr& x) {
                                  .boolean = Always<false>,
                                  .integer = Always<false>,
                                  .real = formula::IsInf,
-                                 .complex = OfParts<complex::IsInf>};
+                                 .complex = OfParts<complex::IsInf>,
+                                 .gives = Gives::kBool};
   return Call(kRow, x);
 }
 
@@ -184,7 +186,8 @@ Expr IsFinite(const Expr& x) {
                                  .boolean = Always<true>,
                                  .integer = Always<true>,
                                  .real = formula::IsFinite,
-                                 .complex = OfParts<complex::IsFinite>};
+                                 .complex = OfParts<complex::IsFinite>,
+                                 .gives = Gives::kBool};
   return Call(kRow, x);
 }
 
@@ -193,7 +196,8 @@ Expr SignBit(const Expr& x) {
                                  .boolean = Always<false>,
                                  .integer = IsNegative,
                                  .real = formula::SignBit,
-                                 .widen = false};
+                                 .widen = false,
+                                 .gives = Gives::kBool};
   return Call(kRow, x);
 }
 

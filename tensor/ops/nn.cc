@@ -1,7 +1,6 @@
 #include "strida/tensor/ops/nn.h"
 
 #include <cstdint>
-#include <numbers>
 #include <optional>
 #include <string_view>
 
@@ -11,21 +10,20 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/composites.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/internal/elementwise.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/views.h"
-#include "strida/tensor/ops/reduction.h"
 #include "strida/tensor/ops/transcendental.h"
 
 namespace strida {
 namespace {
 
 using formula::Value;
-using graph::Composite;
 using internal::Arrange;
 using internal::AxisOf;
 using internal::AxisRange;
@@ -52,32 +50,12 @@ Value Logistic(const Value& x) { return 1 / (1 + Exp(-x)); }
 Value SelfGated(const Value& x) { return x / (1 + Exp(-x)); }
 Value Softened(const Value& x) { return x / (1 + Abs(x)); }
 
-Value ExactGelu(const Value& x) {
-  return 0.5 * x * (1 + Erf(x * (std::numbers::sqrt2 / 2)));
-}
-
-// (1 + tanh(u)) / 2 is the sigmoid of 2u, which does not cancel.
-Value TanhGelu(const Value& x) {
-  constexpr double kSlope = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x / (1 + Exp(x * (kSlope + kSlope * 0.044715 * (x * x))));
-}
-
 Expr Exponentials(std::string_view name, const Expr& x, int64_t axis,
                   bool logarithm) {
   return Operation(name, {x}, [&]() -> Expr {
     STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType({x}));
     STRIDA_ASSIGN_OR_RETURN(const int along, AxisOf(x, axis));
-    Expr input = Cast(x, dtype);
-    if (x.shape().num_elements() == 0) return input;
-    if (along == x.rank() - 1 &&
-        graph::Offers(Composite::kSoftmax, input, x.shape()[along])) {
-      return graph::SoftmaxRows(input, logarithm);
-    }
-    const Expr wide = Widen(input);
-    const Expr shifted = wide - Max(wide, along, /*keepdims=*/true);
-    const Expr exp = Exp(shifted);
-    const Expr total = Sum(exp, along, /*keepdims=*/true);
-    return Cast(logarithm ? shifted - Log(total) : exp / total, dtype);
+    return graph::Softmax(Cast(x, dtype), along, logarithm);
   });
 }
 
@@ -88,17 +66,15 @@ Expr Affine(Expr x, const std::optional<Expr>& scale,
   return bias ? x + Cast(*bias, x.dtype()) : x;
 }
 
-// The device's own kernel, for parameters that are the same in every row.
-Expr NormalizeByKernel(const Expr& x, const Shape& row,
-                       const std::optional<Expr>& scale,
-                       const std::optional<Expr>& bias, double epsilon,
-                       bool centered) {
+// Over the last axes, which make a `row` that the parameters broadcast to.
+Expr NormalizeRows(const Expr& x, const Shape& row,
+                   const std::optional<Expr>& scale,
+                   const std::optional<Expr>& bias, double epsilon,
+                   bool centered) {
   const auto flat =
       [&](const std::optional<Expr>& parameter) -> std::optional<Expr> {
     if (!parameter) return std::nullopt;
-    const Expr cast = Cast(*parameter, x.dtype());
-    return Flatten(cast.device() ? graph::Broadcast(cast, row)
-                                 : graph::Fill(cast, row, x.device()));
+    return Flatten(graph::Broadcast(Cast(*parameter, x.dtype()), row));
   };
   const Shape rows = Chain(
       {Extents(x, AxisRange(0, x.rank() - row.rank())), {row.num_elements()}});
@@ -126,19 +102,14 @@ Expr Normalization(std::string_view name, const Expr& x,
     if (bias) STRIDA_RETURN_IF_ERROR(CheckBroadcasts("bias", *bias, x.shape()));
     Expr input = Cast(x, dtype);
     if (x.shape().num_elements() == 0) return input;
-    const Dims axes = AxisRange(first, x.rank());
-    const Shape row = Extents(x, axes);
+    const Shape row = Extents(x, AxisRange(first, x.rank()));
     if ((!scale || scale->rank() <= row.rank()) &&
-        (!bias || bias->rank() <= row.rank()) &&
-        graph::Offers(Composite::kNormalize, input, row.num_elements())) {
-      return NormalizeByKernel(input, row, scale, bias, options.epsilon,
-                               centered);
+        (!bias || bias->rank() <= row.rank())) {
+      return NormalizeRows(input, row, scale, bias, options.epsilon, centered);
     }
-    Expr wide = Widen(input);
-    if (centered) wide = wide - Mean(wide, axes, /*keepdims=*/true);
-    const Expr variance = Mean(wide * wide, axes, /*keepdims=*/true);
-    return Cast(Affine(wide / Sqrt(variance + options.epsilon), scale, bias),
-                dtype);
+    const Expr normalized =
+        NormalizeRows(Widen(input), row, {}, {}, options.epsilon, centered);
+    return Cast(Affine(normalized, scale, bias), dtype);
   });
 }
 
@@ -171,7 +142,7 @@ Expr Gelu(const Expr& x, GeluApproximation approximation) {
   const bool exact = approximation == GeluApproximation::kNone;
   return Call({.name = "Gelu",
                .lift = Lift::kToFloat,
-               .real = exact ? ExactGelu : TanhGelu},
+               .real = exact ? graph::ExactGelu : graph::TanhGelu},
               x);
 }
 

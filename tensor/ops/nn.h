@@ -57,7 +57,15 @@ struct AttentionOptions {
   // and a float is added to the scores.
   std::optional<Expr> mask = {};
   std::optional<double> scale = {};  // By default 1 / sqrt(features).
-  bool causal = false;               // Query i sees keys 0 to i.
+  bool causal = false;  // Query i sees keys 0 to i + causal_offset.
+  // These two are integers that broadcast to the leading axes. As tensors or
+  // placeholders they change from run to run with no new plan.
+  //
+  // Only the first so many keys and values count, and no others are read.
+  std::optional<Expr> key_length = {};
+  // By default key_length - queries, so that the last query sees the last key
+  // that counts; with no key_length, 0.
+  std::optional<Expr> causal_offset = {};
 };
 // Softmax(scale * query @ key^T + mask) @ value, of [..., queries, features],
 // [..., keys, features] and [..., keys, size]. Leading axes broadcast, and
@@ -66,6 +74,15 @@ struct AttentionOptions {
 Expr ScaledDotProductAttention(const Expr& query, const Expr& key,
                                const Expr& value,
                                const AttentionOptions& options = {});
+
+struct RotaryOptions {
+  // Whether features 2i and 2i + 1 are a pair, and not i and i + pairs.
+  bool interleaved = false;
+};
+// Rotates the first pairs of the features of `x`, its last axis, by angles
+// whose `cos` and `sin` are [..., pairs] and broadcast to it. The rest stay.
+Expr RotaryEmbedding(const Expr& x, const Expr& cos, const Expr& sin,
+                     const RotaryOptions& options = {});
 
 }  // namespace strida
 

@@ -14,9 +14,9 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/dtypes.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 

@@ -3,9 +3,9 @@
 #include <string_view>
 
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/ops/internal/complex_math.h"
 #include "strida/tensor/ops/internal/elementwise.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/real_math.h"
 
 namespace strida {

@@ -6,19 +6,20 @@
 
 #include "absl/container/inlined_vector.h"
 #include "strida/tensor/backend/backend.h"
-#include "strida/tensor/node.h"
-#include "strida/tensor/planner/trace.h"
+#include "strida/tensor/graph/graph.h"
+#include "strida/tensor/graph/node.h"
 
 namespace strida::internal {
 
 inline constexpr int32_t kNoGroup = -1;
 
-// A distinct node of a graph: equal subexpressions share one.
-struct Value {
-  const graph::Node* node;
-  absl::InlinedVector<int32_t, 3> inputs;
-  int32_t slot;      // As in Trace::Item.
-  int32_t uses = 0;  // By other values, and as a root.
+inline bool TakesEpilogue(graph::Kind kind) {
+  return kind == graph::Kind::kProduct || kind == graph::Kind::kTiledProduct ||
+         kind == graph::Kind::kConvolution;
+}
+
+// How a vertex of the graph is computed.
+struct Role {
   bool is_root = false;
   // Cheaper to compute in each kernel that wants it than to store and load.
   bool is_free = false;
@@ -34,15 +35,16 @@ struct Group {
   // A product or convolution of which the other members are the epilogue, or
   // -1.
   int32_t anchor = -1;
-  std::vector<const graph::Node*> members;
+  std::vector<int32_t> members;
 };
 
 // A graph cut into kernels.
-struct FusedGraph {
-  FusedGraph(const Trace& trace, const backend::FusionLimits& limits);
+struct Fusion {
+  // Without `joins_roots`, no kernel writes more than one value.
+  Fusion(const graph::Graph& graph, const backend::FusionLimits& limits,
+         bool joins_roots);
 
-  std::vector<Value> values;   // Inputs come before their users.
-  std::vector<int32_t> roots;  // The value of each of the trace's roots.
+  std::vector<Role> roles;  // Of each vertex.
   std::vector<Group> groups;
 };
 

@@ -1,20 +1,25 @@
 #include "strida/tensor/planner/lower.h"
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "strida/tensor/backend/axis_merger.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
-#include "strida/tensor/node.h"
-#include "strida/tensor/planner/axis_merger.h"
-#include "strida/tensor/planner/schedule_builder.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/node.h"
+#include "strida/tensor/planner/launch.h"
 
 namespace strida::internal {
 namespace {
@@ -58,6 +63,11 @@ backend::MatMulKernel MatMul(const Node& node, const ProductOperands& operands,
                                .epilogue = std::move(epilogue),
                                .output = OperandOf(operands.output),
                                .constant_b = operands.constant_right};
+  if (node.kind == Kind::kTiledProduct) {
+    const Shape& tiles = operands.right.layout.shape;
+    kernel.b_tiles = {tiles[2], tiles[3]};
+    kernel.b.strides = Dims(node.shape.rank());
+  }
   // Over the output's axes, `a` stands still along n and `b` along m.
   const int m_axis = node.shape.rank() - 2;
   const int64_t a_k_stride = std::exchange(kernel.a.strides.back(), 0);
@@ -73,7 +83,7 @@ backend::MatMulKernel MatMul(const Node& node, const ProductOperands& operands,
   kernel.m = kernel.batch.back();
   kernel.batch.pop_back();
   kernel.n = merger.Keep(m_axis + 1);
-  kernel.k = operands.right.layout.shape[m_axis];
+  kernel.k = operands.left.layout.shape[m_axis + 1];
   kernel.a.strides.back() = a_k_stride;
   kernel.b.strides[kernel.batch.size()] = b_k_stride;
   return kernel;
@@ -84,23 +94,19 @@ backend::ConvolutionKernel Convolution(const Node& node,
                                        backend::Epilogue epilogue) {
   const Dims& input = operands.left.layout.shape.dims();
   const Dims& weights = operands.right.layout.shape.dims();
-  const int64_t groups = node.attributes[0];
+  auto attributes = node.Get<graph::ConvolutionAttributes>();
   const size_t rank = input.size();
-  const auto list = [&](size_t which) {
-    const size_t begin = 1 + which * (rank - 2);
-    return Part(node.attributes, begin, begin + rank - 2);
-  };
   return {.dtype = operands.left.dtype,
           .batch = input[0],
-          .groups = groups,
+          .groups = attributes.groups,
           .in_channels = weights[1],
-          .out_channels = weights[0] / groups,
+          .out_channels = weights[0] / attributes.groups,
           .input_size = Part(input, 2, rank),
           .window = Part(weights, 2, rank),
           .output_size = Part(node.shape.dims(), 2, rank),
-          .stride = list(0),
-          .dilation = list(1),
-          .padding_before = list(2),
+          .stride = std::move(attributes.stride),
+          .dilation = std::move(attributes.dilation),
+          .padding_before = std::move(attributes.before),
           .epilogue = std::move(epilogue),
           .constant_weights = operands.constant_right};
 }
@@ -139,7 +145,7 @@ backend::ScatterKernel Scatter(const Node& node, absl::Span<const Place> inputs,
                                const Place& target) {
   const Shape& shape = inputs[0].layout.shape;
   backend::ScatterKernel kernel{
-      .combine = static_cast<backend::Combine>(node.code),
+      .combine = node.Get<graph::ScatterAttributes>().combine,
       .updates = OperandOf(inputs[0]),
       .indices = OperandsOf(inputs.subspan(1))};
   kernel.target =
@@ -153,22 +159,41 @@ backend::ScatterKernel Scatter(const Node& node, absl::Span<const Place> inputs,
   return kernel;
 }
 
-// Completes a Scan or a Sort kernel, moving the node's axis to the end.
+// Completes a Scan or a Sort kernel, moving `axis` to the end.
 template <typename Kernel>
-Kernel AlongAxis(Kernel kernel, const Node& node, const Place& input,
+Kernel AlongAxis(Kernel kernel, int64_t axis, const Place& input,
                  const Place& output) {
-  const int64_t axis = node.attributes[0];
+  const Shape& shape = output.layout.shape;
   kernel.input = OperandOf(input);
   kernel.output = OperandOf(output);
-  AxisMerger merger(node.shape, {&kernel.input, &kernel.output});
-  kernel.shape = merger.Merge(AxesExcept(node.shape.rank(), {axis}));
+  AxisMerger merger(shape, {&kernel.input, &kernel.output});
+  kernel.shape = merger.Merge(AxesExcept(shape.rank(), {axis}));
   kernel.shape.push_back(merger.Keep(axis));
   return kernel;
+}
+
+// Lone queries that share their keys become the rows of one matrix, so that the
+// keys are read once.
+void StackLoneQueries(backend::AttentionKernel& kernel) {
+  if (kernel.queries != 1 || kernel.causal || kernel.batch.empty()) return;
+  const size_t axis = kernel.batch.size() - 1;
+  std::vector<Operand*> shared = {&kernel.key, &kernel.value};
+  if (kernel.key_length) shared.push_back(&*kernel.key_length);
+  const auto moves = [&](const Operand* x) { return x->strides[axis] != 0; };
+  if (absl::c_any_of(shared, moves)) return;
+  for (Operand* x : shared) x->strides.erase(x->strides.begin() + axis);
+  for (Operand* x :
+       {&kernel.query, &kernel.output, kernel.mask ? &*kernel.mask : nullptr}) {
+    if (x != nullptr) x->strides.erase(x->strides.begin() + axis + 1);
+  }
+  kernel.queries = kernel.batch.back();
+  kernel.batch.pop_back();
 }
 
 backend::AttentionKernel Attention(const Node& node,
                                    absl::Span<const Place> inputs,
                                    const Place& output) {
+  const auto attributes = node.Get<graph::AttentionAttributes>();
   const int rows = node.shape.rank() - 2;
   std::vector<Operand> operands = OperandsOf(inputs);
   operands.push_back(OperandOf(output));
@@ -177,26 +202,32 @@ backend::AttentionKernel Attention(const Node& node,
       .keys = inputs[1].layout.shape[rows],
       .key_size = inputs[1].layout.shape[rows + 1],
       .value_size = node.shape[rows + 1],
-      .scale = std::bit_cast<double>(node.attributes[0]),
-      .causal = node.attributes[1] != 0};
+      .scale = attributes.scale,
+      .causal = attributes.causal,
+      .nan_if_unseen = attributes.nan_if_unseen,
+      .lowest_replaces = attributes.lowest_replaces};
   kernel.batch =
       AxisMerger(node.shape, Pointers(operands, {})).Merge(AxisRange(0, rows));
   for (size_t i = 0; i < operands.size(); ++i) {
     const Dims& whole = (i < inputs.size() ? inputs[i] : output).layout.strides;
-    operands[i].strides.insert(operands[i].strides.end(), whole.end() - 2,
+    operands[i].strides.insert(operands[i].strides.end(), whole.begin() + rows,
                                whole.end());
   }
-  kernel.query = operands[0];
-  kernel.key = operands[1];
-  kernel.value = operands[2];
-  if (inputs.size() == 4) kernel.mask = operands[3];
-  kernel.output = operands.back();
+  auto next = operands.begin();
+  kernel.query = *next++;
+  kernel.key = *next++;
+  kernel.value = *next++;
+  if (attributes.has_mask) kernel.mask = *next++;
+  if (attributes.has_key_length) kernel.key_length = *next++;
+  if (attributes.has_causal_offset) kernel.causal_offset = *next++;
+  kernel.output = *next;
+  StackLoneQueries(kernel);
   return kernel;
 }
 
-backend::Kernel UnfusedKernel(const Node& node, absl::Span<const Place> inputs,
-                              const Place& output) {
-  const auto flag = [&](int i) { return node.attributes[i] != 0; };
+absl::StatusOr<backend::Kernel> UnfusedKernel(const Node& node,
+                                              absl::Span<const Place> inputs,
+                                              const Place& output) {
   const int64_t columns = node.shape.rank() == 0 ? 1 : node.shape.dims().back();
   const int64_t rows = node.shape.num_elements() / columns;
   switch (node.kind) {
@@ -204,26 +235,33 @@ backend::Kernel UnfusedKernel(const Node& node, absl::Span<const Place> inputs,
       return Gather(inputs, output);
     case Kind::kScatter:
       return Scatter(node, inputs, output);
-    case Kind::kScan:
-      return AlongAxis(
-          backend::ScanKernel{.reduction =
-                                  static_cast<backend::Reduction>(node.code)},
-          node, inputs[0], output);
+    case Kind::kScan: {
+      const auto [reduction, axis] = node.Get<graph::ScanAttributes>();
+      return AlongAxis(backend::ScanKernel{.reduction = reduction}, axis,
+                       inputs[0], output);
+    }
     case Kind::kSort: {
-      backend::SortKernel sort{.descending = flag(1), .gives_indices = flag(2)};
-      if (flag(3)) sort.leading = node.attributes[3];
-      return AlongAxis(std::move(sort), node, inputs[0], output);
+      const auto sort = node.Get<graph::SortAttributes>();
+      backend::SortKernel kernel{.descending = sort.descending,
+                                 .gives_indices = sort.gives_indices};
+      if (sort.leading != 0) kernel.leading = sort.leading;
+      return AlongAxis(std::move(kernel), sort.axis, inputs[0], output);
     }
     case Kind::kSoftmax:
-      return backend::SoftmaxKernel{node.dtype, rows, columns, flag(0)};
-    case Kind::kNormalize:
-      return backend::NormalizeKernel{
-          node.dtype, rows,
-          columns,    std::bit_cast<double>(node.attributes[0]),
-          flag(1),    flag(2),
-          flag(3)};
-    default:
+      return backend::SoftmaxKernel{
+          node.dtype, rows, columns,
+          node.Get<graph::SoftmaxAttributes>().logarithm};
+    case Kind::kNormalize: {
+      const auto [epsilon, centered, has_scale, has_bias] =
+          node.Get<graph::NormalizeAttributes>();
+      return backend::NormalizeKernel{node.dtype, rows,      columns, epsilon,
+                                      centered,   has_scale, has_bias};
+    }
+    case Kind::kAttention:
       return Attention(node, inputs, output);
+    default:
+      return absl::InternalError(absl::StrCat(
+          "no kernel computes a node of kind ", static_cast<int>(node.kind)));
   }
 }
 
@@ -250,19 +288,17 @@ Launch LowerMap(BoundProgram body, std::vector<Place> outputs) {
 
 Launch LowerReduce(const Node& node, BoundProgram body, Place output) {
   const Shape& shape = node.inputs[0].shape();
-  backend::ReduceKernel kernel{
-      .reduction = static_cast<backend::Reduction>(node.code),
-      .program = std::move(body.program),
-      .inputs = OperandsOf(body.inputs),
-      .output = {output.dtype, Dims(shape.rank())}};
-  const Dims kept = AxesExcept(shape.rank(), node.attributes);
+  auto [reduction, reduced] = node.Get<graph::ReduceAttributes>();
+  backend::ReduceKernel kernel{.reduction = reduction,
+                               .program = std::move(body.program),
+                               .inputs = OperandsOf(body.inputs),
+                               .output = {output.dtype, Dims(shape.rank())}};
+  const Dims kept = AxesExcept(shape.rank(), reduced);
   for (size_t i = 0; i < kept.size(); ++i) {
     kernel.output.strides[kept[i]] = output.layout.strides[i];
   }
   // Follow the first input through memory, unless indices fix the order.
-  Dims reduced = node.attributes;
-  if (!body.inputs.empty() &&
-      kernel.reduction < backend::Reduction::kArgMinimum) {
+  if (!body.inputs.empty() && !GivesIndex(reduction)) {
     reduced = SlowestFirst(reduced, body.inputs[0].layout.strides);
   }
   AxisMerger merger(shape, Pointers(kernel.inputs, {&kernel.output}));
@@ -284,13 +320,15 @@ Launch LowerProduct(const Node& node, ProductOperands operands) {
                              OperandsOf(operands.epilogue.inputs),
                              operands.in_place};
   backend::Kernel kernel;
-  if (node.kind == Kind::kProduct) {
-    kernel = MatMul(node, operands, std::move(epilogue));
-  } else {
+  if (node.kind == Kind::kConvolution) {
     kernel = Convolution(node, operands, std::move(epilogue));
+  } else {
+    kernel = MatMul(node, operands, std::move(epilogue));
   }
-  return MakeLaunch(std::move(kernel), {operands.left, operands.right},
-                    std::move(operands.epilogue), {operands.output});
+  Launch launch = MakeLaunch(std::move(kernel), {operands.left, operands.right},
+                             std::move(operands.epilogue), {operands.output});
+  if (operands.constant_right) launch.constant_slot = operands.right.slot;
+  return launch;
 }
 
 bool NeedsDenseOperands(const Node& node) {
@@ -298,9 +336,11 @@ bool NeedsDenseOperands(const Node& node) {
          node.kind == Kind::kConvolution;
 }
 
-Launch LowerUnfused(const Node& node, std::vector<Place> inputs, Place output) {
-  backend::Kernel kernel = UnfusedKernel(node, inputs, output);
-  return {std::move(kernel), std::move(inputs), {std::move(output)}};
+absl::StatusOr<Launch> LowerUnfused(const Node& node, std::vector<Place> inputs,
+                                    Place output) {
+  STRIDA_ASSIGN_OR_RETURN(backend::Kernel kernel,
+                          UnfusedKernel(node, inputs, output));
+  return Launch{std::move(kernel), std::move(inputs), {std::move(output)}};
 }
 
 }  // namespace strida::internal

@@ -7,12 +7,13 @@
 #include <optional>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
-#include "strida/tensor/node.h"
-#include "strida/tensor/planner/schedule_builder.h"
+#include "strida/tensor/graph/node.h"
+#include "strida/tensor/planner/launch.h"
 
 namespace strida::internal {
 
@@ -20,7 +21,7 @@ namespace strida::internal {
 struct BoundProgram {
   backend::Program program;
   std::vector<Place> inputs;
-  std::vector<int32_t> scalars;
+  std::vector<ScalarSource> scalars;
 };
 
 // The unsigned integer that moves elements of `dtype` bit for bit.
@@ -42,7 +43,8 @@ struct ProductOperands {
   bool in_place;
   Place output;
 };
-// A kProduct, or a kConvolution, whose places must then be dense.
+// A kProduct, a kTiledProduct, or a kConvolution, whose places must then be
+// dense.
 Launch LowerProduct(const graph::Node& node, ProductOperands operands);
 
 // Whether the node's kernel takes dense, row-major operands only.
@@ -50,8 +52,8 @@ bool NeedsDenseOperands(const graph::Node& node);
 
 // Any other node that has a kernel. A scatter's target is its `output`, and is
 // left out of its `inputs`.
-Launch LowerUnfused(const graph::Node& node, std::vector<Place> inputs,
-                    Place output);
+absl::StatusOr<Launch> LowerUnfused(const graph::Node& node,
+                                    std::vector<Place> inputs, Place output);
 
 }  // namespace strida::internal
 

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/backend.h"
@@ -15,14 +17,16 @@
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/core/view_map.h"
-#include "strida/tensor/node.h"
+#include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/graph.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/planner/fusion.h"
+#include "strida/tensor/planner/launch.h"
+#include "strida/tensor/planner/launch_list.h"
 #include "strida/tensor/planner/lower.h"
 #include "strida/tensor/planner/program_writer.h"
-#include "strida/tensor/planner/schedule.h"
-#include "strida/tensor/planner/schedule_builder.h"
-#include "strida/tensor/planner/trace.h"
 
 namespace strida::internal {
 namespace {
@@ -60,54 +64,76 @@ std::optional<Layout> SourceLayout(const Node& view, const Layout& wanted) {
 // the leaves up, emits kernels, and copies whatever did not land in place.
 class Planner {
  public:
-  // With `staged`, the outputs are written only after all else is done.
-  Planner(const Trace& trace, const FusedGraph& graph,
-          bool tensors_are_constant, bool staged)
-      : trace_(trace),
-        graph_(graph),
-        tensors_are_constant_(tensors_are_constant),
-        builder_(trace),
-        destinations_(graph.values.size()),
-        places_(graph.values.size()) {
-    for (size_t i = 0; i < graph.roots.size(); ++i) {
-      const int32_t id = graph.roots[i];
-      if (destinations_[id]) continue;
-      destinations_[id] = staged ? NewTemporary(id) : OutputPlace(i);
-    }
-    const auto count = static_cast<int32_t>(graph.values.size());
-    for (int32_t id = count; id-- > 0;) HandDown(id);
-    for (int32_t id = 0; id < count; ++id) Emit(id);
-    for (size_t i = 0; i < graph.roots.size(); ++i) {
-      Copy(*destinations_[graph.roots[i]], OutputPlace(i));
-    }
-  }
+  Planner(const graph::Graph& graph, const Fusion& fusion, const Slots& slots,
+          LaunchList& list)
+      : graph_(graph),
+        fusion_(fusion),
+        slots_(slots),
+        list_(list),
+        destinations_(graph.vertices.size()),
+        is_overwritten_(graph.vertices.size()),
+        places_(graph.vertices.size()) {}
 
-  const ScheduleBuilder& builder() const { return builder_; }
+  absl::Status Run() {
+    for (size_t i = 0; i < graph_.roots.size(); ++i) {
+      const int32_t id = graph_.roots[i];
+      if (destinations_[id]) continue;
+      destinations_[id] = slots_.staged[slots_.results[i].output]
+                              ? NewTemporary(id)
+                              : OutputPlace(i);
+    }
+    const auto count = static_cast<int32_t>(graph_.vertices.size());
+    for (int32_t id = count; id-- > 0;) HandDown(id);
+    for (current_ = 0; current_ < count; ++current_) {
+      STRIDA_RETURN_IF_ERROR(Emit(current_));
+    }
+    for (size_t i = 0; i < graph_.roots.size(); ++i) {
+      current_ = graph_.roots[i];
+      Copy(*destinations_[current_], OutputPlace(i));
+    }
+    return absl::OkStatus();
+  }
 
  private:
-  const Node& node(int32_t id) const { return *graph_.values[id].node; }
-
-  Place NewTemporary(int32_t id) {
-    return builder_.NewTemporary(CarrierOf(node(id).dtype), node(id).shape);
+  const Node& node(int32_t id) const { return graph_.vertices[id].node(); }
+  absl::Span<const int32_t> inputs(int32_t id) const {
+    return graph_.vertices[id].inputs;
   }
 
-  Place OutputPlace(size_t root_index) const {
-    const Trace::Root& root = trace_.roots[root_index];
-    const Node& value = node(graph_.roots[root_index]);
-    Layout layout = Layout::Contiguous(value.shape);
-    if (trace_.destination != nullptr) {
-      layout.strides = trace_.destination->layout.strides;
+  // `launch` is on behalf of the current vertex and its group.
+  void Add(Launch launch) {
+    const int32_t group = fusion_.roles[current_].group;
+    const auto cover = [&](int32_t id) {
+      if (node(id).notes.mark >= 0) launch.marks.push_back(node(id).notes.mark);
+    };
+    launch.vertex = current_;
+    if (group == kNoGroup) {
+      cover(current_);
+    } else {
+      absl::c_for_each(fusion_.groups[group].members, cover);
+      if (const int32_t anchor = fusion_.groups[group].anchor; anchor >= 0) {
+        launch.vertex = anchor;
+      }
     }
-    if (root.part >= 0) layout = graph::PartLayout(layout, root.part);
-    return {builder_.OutputSlot(root.output), CarrierOf(value.dtype), layout};
+    list_.Add(std::move(launch));
+  }
+
+  Place NewTemporary(int32_t id) {
+    return list_.NewTemporary(CarrierOf(node(id).dtype), node(id).shape);
+  }
+
+  Place OutputPlace(size_t root) const {
+    const Slots::Result& result = slots_.results[root];
+    return {list_.OutputSlot(result.output),
+            CarrierOf(node(graph_.roots[root]).dtype), result.layout};
   }
 
   // The share of a join's destination that each of its inputs fills.
   std::vector<Place> JoinedParts(int32_t id) const {
-    const int64_t axis = node(id).attributes[0];
+    const int axis = node(id).Get<graph::JoinAttributes>().axis;
     std::vector<Place> parts;
     Place part = *destinations_[id];
-    for (const int32_t input : graph_.values[id].inputs) {
+    for (const int32_t input : inputs(id)) {
       part.layout.shape = node(input).shape;
       parts.push_back(part);
       part.layout.offset += part.layout.shape[axis] * part.layout.strides[axis];
@@ -115,43 +141,52 @@ class Planner {
     return parts;
   }
 
-  // Only a value with no other use is offered a place, so a scatter may then
-  // overwrite it.
-  void Offer(int32_t id, Place place, std::optional<Layout> layout) {
-    if (!layout || graph_.values[id].uses > 1) return;
+  // A place that a scatter will overwrite suits only a value with no other use.
+  // Others with many uses are better off dense, unless they would be copied
+  // whole, as a scatter would.
+  void Offer(int32_t id, Place place, std::optional<Layout> layout,
+             bool is_overwritten) {
+    if (!layout || destinations_[id] ||
+        (graph_.vertices[id].uses > 1 &&
+         (is_overwritten || node(id).kind != Kind::kScatter))) {
+      return;
+    }
     place.layout = *std::move(layout);
     destinations_[id] = std::move(place);
+    is_overwritten_[id] = is_overwritten;
   }
 
   void HandDown(int32_t id) {
-    const Value& value = graph_.values[id];
-    const Kind kind = value.node->kind;
+    const Kind kind = node(id).kind;
     std::optional<Place>& destination = destinations_[id];
     if (!destination && (kind == Kind::kJoin || kind == Kind::kScatter)) {
       destination = NewTemporary(id);
     }
-    if (!destination || value.inputs.empty()) return;
-    const int32_t first = value.inputs[0];
+    if (!destination || inputs(id).empty()) return;
+    const int32_t first = inputs(id)[0];
     const Layout& layout = destination->layout;
+    const bool is_overwritten = is_overwritten_[id];
     if (kind == Kind::kJoin) {
       const std::vector<Place> parts = JoinedParts(id);
       for (size_t i = 0; i < parts.size(); ++i) {
-        Offer(value.inputs[i], parts[i], parts[i].layout);
+        Offer(inputs(id)[i], parts[i], parts[i].layout, is_overwritten);
       }
     } else if (kind == Kind::kScatter) {
-      Offer(first, *destination, layout);
+      Offer(first, *destination, layout, /*is_overwritten=*/true);
     } else if (kind == Kind::kReshape) {
-      Offer(first, *destination, layout.Reshaped(node(first).shape));
+      Offer(first, *destination, layout.Reshaped(node(first).shape),
+            is_overwritten);
     } else if (kind == Kind::kView) {
-      Offer(first, *destination, SourceLayout(*value.node, layout));
+      Offer(first, *destination, SourceLayout(node(id), layout),
+            is_overwritten);
     }
   }
 
   void Copy(const Place& from, const Place& to) {
-    if (to.layout.shape.num_elements() == 0 || builder_.AreSame(from, to)) {
+    if (to.layout.shape.num_elements() == 0 || list_.AreSame(from, to)) {
       return;
     }
-    builder_.Add(LowerCopy(from, to));
+    Add(LowerCopy(from, to));
   }
 
   // Where a kernel should write the value.
@@ -182,75 +217,79 @@ class Planner {
 
   BoundProgram ProgramFor(int32_t group,
                           absl::Span<const int32_t> results) const {
-    return WriteProgram(graph_, places_, group, results);
+    return WriteProgram(graph_, fusion_, places_, group, results);
   }
 
   void EmitMap(int32_t group, absl::Span<const int32_t> results) {
     std::vector<Place> targets;
     for (const int32_t id : results) targets.push_back(Target(id));
-    builder_.Add(LowerMap(ProgramFor(group, results), targets));
+    Add(LowerMap(ProgramFor(group, results), targets));
     for (size_t i = 0; i < results.size(); ++i) Settle(results[i], targets[i]);
   }
 
   // `result` is the `anchor` itself, or the head of its group.
   void EmitProduct(int32_t anchor, int32_t result) {
-    const Value& product = graph_.values[anchor];
-    const bool dense = NeedsDenseOperands(*product.node);
-    ProductOperands operands{.left = Stored(product.inputs[0], dense),
-                             .right = Stored(product.inputs[1], dense),
-                             .output = Target(result, dense)};
+    const Node& product = node(anchor);
+    const bool dense = NeedsDenseOperands(product);
+    ProductOperands operands{
+        .left = Stored(inputs(anchor)[0], dense),
+        .right = Stored(inputs(anchor)[1],
+                        dense || product.kind == Kind::kTiledProduct),
+        .output = Target(result, dense)};
     if (anchor == result) {
-      operands.epilogue.program = {{{Op::kProduct, product.node->dtype}}, {0}};
+      operands.epilogue.program = {{{Op::kProduct, product.dtype}}, {0}};
     } else {
-      operands.epilogue = ProgramFor(product.group, {result});
+      operands.epilogue = ProgramFor(fusion_.roles[anchor].group, {result});
     }
     for (const Place& input : operands.epilogue.inputs) {
-      operands.in_place |= builder_.AreSame(input, operands.output);
+      operands.in_place |= list_.AreSame(input, operands.output);
     }
-    if (const Place& right = operands.right;
-        tensors_are_constant_ && right.slot < builder_.OutputSlot(0)) {
-      backend::Binding binding = trace_.inputs[right.slot];
-      binding.offset += right.layout.offset * SizeOf(right.dtype);
-      if (binding.buffer != nullptr) operands.constant_right = binding;
+    if (const Place& right = operands.right; right.slot < list_.OutputSlot(0)) {
+      operands.constant_right = slots_.inputs[right.slot].constant;
+      if (operands.constant_right) {
+        operands.constant_right->offset +=
+            right.layout.offset * SizeOf(right.dtype);
+      }
     }
     Place output = operands.output;
-    builder_.Add(LowerProduct(*product.node, std::move(operands)));
+    Add(LowerProduct(product, std::move(operands)));
     Settle(result, std::move(output));
   }
 
-  void EmitGroup(int32_t id) {
-    const Value& head = graph_.values[id];
-    const Group& group = graph_.groups[head.group];
+  void EmitGroup(int32_t number) {
+    const Group& group = fusion_.groups[number];
+    const int32_t id = group.head;
     if (group.anchor >= 0) {
       EmitProduct(group.anchor, id);
-    } else if (head.node->kind == Kind::kReduce) {
+    } else if (node(id).kind == Kind::kReduce) {
       const Place target = Target(id);
-      builder_.Add(
-          LowerReduce(*head.node, ProgramFor(head.group, head.inputs), target));
+      Add(LowerReduce(node(id), ProgramFor(number, inputs(id)), target));
       Settle(id, target);
     } else {
-      EmitMap(head.group, group.outputs);
+      EmitMap(number, group.outputs);
     }
   }
 
-  void EmitUnfused(int32_t id) {
-    const Value& value = graph_.values[id];
-    const bool dense = NeedsDenseOperands(*value.node);
+  absl::Status EmitUnfused(int32_t id) {
+    const bool dense = NeedsDenseOperands(node(id));
     const Place target = Target(id, dense);
-    std::vector<Place> inputs;
-    for (const int32_t input : value.inputs) {
-      inputs.push_back(Stored(input, dense));
+    std::vector<Place> operands;
+    for (const int32_t input : inputs(id)) {
+      operands.push_back(Stored(input, dense));
     }
-    if (value.node->kind == Kind::kScatter) {
-      Copy(inputs[0], target);
-      inputs.erase(inputs.begin());
+    if (node(id).kind == Kind::kScatter) {
+      Copy(operands[0], target);
+      operands.erase(operands.begin());
     }
-    builder_.Add(LowerUnfused(*value.node, std::move(inputs), target));
+    STRIDA_ASSIGN_OR_RETURN(
+        Launch launch, LowerUnfused(node(id), std::move(operands), target));
+    Add(std::move(launch));
     Settle(id, target);
+    return absl::OkStatus();
   }
 
   void EmitReshape(int32_t id) {
-    const int32_t input = graph_.values[id].inputs[0];
+    const int32_t input = inputs(id)[0];
     Place place = Stored(input);
     std::optional<Layout> layout = place.layout.Reshaped(node(id).shape);
     if (!layout) {
@@ -261,71 +300,62 @@ class Planner {
     Settle(id, std::move(place));
   }
 
-  void Emit(int32_t id) {
-    const Value& value = graph_.values[id];
-    const Node& node = *value.node;
-    const bool is_head =
-        value.group != kNoGroup && graph_.groups[value.group].head == id;
-    if (tensors_are_constant_) {
-      builder_.Cover(is_head ? graph_.groups[value.group].members
-                             : std::vector{value.node});
-    }
-    if (value.is_free) {
-      if (destinations_[id] && node.shape.num_elements() > 0) Stored(id);
-      return;
-    }
-    if (value.group != kNoGroup) {
-      if (is_head) EmitGroup(id);
-      return;
-    }
-    switch (node.kind) {
-      case Kind::kTensor:
-        return Settle(
-            id,
-            {value.slot, CarrierOf(node.dtype), {node.shape, node.attributes}});
-      case Kind::kPlaceholder:
-        return Settle(id, {value.slot, CarrierOf(node.dtype),
-                           Layout::Contiguous(node.shape)});
-      case Kind::kView: {
-        Place place = Stored(value.inputs[0]);
-        place.layout = graph::ViewMapOf(node).Apply(place.layout);
-        return Settle(id, std::move(place));
+  absl::Status Emit(int32_t id) {
+    const Role& role = fusion_.roles[id];
+    const Node& value = node(id);
+    if (role.is_free) {
+      if (destinations_[id] && value.shape.num_elements() > 0) Stored(id);
+    } else if (role.group != kNoGroup) {
+      if (fusion_.groups[role.group].head == id) EmitGroup(role.group);
+    } else if (value.kind == Kind::kTensor) {
+      Settle(id, {value.slot, CarrierOf(value.dtype), value.layout()});
+    } else if (value.kind == Kind::kView) {
+      Place place = Stored(inputs(id)[0]);
+      place.layout = graph::ViewMapOf(value).Apply(place.layout);
+      Settle(id, std::move(place));
+    } else if (value.kind == Kind::kReshape) {
+      EmitReshape(id);
+    } else if (value.kind == Kind::kJoin) {
+      const std::vector<Place> parts = JoinedParts(id);
+      for (size_t i = 0; i < parts.size(); ++i) {
+        Copy(Stored(inputs(id)[i]), parts[i]);
       }
-      case Kind::kReshape:
-        return EmitReshape(id);
-      case Kind::kJoin: {
-        const std::vector<Place> parts = JoinedParts(id);
-        for (size_t i = 0; i < parts.size(); ++i) {
-          Copy(Stored(value.inputs[i]), parts[i]);
-        }
-        return Settle(id, *destinations_[id]);
-      }
-      case Kind::kProduct:
-      case Kind::kConvolution:
-        return EmitProduct(id, id);
-      default:
-        return EmitUnfused(id);
+      Settle(id, *destinations_[id]);
+    } else if (TakesEpilogue(value.kind)) {
+      EmitProduct(id, id);
+    } else {
+      return EmitUnfused(id);
     }
+    return absl::OkStatus();
   }
 
-  const Trace& trace_;
-  const FusedGraph& graph_;
-  const bool tensors_are_constant_;
-  ScheduleBuilder builder_;
+  const graph::Graph& graph_;
+  const Fusion& fusion_;
+  const Slots& slots_;
+  LaunchList& list_;
+  int32_t current_ = 0;
   std::vector<std::optional<Place>> destinations_;
+  std::vector<bool> is_overwritten_;  // Its destination, by a later scatter.
   std::vector<std::optional<Place>> places_;
 };
 
 }  // namespace
 
-absl::StatusOr<Schedule> PlanSchedule(const Trace& trace,
-                                      bool tensors_are_constant) {
-  const FusedGraph graph(trace, trace.device->backend()->fusion_limits());
-  const Planner direct(trace, graph, tensors_are_constant, /*staged=*/false);
-  if (!direct.builder().has_hazard()) return direct.builder().Finish();
-  return Planner(trace, graph, tensors_are_constant, /*staged=*/true)
-      .builder()
-      .Finish();
+absl::StatusOr<Launches> PlanLaunches(const graph::Graph& graph, Slots slots,
+                                      const backend::FusionLimits& limits) {
+  // Only a kernel with one result can work in place.
+  const Fusion fusion(graph, limits,
+                      absl::c_none_of(slots.inputs, [](const Slots::Input& in) {
+                        return in.same_origin;
+                      }));
+  // Staging one output seldom troubles another. Staging all troubles none.
+  for (int attempt = 0;; ++attempt) {
+    LaunchList list(slots);
+    STRIDA_RETURN_IF_ERROR(Planner(graph, fusion, slots, list).Run());
+    if (list.hazards().empty()) return std::move(list).Finish();
+    for (const int32_t output : list.hazards()) slots.staged[output] = true;
+    if (attempt > 0) slots.staged.assign(slots.staged.size(), true);
+  }
 }
 
 }  // namespace strida::internal

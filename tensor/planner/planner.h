@@ -2,17 +2,17 @@
 #define STRIDA_TENSOR_PLANNER_PLANNER_H_
 
 #include "absl/status/statusor.h"
-#include "strida/tensor/planner/schedule.h"
-#include "strida/tensor/planner/trace.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/graph/graph.h"
+#include "strida/tensor/planner/launch.h"
 
 namespace strida::internal {
 
-// Fuses the trace's graph into kernels, decides where each value lies, and has
-// the backend prepare them. With `tensors_are_constant` the schedule is tied to
-// the trace's tensors; otherwise it serves any trace of the same signature.
-// Time and memory are linear in the graph's size.
-absl::StatusOr<Schedule> PlanSchedule(const Trace& trace,
-                                      bool tensors_are_constant);
+// Fuses `graph`, which the passes have left with primitives and kernels' calls
+// alone, and decides where each value lies. The results are as if every input
+// had been read first. Time and memory are linear in the graph's size.
+absl::StatusOr<Launches> PlanLaunches(const graph::Graph& graph, Slots slots,
+                                      const backend::FusionLimits& limits);
 
 }  // namespace strida::internal
 

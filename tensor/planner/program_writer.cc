@@ -10,11 +10,11 @@
 #include "absl/types/span.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
-#include "strida/tensor/node.h"
+#include "strida/tensor/graph/graph.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/planner/fusion.h"
+#include "strida/tensor/planner/launch.h"
 #include "strida/tensor/planner/lower.h"
-#include "strida/tensor/planner/schedule.h"
-#include "strida/tensor/planner/schedule_builder.h"
 
 namespace strida::internal {
 namespace {
@@ -26,9 +26,9 @@ using graph::Node;
 // Its recursion is bounded by the size of a group.
 class ProgramWriter {
  public:
-  ProgramWriter(const FusedGraph& graph,
+  ProgramWriter(const graph::Graph& graph, const Fusion& fusion,
                 absl::Span<const std::optional<Place>> places, int32_t group)
-      : graph_(graph), places_(places), group_(group) {}
+      : graph_(graph), fusion_(fusion), places_(places), group_(group) {}
 
   BoundProgram Write(absl::Span<const int32_t> results) && {
     for (const int32_t id : results) {
@@ -61,10 +61,11 @@ class ProgramWriter {
   }
 
   backend::Instruction Translate(int32_t id) {
-    const Value& value = graph_.values[id];
-    const Node& node = *value.node;
+    const graph::Graph::Vertex& value = graph_.vertices[id];
+    const Node& node = value.node();
+    const Role& role = fusion_.roles[id];
     const DType dtype = CarrierOf(node.dtype);
-    if (!value.is_free && (group_ == kNoGroup || value.group != group_)) {
+    if (!role.is_free && (group_ == kNoGroup || role.group != group_)) {
       return Read(Op::kInput, *places_[id]);
     }
     switch (node.kind) {
@@ -73,21 +74,23 @@ class ProgramWriter {
       case Kind::kLiteral:
         return {Op::kLiteral, dtype, {}, static_cast<uint64_t>(node.payload)};
       case Kind::kScalar:
-        bound_.scalars.push_back(value.slot);
+        bound_.scalars.push_back(
+            {node.slot, static_cast<uint64_t>(node.payload)});
         return {Op::kScalar, dtype, {}, bound_.scalars.size() - 1};
       case Kind::kElementwise: {
-        backend::Instruction instruction{static_cast<Op>(node.code), dtype};
+        backend::Instruction instruction{node.op, dtype};
         for (size_t i = 0; i < value.inputs.size(); ++i) {
           instruction.args[i] = InstructionFor(value.inputs[i]);
         }
         return instruction;
       }
-      default:
+      default:  // The group's anchor: Fusion admits nothing else.
         return {Op::kProduct, dtype};
     }
   }
 
-  const FusedGraph& graph_;
+  const graph::Graph& graph_;
+  const Fusion& fusion_;
   const absl::Span<const std::optional<Place>> places_;
   const int32_t group_;
   BoundProgram bound_;
@@ -96,10 +99,10 @@ class ProgramWriter {
 
 }  // namespace
 
-BoundProgram WriteProgram(const FusedGraph& graph,
+BoundProgram WriteProgram(const graph::Graph& graph, const Fusion& fusion,
                           absl::Span<const std::optional<Place>> places,
                           int32_t group, absl::Span<const int32_t> results) {
-  return ProgramWriter(graph, places, group).Write(results);
+  return ProgramWriter(graph, fusion, places, group).Write(results);
 }
 
 }  // namespace strida::internal

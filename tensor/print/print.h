@@ -5,7 +5,7 @@
 #include <iosfwd>
 #include <string>
 
-#include "strida/tensor/handle.h"
+#include "strida/tensor/array/handle.h"
 
 namespace strida {
 

@@ -9,8 +9,8 @@
 #include "strida/tensor/ops.h"
 #include "strida/tensor/sparse/sparse_ops.h"
 #include "strida/tensor/sparse/sparse_tensor.h"
-#include "strida/tensor/test_util.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/test_util.h"
 
 namespace strida {
 namespace {

@@ -53,7 +53,7 @@ def _copts(own):
         return _copts_by_compiler([]) + own
     return _copts_by_compiler(own)
 
-def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features = [], **kwargs):
+def strida_cc_library(name, hdrs = [], textual_hdrs = [], hdrs_root = None, copts = [], features = [], **kwargs):
     """A cc_library whose headers are included as "strida/<package>/<file>.h".
 
     Args:
@@ -61,6 +61,8 @@ def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features =
       hdrs: Its headers. One listed in `srcs` would get no prefix, so a private
         header goes in the `hdrs` of a private target.
       textual_hdrs: Headers that do not compile alone, such as Highway's -inl.h.
+      hdrs_root: The folder above that holds the public ones among `hdrs`, if
+        this package implements headers that users include from there.
       copts: Options added to the project's.
       features: As for cc_library.
       **kwargs: As for cc_library.
@@ -71,8 +73,8 @@ def strida_cc_library(name, hdrs = [], textual_hdrs = [], copts = [], features =
         hdrs = hdrs + textual_hdrs,
         copts = _copts(copts),
         features = features + (["-parse_headers"] if textual_hdrs else []),
-        include_prefix = ("strida/" + native.package_name()).rstrip("/"),
-        strip_include_prefix = ".",
+        include_prefix = ("strida/" + (hdrs_root or native.package_name())).rstrip("/"),
+        strip_include_prefix = "/" + hdrs_root if hdrs_root else ".",
         **kwargs
     )
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <optional>
 #include <variant>
 
 #include "absl/status/status.h"
@@ -70,9 +71,15 @@ class CappedBackend final : public backend::Backend {
   backend::FusionLimits fusion_limits() const override {
     return cpu().fusion_limits();
   }
-  bool Offers(backend::Composite composite, DType dtype,
-              int64_t width) const override {
-    return cpu().Offers(composite, dtype, width);
+  absl::Span<const backend::Feature> features() const override {
+    return cpu().features();
+  }
+  bool Supports(const backend::Kernel& kernel) const override {
+    return cpu().Supports(kernel);
+  }
+  std::optional<backend::Tiles> TilesFor(DType dtype, int64_t k,
+                                         int64_t n) const override {
+    return cpu().TilesFor(dtype, k, n);
   }
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {

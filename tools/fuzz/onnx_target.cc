@@ -59,7 +59,8 @@ absl::Status CheckSaving(const onnx::Model& model, onnx::Placement placement) {
   }
   STRIDA_RETURN_IF_ERROR(CheckSameTensors(model.weights(), again.weights()));
   // Which also removes the data file.
-  return again.Save(path, {.placement = onnx::Placement::kInline});
+  return again.Save(path, {.placement = onnx::Placement::kInline,
+                           .old_files = {.remove = true}});
 }
 
 Verdict Check(std::string_view bytes) {

@@ -57,6 +57,12 @@ class Attention final : public CpuKernel {
                                    StreamOf(kernel_.value)};
     streams[1].strides[row_axis_] = streams[2].strides[row_axis_] = 0;
     if (kernel_.mask) streams.push_back(StreamOf(*kernel_.mask));
+    first_range_ = streams.size();
+    for (const auto* range : {&kernel_.key_length, &kernel_.causal_offset}) {
+      if (!*range) continue;
+      streams.push_back(StreamOf(**range));
+      streams.back().strides.push_back(0);
+    }
     streams.push_back(StreamOf(kernel_.output));
     for (int axis = 0; axis < row_axis_; ++axis) {
       grid_.AddAxis(streams, axis, kernel_.batch[axis]);
@@ -85,7 +91,11 @@ class Attention final : public CpuKernel {
 
   absl::Status Run(Bindings operands, Scalars /*scalars*/) const override {
     const Addresses origin = AddressesOf(operands);
-    return context_.Run(job_,
+    // The first length is a fair guess at the others.
+    Job job = job_;
+    job.nanoseconds *= static_cast<double>(RangeAt(origin.data()).length) /
+                       static_cast<double>(kernel_.keys);
+    return context_.Run(job,
                         [&](int64_t begin, int64_t end, std::byte* scratch) {
                           for (Grid::Cursor at(grid_, origin, begin);
                                begin < end; ++begin, at.Next()) {
@@ -95,6 +105,20 @@ class Attention final : public CpuKernel {
   }
 
  private:
+  struct KeyRange {
+    int64_t length;
+    int64_t offset;
+  };
+
+  KeyRange RangeAt(const Address* operands) const {
+    const Address* next = operands + first_range_;
+    const auto read = [&] {
+      return *reinterpret_cast<const int32_t*>(At(*next++));
+    };
+    return {kernel_.key_length ? read() : kernel_.keys,
+            kernel_.causal_offset ? read() : 0};
+  }
+
   Stream MatrixOf(const backend::Operand& operand) const {
     return {operand.dtype,
             {operand.strides[row_axis_], operand.strides[row_axis_ + 1]}};
@@ -124,7 +148,7 @@ class Attention final : public CpuKernel {
                                       {0, 1, queries_, kernel_.value_size},
                                       context_.routines()));
     if (!kernel_.mask) return absl::OkStatus();
-    const backend::Program add_mask = {
+    backend::Program add_mask = {
         {{Op::kInput, wide_, {}, 0},
          {Op::kInput, kernel_.mask->dtype, {}, 1},
          {Op::kCast, wide_, {1}},
@@ -132,6 +156,15 @@ class Attention final : public CpuKernel {
          {Op::kMultiply, wide_, {0, 3}},
          {Op::kAdd, wide_, {4, 2}}},
         {5}};
+    if (kernel_.lowest_replaces) {
+      const Scalar lowest = LowestFinite(kernel_.mask->dtype);
+      add_mask.instructions.insert(
+          add_mask.instructions.end(),
+          {{Op::kLiteral, wide_, {}, lowest.BitsAs(wide_)},
+           {Op::kLessEqual, DType::kBool, {2, 6}},
+           {Op::kSelect, wide_, {7, 2, 5}}});
+      add_mask.results = {8};
+    }
     const Stream scores = {wide_, {scores_pitch_, 1}};
     STRIDA_ASSIGN_OR_RETURN(
         mask_, TileProgram::Compile(
@@ -181,10 +214,12 @@ class Attention final : public CpuKernel {
     std::fill_n(maxima, queries, -std::numeric_limits<double>::infinity());
     std::fill_n(sums, queries, 0);
     // How many keys the queries before `end` see.
-    const auto seen = [&](int64_t end) {
-      return kernel_.causal ? std::min(kernel_.keys, first + end)
-                            : kernel_.keys;
+    const auto seen = [&, range = RangeAt(operands)](int64_t end) {
+      return kernel_.causal ? std::clamp<int64_t>(first + end + range.offset, 0,
+                                                  range.length)
+                            : range.length;
     };
+    if (seen(1) == 0) std::memset(weighted, 0, queries * width * size);
     for (int64_t key = 0; key < seen(queries); key += keys_) {
       const int64_t keys = std::min(keys_, seen(queries) - key);
       const Packer::Matrix k = Part(kernel_.key, operands[1], key);
@@ -232,7 +267,7 @@ class Attention final : public CpuKernel {
         run_weigh(weigh);
       }
     }
-    std::replace(sums, sums + queries, 0.0, 1.0);
+    if (!kernel_.nan_if_unseen) std::replace(sums, sums + queries, 0.0, 1.0);
     const Address tile[] = {AddressOf(weighted), AddressOf(sums),
                             at.addresses().back()};
     TileProgram::Runner(*finish_, {}, scratch).Run(tile, queries, width);
@@ -249,6 +284,7 @@ class Attention final : public CpuKernel {
   std::optional<TileProgram> mask_;
   std::optional<TileProgram> finish_;
   Grid grid_;
+  size_t first_range_ = 0;    // Among the operands.
   int64_t mask_scratch_ = 0;  // Offsets in scratch.
   int64_t query_scratch_ = 0;
   int64_t key_scratch_ = 0;

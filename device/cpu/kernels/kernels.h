@@ -4,14 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/device/cpu/runtime/context.h"
+#include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
 
 namespace strida::internal::cpu {
 
@@ -45,6 +48,10 @@ KernelOr Prepare(const backend::SoftmaxKernel& kernel, Context& context);
 KernelOr Prepare(const backend::NormalizeKernel& kernel, Context& context);
 KernelOr Prepare(const backend::ConvolutionKernel& kernel, Context& context);
 KernelOr Prepare(const backend::AttentionKernel& kernel, Context& context);
+
+// See Backend::TilesFor.
+std::optional<backend::Tiles> MatMulTiles(DType dtype, int64_t k, int64_t n,
+                                          const Routines& routines);
 
 }  // namespace strida::internal::cpu
 

@@ -19,6 +19,7 @@
 #include "strida/device/cpu/runtime/weight_cache.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::internal::cpu {
@@ -44,6 +45,7 @@ class MatMul final : public Product {
 
   absl::Status Plan(const backend::MatMulKernel& kernel) {
     Problem problem = Describe(kernel);
+    if (kernel.b_tiles) return PlanTiled(problem, kernel);
     ChooseMethod(problem);
     const size_t m_axis = kernel.batch.size();
     const Dims& strides = problem.streams[1].strides;
@@ -57,7 +59,8 @@ class MatMul final : public Product {
     STRIDA_RETURN_IF_ERROR(Product::Plan(problem, kernel.epilogue));
     if (!prepacks) return absl::OkStatus();
     packed_ = layout_.emplace(packer(), problem.k, problem.n, depth_step())
-                  .Share({AddressOf(Data(*kernel.constant_b)), depth_stride_,
+                  .Share(*kernel.constant_b->buffer,
+                         {AddressOf(Data(*kernel.constant_b)), depth_stride_,
                           column_stride_},
                          context());
     if (packed_ != nullptr) method_ = Method::kPrepacked;
@@ -65,7 +68,19 @@ class MatMul final : public Product {
   }
 
  private:
-  enum class Method : uint8_t { kPacked, kPrepacked, kInPlace, kDot };
+  enum class Method : uint8_t { kPacked, kPrepacked, kTiled, kInPlace, kDot };
+
+  // Its tiles are the panels of each pass, so `b` is read where it lies.
+  absl::Status PlanTiled(Problem& problem,
+                         const backend::MatMulKernel& kernel) {
+    method_ = Method::kTiled;
+    problem.max_depth = Packer::PackedDepth(problem.k);
+    problem.packs_b = problem.fetches_b = true;
+    STRIDA_RETURN_IF_ERROR(Product::Plan(problem, kernel.epilogue));
+    layout_.emplace(packer(), RoundUp(problem.k, depth_step()), problem.n,
+                    depth_step());
+    return absl::OkStatus();
+  }
 
   // The product, or its transpose where that suits the strides better.
   Problem Describe(const backend::MatMulKernel& kernel) {
@@ -84,7 +99,7 @@ class MatMul final : public Product {
         kernel.n <= 2 * kSkinny
             ? kernel.m > 4 * kSkinny && kernel.a.strides[m_axis] == 1
             : kernel.m > kSkinny && output[m_axis] == 1 && output[n_axis] != 1;
-    if (transposes) {
+    if (transposes && !kernel.b_tiles) {
       problem.b_is_bound_first = true;
       std::swap(problem.m, problem.n);
       std::swap(problem.a_depth_stride, depth_stride_);
@@ -149,6 +164,12 @@ class MatMul final : public Product {
         return Panels(
             packed_.get() + layout_->Offset(pass.depth, pass.column), pass.k,
             layout_->Upcoming(packed_.get(), pass.depth, pass.column, pass.n));
+      case Method::kTiled: {
+        const std::byte* tiles = At(pass.addresses[1]);
+        return Panels(
+            tiles + layout_->Offset(pass.depth, pass.column), depth_step(),
+            layout_->Upcoming(tiles, pass.depth, pass.column, pass.n));
+      }
       case Method::kDot:
         if (packer().IsReady(depth_stride_)) return {At(b), column_stride_, 0};
         packer().Stage({b, column_stride_, depth_stride_}, pass.n, pass.k,
@@ -182,8 +203,18 @@ class MatMul final : public Product {
 
 }  // namespace
 
+std::optional<backend::Tiles> MatMulTiles(DType dtype, int64_t k, int64_t n,
+                                          const Routines& routines) {
+  if (dtype != DType::kF32 && dtype != DType::kF64) return std::nullopt;
+  const int64_t width = routines.gemm[dtype].panel_width;
+  if (n < 2 * width || k * n * SizeOf(dtype) <= kSmallBytes)
+    return std::nullopt;
+  return backend::Tiles{Packer::DepthStep(k, Packer::PackedDepth(k)), width};
+}
+
 KernelOr Prepare(const backend::MatMulKernel& kernel, Context& context) {
-  if (AreTinyProducts(kernel)) return PrepareTinyProducts(kernel, context);
+  if (!kernel.b_tiles && AreTinyProducts(kernel))
+    return PrepareTinyProducts(kernel, context);
   auto product = std::make_unique<MatMul>(kernel.a.dtype, context);
   STRIDA_RETURN_IF_ERROR(product->Plan(kernel));
   return product;

@@ -1,7 +1,6 @@
 #include "strida/device/cpu/kernels/packed_matrix.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,6 +11,7 @@
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/weight_cache.h"
 #include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/backend/buffer.h"
 
 namespace strida::internal::cpu {
 
@@ -73,23 +73,20 @@ absl::Status PackedMatrix::Pack(const Packer::Matrix& from, std::byte* to,
                       });
 }
 
-WeightCache::Copy PackedMatrix::Share(const Packer::Matrix& from,
+WeightCache::Copy PackedMatrix::Share(backend::Buffer& buffer,
+                                      const Packer::Matrix& from,
                                       Context& context) const {
-  const WeightCache::Key key = {
-      from.data, from.row_stride, from.column_stride,   k_,
-      n_,        depth_step_,     packer_.source_size()};
-  // A program may write new weights and compile again before it drops the old
-  // plan, so a copy is compared before it is shared.
-  if (WeightCache::Copy copy = context.weights().Find(key)) {
-    std::atomic<bool> differs = false;
-    const absl::Status status =
-        ForEachPanel(from, context,
-                     [&](int64_t offset, const std::byte* panel, size_t size) {
-                       if (std::memcmp(copy.get() + offset, panel, size) != 0)
-                         differs = true;
-                     });
-    if (status.ok() && !differs) return copy;
-  }
+  const WeightCache::Key key = {static_cast<int64_t>(buffer.Version()),
+                                from.data,
+                                from.row_stride,
+                                from.column_stride,
+                                k_,
+                                n_,
+                                depth_step_,
+                                static_cast<int64_t>(packer_.source_dtype()),
+                                method()};
+  if (key[0] == 0) return nullptr;
+  if (WeightCache::Copy copy = context.weights().Find(key)) return copy;
   return context.weights().Add(key, bytes(), [&](std::byte* to) {
     return Pack(from, to, context).ok();
   });

@@ -10,6 +10,7 @@
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/weight_cache.h"
 #include "strida/device/cpu/simd/routines.h"
+#include "strida/tensor/backend/buffer.h"
 
 namespace strida::internal::cpu {
 
@@ -30,9 +31,10 @@ class PackedMatrix {
 
   absl::Status Pack(const Packer::Matrix& from, std::byte* to,
                     Context& context) const;
-  // A constant, packed, in memory that other kernels may hold too. Null if the
-  // device has no room for it.
-  WeightCache::Copy Share(const Packer::Matrix& from, Context& context) const;
+  // A constant in `buffer`, packed, in memory that other kernels may hold too.
+  // Null if the device has no room for it.
+  WeightCache::Copy Share(backend::Buffer& buffer, const Packer::Matrix& from,
+                          Context& context) const;
 
  protected:
   // Takes the offset, contents and size of one or more panels.
@@ -42,6 +44,9 @@ class PackedMatrix {
   // from `from`, which then need not be k by n.
   virtual absl::Status ForEachPanel(const Packer::Matrix& from,
                                     Context& context, PanelUse use) const;
+
+  // Tells apart the ways in which subclasses compute them.
+  virtual int64_t method() const { return 0; }
 
   const Packer& packer() const { return packer_; }
   int64_t columns() const { return n_; }

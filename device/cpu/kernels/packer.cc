@@ -18,6 +18,7 @@ Packer::Packer(DType dtype, const Routines& routines)
       copy_(routines.copy[dtype]),
       widen_(ComputeDType(dtype) == dtype ? nullptr
                                           : routines.casts[dtype][DType::kF32]),
+      source_dtype_(dtype),
       source_size_(SizeOf(dtype)),
       size_(SizeOf(ComputeDType(dtype))) {}
 

@@ -19,6 +19,7 @@ class Packer {
   Packer(DType dtype, const Routines& routines);
 
   const GemmRoutines& gemm() const { return gemm_; }
+  DType source_dtype() const { return source_dtype_; }
   bool widens() const { return widen_ != nullptr; }
   int64_t source_size() const { return source_size_; }  // Of an element.
   int64_t size() const { return size_; }
@@ -56,6 +57,7 @@ class Packer {
   const GemmRoutines& gemm_;
   CopyTile copy_;
   Loop widen_;
+  DType source_dtype_;
   int64_t source_size_;
   int64_t size_;
 };

@@ -87,7 +87,8 @@ Packer::Matrix TiledConvolution::Weights(
 
 bool TiledConvolution::ShareWeights(const ConvolutionKernel& kernel) {
   if (kernel.constant_weights) {
-    packed_ = layout().Share(Weights(*kernel.constant_weights), context_);
+    packed_ = layout().Share(*kernel.constant_weights->buffer,
+                             Weights(*kernel.constant_weights), context_);
   }
   return packed_ != nullptr;
 }

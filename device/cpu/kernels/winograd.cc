@@ -59,6 +59,8 @@ class FilterTerms final : public PackedMatrix {
         routines_(routines) {}
 
  private:
+  int64_t method() const override { return 1; }
+
   absl::Status ForEachPanel(const Packer::Matrix& from, Context& context,
                             PanelUse use) const override {
     const int64_t channels = depth_step();

@@ -4,9 +4,12 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <iterator>
 #include <memory>
 #include <new>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -124,12 +127,8 @@ Memory::Block Memory::Take(int64_t size) {
   {
     const os::ForkSafeLock lock(mutex_);
     for (auto it = cached_.rbegin(); it != cached_.rend(); ++it) {
-      if (it->size != size) continue;
-      const Block block = *it;
-      cached_.erase(std::next(it).base());
-      cached_bytes_ -= size;
-      ASAN_UNPOISON_MEMORY_REGION(block.data, size);
-      return block;
+      if (it->size == size)
+        return {RemoveLocked(std::next(it).base()).data, size};
     }
   }
   std::byte* data = SystemAllocate(size);
@@ -139,6 +138,31 @@ Memory::Block Memory::Take(int64_t size) {
     data = SystemAllocate(size);
   }
   return {data, size};
+}
+
+Memory::Block Memory::TakeScratch(int64_t size) {
+  {
+    const os::ForkSafeLock lock(mutex_);
+    // The smallest that fits, or else the largest; of equals, the newest.
+    const auto rank = [&](const Block& block) {
+      return std::pair(block.size < size, std::abs(block.size - size));
+    };
+    auto best = cached_.end();
+    for (auto it = cached_.begin(); it != cached_.end(); ++it) {
+      if (it->is_scratch &&
+          (best == cached_.end() || rank(*it) <= rank(*best))) {
+        best = it;
+      }
+    }
+    if (best != cached_.end()) {
+      const Block block = RemoveLocked(best);
+      if (block.size >= size) return block;
+      SystemFree(block);
+    }
+  }
+  Block block = Take(size);
+  block.is_scratch = true;
+  return block;
 }
 
 void Memory::Give(Block block) {
@@ -156,21 +180,26 @@ void Memory::Give(Block block) {
   cached_bytes_ += block.size;
 }
 
-void Memory::EvictOldestLocked() {
-  SystemFree(cached_.front());
-  cached_bytes_ -= cached_.front().size;
-  cached_.erase(cached_.begin());
+Memory::Block Memory::RemoveLocked(std::vector<Block>::iterator cached) {
+  const Block block = *cached;
+  cached_.erase(cached);
+  cached_bytes_ -= block.size;
+  ASAN_UNPOISON_MEMORY_REGION(block.data, block.size);
+  return block;
 }
 
+void Memory::EvictOldestLocked() { SystemFree(RemoveLocked(cached_.begin())); }
+
 absl::StatusOr<std::shared_ptr<backend::Buffer>> Memory::NewBuffer(
-    int64_t size) {
+    int64_t size, bool is_scratch) {
   if (size >= 0 && size <= SmallBuffer::kCapacity) {
     return std::allocate_shared<SmallBuffer>(FreeListAllocator<SmallBuffer>(),
                                              size);
   }
-  const Block block = Take(size);
+  const Block block = is_scratch ? TakeScratch(size) : Take(size);
   if (block.data == nullptr) return OutOfMemory(size);
-  return std::make_shared<BlockBuffer>(size, block, *this);
+  return std::allocate_shared<BlockBuffer>(FreeListAllocator<BlockBuffer>(),
+                                           size, block, *this);
 }
 
 Scratch::Scratch(int64_t size, Memory& memory) {
@@ -181,7 +210,7 @@ Scratch::Scratch(int64_t size, Memory& memory) {
     stack.used += block_.size;
     ASAN_UNPOISON_MEMORY_REGION(block_.data, block_.size);
   } else {
-    block_ = memory.Take(size);
+    block_ = memory.TakeScratch(size);
     lender_ = &memory;
   }
 }

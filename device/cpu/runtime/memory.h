@@ -24,6 +24,7 @@ class Memory {
   struct Block {
     std::byte* data = nullptr;  // Aligned to kCacheLine.
     int64_t size = 0;
+    bool is_scratch = false;
   };
 
   explicit Memory(int64_t cache_limit);
@@ -33,11 +34,17 @@ class Memory {
 
   // At least `size` bytes, or no data if there is not enough.
   Block Take(int64_t size);
+  // The same for memory that is soon given back. It takes any block of scratch
+  // that is large enough, or else replaces one, so that runs of many sizes
+  // leave only what the largest needed.
+  Block TakeScratch(int64_t size);
   void Give(Block block);
 
-  absl::StatusOr<std::shared_ptr<backend::Buffer>> NewBuffer(int64_t size);
+  absl::StatusOr<std::shared_ptr<backend::Buffer>> NewBuffer(
+      int64_t size, bool is_scratch = false);
 
  private:
+  Block RemoveLocked(std::vector<Block>::iterator cached);
   void EvictOldestLocked();
 
   const int64_t cache_limit_;

@@ -63,6 +63,19 @@ TEST(Memory, ReusesFreedBlocksUpToItsLimit) {
   for (const Memory::Block block : blocks) memory.Give(block);
 }
 
+TEST(Memory, KeepsOneBlockForScratchOfAnySize) {
+  Memory memory(int64_t{1} << 30);
+  for (const int64_t megabytes : {3, 4, 8, 5}) {
+    memory.Give(memory.TakeScratch(megabytes << 20));
+  }
+  const Memory::Block kept = memory.TakeScratch(1000);
+  const Memory::Block other = memory.TakeScratch(1000);
+  EXPECT_EQ(kept.size, 8 << 20);
+  EXPECT_EQ(other.size, 1024);
+  memory.Give(kept);
+  memory.Give(other);
+}
+
 TEST(Scratch, NestsAndOutgrowsTheThreadsStack) {
   Memory memory(0);
   const Scratch outer(100, memory);

@@ -2,15 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 
 #include "absl/functional/function_ref.h"
 #include "strida/device/cpu/runtime/memory.h"
+#include "strida/tensor/core/os/fork.h"
 
 namespace strida::internal::cpu {
 
 WeightCache::Copy WeightCache::Find(const Key& key) {
-  const std::scoped_lock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   const auto it = copies_.find(key);
   return it == copies_.end() ? nullptr : it->second.lock();
 }
@@ -18,7 +18,7 @@ WeightCache::Copy WeightCache::Find(const Key& key) {
 WeightCache::Copy WeightCache::Add(const Key& key, int64_t size,
                                    absl::FunctionRef<bool(std::byte*)> fill) {
   {
-    const std::scoped_lock lock(mutex_);
+    const os::ForkSafeLock lock(mutex_);
     if (size > room_) return nullptr;
     room_ -= size;
   }
@@ -27,14 +27,14 @@ WeightCache::Copy WeightCache::Add(const Key& key, int64_t size,
     Release(key, size, block);
   });
   if (block.data == nullptr || !fill(block.data)) return nullptr;
-  const std::scoped_lock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   copies_[key] = copy;
   return copy;
 }
 
 void WeightCache::Release(const Key& key, int64_t size, Memory::Block block) {
   if (block.data != nullptr) memory_.Give(block);
-  const std::scoped_lock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   room_ += size;
   const auto it = copies_.find(key);
   if (it != copies_.end() && it->second.expired()) copies_.erase(it);

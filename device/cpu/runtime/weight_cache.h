@@ -18,14 +18,13 @@ namespace strida::internal::cpu {
 // cache must outlive them all. Thread-safe.
 class WeightCache {
  public:
-  // Where a constant lies, and how.
-  using Key = std::array<int64_t, 7>;
+  // A constant's Buffer::Version, where it lies, and how.
+  using Key = std::array<int64_t, 9>;
   using Copy = std::shared_ptr<const std::byte>;
 
   WeightCache(Memory& memory, int64_t limit) : memory_(memory), room_(limit) {}
 
-  // The last copy that was added for `key`, or null. The constant may have been
-  // replaced since.
+  // The last copy that was added for `key`, or null.
   Copy Find(const Key& key);
   // A new copy, which `fill` writes. Null if `fill` returns false, or if there
   // is not enough memory or room within the limit.

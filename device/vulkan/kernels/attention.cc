@@ -74,6 +74,16 @@ class AttentionShader : public Shader {
         rank_(static_cast<int>(kernel.batch.size())) {
     UseMath(DType::kF32);
     DefineReal(kernel.query.dtype);
+    Define("UNSEEN",
+           kernel.nan_if_unseen ? "uintBitsToFloat(0x7fc00000u)" : "0");
+  }
+
+  // Binds the launch's operand `number`, one number for each of the batch.
+  void BindNumbers(std::string_view name, int number,
+                   const backend::Operand& operand) {
+    Array array = OperandArray(number, operand);
+    array.strides.resize(rank_ + 4);
+    Bind(name, array, Access::kRead);
   }
 
   // Binds the launch's operand `number`, a batch of matrices.
@@ -118,8 +128,9 @@ absl::Status AddPasses(Draft& draft, const AttentionKernel& kernel) {
                            {queries, division.splits, kernel.value_size + 2})
                   .Flat();
   }
+  int next_operand = 3;
   const auto bind_result = [&](AttentionShader& shader) {
-    shader.BindMatrix("result", kernel.mask ? 4 : 3, kernel.output, kQueries,
+    shader.BindMatrix("result", next_operand, kernel.output, kQueries,
                       kFeatures, Access::kWrite);
   };
 
@@ -129,11 +140,27 @@ absl::Status AddPasses(Draft& draft, const AttentionKernel& kernel) {
   shader.Define("FEATURES", division.features);
   shader.Define("TILE_K", division.tile_keys);
   shader.Define("HAS_MASK", kernel.mask.has_value());
+  shader.Define("LOWEST_REPLACES", kernel.lowest_replaces);
+  shader.Define("HAS_KEY_LENGTH", kernel.key_length.has_value());
+  shader.Define("HAS_CAUSAL_OFFSET", kernel.causal_offset.has_value());
   shader.Define("IS_PARTIAL", partial.has_value());
   shader.BindMatrix("query", 0, kernel.query, kQueries, kDepth);
   shader.BindMatrix("key", 1, kernel.key, kKeys, kDepth);
   shader.BindMatrix("value", 2, kernel.value, kKeys, kFeatures);
-  if (kernel.mask) shader.BindMatrix("mask", 3, *kernel.mask, kQueries, kKeys);
+  if (kernel.mask) {
+    shader.BindMatrix("mask", next_operand++, *kernel.mask, kQueries, kKeys);
+  }
+  if (kernel.lowest_replaces) {
+    shader.Parameter("lowest_mask", DType::kF32,
+                     Scalar(strida::internal::LowestFinite(kernel.query.dtype))
+                         .BitsAs(DType::kF32));
+  }
+  if (kernel.key_length) {
+    shader.BindNumbers("key_length", next_operand++, *kernel.key_length);
+  }
+  if (kernel.causal_offset) {
+    shader.BindNumbers("causal_offset", next_operand++, *kernel.causal_offset);
+  }
   if (partial) {
     shader.Bind("partial", *partial, Access::kWrite);
     shader.Parameter("splits", division.splits);

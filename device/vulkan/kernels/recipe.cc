@@ -1,6 +1,7 @@
 #include "strida/device/vulkan/kernels/recipe.h"
 
-#include <cstdint>
+#include <algorithm>
+#include <type_traits>
 #include <utility>
 #include <variant>
 
@@ -8,7 +9,6 @@
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/kernels/footprint.h"
 #include "strida/device/vulkan/kernels/kernels.h"
-#include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
@@ -25,24 +25,27 @@ absl::StatusOr<Recipe> MakeRecipe(const backend::Kernel& kernel,
   return std::move(draft.recipe);
 }
 
-bool OffersComposite(backend::Composite composite, DType dtype, int64_t width,
-                     const Capabilities& capabilities) {
-  if (!IsFloat(dtype) || IsStorageOnly(dtype) ||
-      (dtype == DType::kF64 && !capabilities.float64)) {
-    return false;
-  }
-  switch (composite) {
-    case backend::Composite::kSoftmax:
-    case backend::Composite::kNormalize:
-      // One group takes a row, so longer ones are better off as reductions.
-      return width <= 256 * capabilities.group_size;
-    case backend::Composite::kConvolution:
-      return true;
-    case backend::Composite::kAttention:
-      // The output's features are summed in registers.
-      return dtype != DType::kF64 && width <= 256;
-  }
-  return false;
+bool Supports(const backend::Kernel& kernel, const Capabilities& capabilities) {
+  const auto computes = [&](DType dtype) {
+    return dtype != DType::kF64 || capabilities.float64;
+  };
+  return std::visit(
+      [&]<typename Kernel>(const Kernel& k) {
+        if constexpr (std::is_same_v<Kernel, backend::AttentionKernel>) {
+          // The output's features are summed in registers.
+          return k.query.dtype != DType::kF64 &&
+                 std::max(k.key_size, k.value_size) <= 256;
+        } else if constexpr (requires { k.columns; }) {
+          // One group takes a row, so longer ones are better off as reductions.
+          return computes(k.dtype) &&
+                 k.columns <= 256 * capabilities.group_size;
+        } else if constexpr (requires { k.dtype; }) {
+          return computes(k.dtype);
+        } else {
+          return true;
+        }
+      },
+      kernel);
 }
 
 }  // namespace strida::vulkan::internal

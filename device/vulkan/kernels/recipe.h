@@ -69,9 +69,8 @@ struct Recipe {
 absl::StatusOr<Recipe> MakeRecipe(const backend::Kernel& kernel,
                                   const Capabilities& capabilities);
 
-// See Backend::Offers.
-bool OffersComposite(backend::Composite composite, DType dtype, int64_t width,
-                     const Capabilities& capabilities);
+// See Backend::Supports.
+bool Supports(const backend::Kernel& kernel, const Capabilities& capabilities);
 
 }  // namespace strida::vulkan::internal
 

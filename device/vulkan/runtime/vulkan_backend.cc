@@ -165,9 +165,16 @@ absl::Status VulkanBackend::CheckNotInherited() const {
                    "stay with the parent, so open the device again"));
 }
 
-bool VulkanBackend::Offers(backend::Composite composite, DType dtype,
-                           int64_t width) const {
-  return OffersComposite(composite, dtype, width, capabilities_);
+absl::Span<const backend::Feature> VulkanBackend::features() const {
+  using enum backend::Feature;
+  static constexpr backend::Feature kFeatures[] = {
+      kSoftmax,   kNormalize,         kConvolution,
+      kAttention, kAttentionKeyRange, kAttentionMaskRules};
+  return kFeatures;
+}
+
+bool VulkanBackend::Supports(const backend::Kernel& kernel) const {
+  return internal::Supports(kernel, capabilities_);
 }
 
 Counters VulkanBackend::counters() const {

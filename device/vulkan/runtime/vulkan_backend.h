@@ -38,8 +38,8 @@ class VulkanBackend final : public backend::Backend {
   ~VulkanBackend() override;
 
   const DeviceInfo& info() const override { return info_; }
-  bool Offers(backend::Composite composite, DType dtype,
-              int64_t width) const override;
+  absl::Span<const backend::Feature> features() const override;
+  bool Supports(const backend::Kernel& kernel) const override;
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override;
   absl::Status Write(backend::Binding to,

@@ -23,6 +23,9 @@ uint batch = group_number() / query_tiles % batch_count;
 uint split = group_number() / query_tiles / batch_count;
 // The last queries see the most keys if it is causal, so they start first.
 uint first_query = (query_tiles - 1 - group_number() % query_tiles) * TILE_Q;
+// The keys that count, and what a query's number is short of its last key's.
+uint valid_count = keys_count;
+int causal_shift = 0;
 
 #define FOR_ROWS [[unroll]] for (uint r = 0; r < ROWS; ++r)
 #define FOR_SCORES [[unroll]] for (uint s = 0; s < SCORES; ++s)
@@ -31,9 +34,9 @@ uint first_query = (query_tiles - 1 - group_number() % query_tiles) * TILE_Q;
 #define FOR_SHARE(count) \
   [[UNROLL]] for (uint part = 0, n = thread; part < (count) / GROUP_SIZE; \
                   ++part, n += GROUP_SIZE)
-// An element of x[batch, row, column], or 0 past the last row or column.
-#define READ(x, rows, row, columns, column)                                \
-  (row < rows##_count && column < columns##_count                          \
+// An element of x[batch, row, column], or 0 past `limit` rows or the last column.
+#define READ(x, rows, row, limit, columns, column)                         \
+  (row < limit && column < columns##_count                                 \
        ? WIDEN(load_##x(batch_##x(batch) + rows##_##x(row) +               \
                         columns##_##x(column)))                            \
        : 0)
@@ -53,11 +56,12 @@ void score(uint first_key) {
   for (uint depth = lane; depth - lane < depth_count; depth += DEPTHS) {
     FOR_SHARE(TILE_Q * DEPTHS) {
       staging[lane * Q_STRIDE + n / DEPTHS] =
-          READ(query, queries, first_query + n / DEPTHS, depth, depth);
+          READ(query, queries, first_query + n / DEPTHS, queries_count,
+               depth, depth);
     }
     FOR_SHARE(TILE_K * DEPTHS) {
       staging[KEYS + lane * K_STRIDE + n / DEPTHS] =
-          READ(key, keys, first_key + n / DEPTHS, depth, depth);
+          READ(key, keys, first_key + n / DEPTHS, valid_count, depth, depth);
     }
     barrier();
     [[UNROLL]] for (uint d = 0; d < DEPTHS; ++d) {
@@ -72,9 +76,14 @@ void score(uint first_key) {
     uint i = first_query + first_row + r, j = first_key + lane * SCORES + s;
     float result = scores[r][s] * score_scale;
 #if HAS_MASK
-    result += READ(mask, queries, i, keys, j);
+    float masking = READ(mask, queries, i, queries_count, keys, j);
+    result += masking;
+#if LOWEST_REPLACES
+    if (masking <= lowest_mask) result = masking;
 #endif
-    bool is_seen = j < keys_count && (causal == 0 || j <= i);
+#endif
+    bool is_seen =
+        j < valid_count && (causal == 0 || int(j - i) <= causal_shift);
     scores[r][s] = is_seen ? result : LOWEST;
   }
 }
@@ -113,7 +122,7 @@ void add_values(uint first_key, uint end) {
   for (uint first = 0; first < TILE_K; first += VALUES) {
     FOR_SHARE(VALUES * WIDTH) {
       uint j = first_key + first + n / WIDTH;
-      staging[n] = j < end ? READ(value, keys, j, features, n % WIDTH) : 0;
+      staging[n] = READ(value, keys, j, end, features, n % WIDTH);
     }
     barrier();
     [[UNROLL]] for (uint j = 0; j < VALUES; ++j) {
@@ -132,9 +141,17 @@ void main() {
     total[r] = 0;
     FOR_FEATURES sums[r][f] = 0;
   }
+#if HAS_KEY_LENGTH
+  valid_count = uint(load_key_length(batch_key_length(batch)));
+#endif
+#if HAS_CAUSAL_OFFSET
+  causal_shift = int(load_causal_offset(batch_causal_offset(batch)));
+#endif
   uint begin = split * split_keys;
-  uint end = min(begin + split_keys, keys_count);
-  if (causal != 0) end = min(end, first_query + TILE_Q);
+  uint end = min(begin + split_keys, valid_count);
+  if (causal != 0) {
+    end = min(end, uint(max(int(first_query + TILE_Q) + causal_shift, 0)));
+  }
   for (uint first_key = begin; first_key < end; first_key += TILE_K) {
     score(first_key);
     weigh();
@@ -159,7 +176,7 @@ void main() {
 #else
       store_result(
           batch_result(batch) + queries_result(i) + features_result(feature),
-          NARROW(total[r] == 0 ? 0 : sums[r][f] / total[r]));
+          NARROW(total[r] == 0 ? UNSEEN : sums[r][f] / total[r]));
 #endif
     }
   }

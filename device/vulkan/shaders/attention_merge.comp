@@ -23,5 +23,5 @@ void main() {
   store_result(batch_result(row / queries_count) +
                    queries_result(row % queries_count) +
                    features_result(feature),
-               NARROW(total == 0 ? 0 : sum / total));
+               NARROW(total == 0 ? UNSEEN : sum / total));
 }

@@ -2,8 +2,8 @@
 
 #include <numbers>
 
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/real_math.h"
 
 namespace strida::formula {

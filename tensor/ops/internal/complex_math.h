@@ -4,7 +4,7 @@
 // The functions of c64 and c128, as formulas over their parts, with the special
 // cases and branch cuts of C's Annex G. The sign of a zero picks a cut's side.
 
-#include "strida/tensor/ops/internal/formula.h"
+#include "strida/tensor/graph/formula.h"
 
 namespace strida::formula {
 

@@ -9,16 +9,14 @@
 #include "strida/tensor/core/scalar.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/node.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 
 namespace strida::internal {
 namespace {
-
-using formula::Value;
 
 template <typename... Values>
 const Rule<Values...>& RuleFor(const Elementwise<Values...>& operation,
@@ -43,6 +41,20 @@ absl::StatusOr<DType> LiftedDType(Lift lift, const Operands& operands) {
   return lifted.value_or(dtype);
 }
 
+DType ResultDType(Gives gives, DType operands) {
+  if (gives == Gives::kBool) return DType::kBool;
+  return gives == Gives::kPart ? PartDType(operands) : operands;
+}
+
+template <typename Formula, typename... Exprs>
+Expr CallFormula(Formula function, DType result, bool widen,
+                 const Exprs&... operands) {
+  if constexpr (sizeof...(Exprs) == 1) {
+    if (function == Identity) return Expr(operands...);
+  }
+  return formula::Call(function, result, widen, operands...);
+}
+
 template <typename... Values, typename... Exprs>
 Expr Compute(const Elementwise<Values...>& operation, const Exprs&... exprs) {
   const Operands operands = {exprs...};
@@ -53,20 +65,17 @@ Expr Compute(const Elementwise<Values...>& operation, const Exprs&... exprs) {
     if (!rule.op && rule.function == nullptr) {
       return Invalid("not defined for ", Describe(operands));
     }
-    const bool widen = operation.widen && IsNarrowFloat(dtype);
-    const auto prepare = [&](const Expr& x) {
-      return Value(widen ? Widen(Cast(x, dtype)) : Cast(x, dtype));
-    };
-    const auto run = [&](const Values&... values) -> Expr {
-      for (const Value* value : {&values...}) {
+    const auto build = [&](const auto&... values) -> Expr {
+      for (const Expr* value : {&values...}) {
         if (!value->ok()) return *value;
       }
       if (rule.op) return graph::Apply(*rule.op, values...);
-      return rule.function(values...);
+      return CallFormula(rule.function, ResultDType(operation.gives, dtype),
+                         operation.widen, values...);
     };
-    Expr result = run(prepare(exprs)...);
+    Expr result = build(Cast(exprs, dtype)...);
     if (!result.ok()) STRIDA_RETURN_IF_ERROR(CommonShape(operands).status());
-    return widen && IsFloat(result.dtype()) ? Cast(result, dtype) : result;
+    return result;
   });
 }
 

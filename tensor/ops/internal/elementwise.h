@@ -10,8 +10,8 @@
 
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/ops/internal/complex_math.h"
-#include "strida/tensor/ops/internal/formula.h"
 
 namespace strida::internal {
 
@@ -22,6 +22,9 @@ enum class Lift : uint8_t {
   kToFloat,  // The smallest that holds each.
   kToF64,
 };
+
+// The result's dtype, given the operands'.
+enum class Gives : uint8_t { kSame, kBool, kPart };
 
 // One instruction, a formula, or by default a refusal.
 template <typename... Values>
@@ -48,6 +51,7 @@ struct Elementwise {
   Rule<Values...> complex;
   // Whether `real` gets f16 and bf16 as f32, with its result rounded back.
   bool widen = true;
+  Gives gives = Gives::kSame;
 };
 using Unary = Elementwise<formula::Value>;
 using Binary = Elementwise<formula::Value, formula::Value>;

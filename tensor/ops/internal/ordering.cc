@@ -2,9 +2,9 @@
 
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/internal/complex_math.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/real_math.h"
 

@@ -6,8 +6,8 @@
 
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/scalar.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/primitives.h"
-#include "strida/tensor/ops/internal/formula.h"
 #include "strida/tensor/ops/internal/promotion.h"
 
 namespace strida::formula {

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "strida/tensor/core/dtype.h"
-#include "strida/tensor/ops/internal/formula.h"
+#include "strida/tensor/graph/formula.h"
 
 namespace strida::formula {
 

@@ -1,0 +1,57 @@
+#include "strida/tensor/backend/backend.h"
+
+#include <variant>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/inlined_vector.h"
+#include "strida/tensor/backend/kernel.h"
+
+namespace strida::backend {
+namespace {
+
+using Features = absl::InlinedVector<Feature, 3>;
+
+// Every kernel is listed, so that a new one does not compile until it is.
+struct UsedFeatures {
+  Features operator()(const MapKernel&) const { return {}; }
+  Features operator()(const ReduceKernel&) const { return {}; }
+  Features operator()(const GatherKernel&) const { return {}; }
+  Features operator()(const ScatterKernel&) const { return {}; }
+  Features operator()(const ScanKernel&) const { return {}; }
+  Features operator()(const SortKernel&) const { return {}; }
+  Features operator()(const MatMulKernel& kernel) const {
+    return kernel.b_tiles ? Features{Feature::kTiledMatMul} : Features{};
+  }
+  Features operator()(const SoftmaxKernel&) const {
+    return {Feature::kSoftmax};
+  }
+  Features operator()(const NormalizeKernel&) const {
+    return {Feature::kNormalize};
+  }
+  Features operator()(const ConvolutionKernel&) const {
+    return {Feature::kConvolution};
+  }
+  Features operator()(const AttentionKernel& kernel) const {
+    Features used = {Feature::kAttention};
+    if (kernel.key_length || kernel.causal_offset) {
+      used.push_back(Feature::kAttentionKeyRange);
+    }
+    if (kernel.nan_if_unseen || kernel.lowest_replaces) {
+      used.push_back(Feature::kAttentionMaskRules);
+    }
+    return used;
+  }
+};
+
+}  // namespace
+
+bool Takes(const Backend& backend, const Kernel& kernel) {
+  const Features used = std::visit(UsedFeatures(), kernel);
+  const auto is_declared = [&](Feature feature) {
+    return absl::c_linear_search(backend.features(), feature);
+  };
+  return used.empty() ||
+         (absl::c_all_of(used, is_declared) && backend.Supports(kernel));
+}
+
+}  // namespace strida::backend

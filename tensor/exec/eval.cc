@@ -1,0 +1,176 @@
+#include "strida/tensor/eval.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/tensor/array/handle.h"
+#include "strida/tensor/array/untyped.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/schedule_cache.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/layout.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/core/small_vector.h"
+#include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/exec/assignment.h"
+#include "strida/tensor/exec/overlaps.h"
+#include "strida/tensor/exec/planning.h"
+#include "strida/tensor/exec/schedule.h"
+#include "strida/tensor/exec/trace.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/node.h"
+#include "strida/tensor/passes/assumptions.h"
+#include "strida/tensor/planner/launch.h"
+#include "strida/tensor/tensor.h"
+
+namespace strida {
+namespace {
+
+using internal::CoreAccess;
+using internal::Footprint;
+using internal::Overlaps;
+using internal::Schedule;
+using internal::TensorCore;
+using internal::Trace;
+
+const TensorCore& CoreOf(const TensorCore& output) { return output; }
+const TensorCore& CoreOf(const TensorCore* output) { return *output; }
+
+// The cached schedule for the trace, or null. One that assumed other numbers
+// leads on to a longer signature, which has this trace's.
+std::shared_ptr<const void> FindSchedule(Trace& trace) {
+  while (true) {
+    std::shared_ptr<const void> found =
+        internal::SchedulesOf(*trace.device).Find(trace.words.bytes());
+    if (found == nullptr) return found;
+    const graph::Assumptions& assumptions =
+        static_cast<const Schedule*>(found.get())->assumptions;
+    if (assumptions.HoldFor(trace.scalars)) return found;
+    for (const auto& entry : assumptions.entries()) {
+      trace.words.push_back(static_cast<int64_t>(trace.scalars[entry.slot]));
+    }
+  }
+}
+
+// Runs the trace, which is used up, into `outputs`. It plans only if the
+// signature is new. Without `overlaps` the outputs are new and row-major.
+template <typename Output>
+absl::Status Run(Trace& trace, absl::Span<const Output> outputs,
+                 const Overlaps* overlaps) {
+  std::shared_ptr<const void> schedule = FindSchedule(trace);
+  if (schedule == nullptr) {
+    std::vector<Dims> strides;
+    for (const Output& output : outputs) {
+      strides.push_back(CoreOf(output).layout.strides);
+    }
+    internal::Slots slots = internal::SlotsFor(trace, strides);
+    if (overlaps != nullptr) overlaps->Apply(slots);
+    STRIDA_ASSIGN_OR_RETURN(internal::Planned planned,
+                            internal::PlanTrace(trace, slots));
+    schedule = std::make_shared<Schedule>(std::move(planned.schedule));
+    internal::SchedulesOf(*trace.device).Insert(trace.words.bytes(), schedule);
+  }
+  for (const Output& output : outputs) {
+    trace.inputs.push_back(internal::BindingOf(CoreOf(output)));
+  }
+  return static_cast<const Schedule*>(schedule.get())
+      ->Run(*trace.device, trace.inputs, trace.scalars);
+}
+
+// As AllocateCore, in place.
+absl::Status AllocateFor(const Expr& expr, const Device& device,
+                         TensorCore& output) {
+  const graph::Node& node = graph::Node::Of(expr);
+  STRIDA_RETURN_IF_ERROR(node.shape.Validate(SizeOf(node.dtype)));
+  output.dtype = node.dtype;
+  output.layout = Layout::Contiguous(node.shape);
+  STRIDA_ASSIGN_OR_RETURN(
+      output.buffer,
+      device.Allocate(node.shape.num_elements() * SizeOf(node.dtype)));
+  return absl::OkStatus();
+}
+
+// Writes each of `values`, which are as ValueFor gives them, to its output.
+absl::Status Write(absl::Span<const Expr> values,
+                   absl::Span<const TensorCore* const> outputs) {
+  Trace trace;
+  STRIDA_RETURN_IF_ERROR(trace.Build(values, {}));
+  internal::SmallVector<Footprint, 12> footprints;
+  for (const Trace::Item& item : trace.items) {
+    const graph::Node& node = *item.node;
+    if (node.kind != graph::Kind::kTensor) continue;
+    footprints.push_back(
+        Footprint::Of(*node.buffer, node.dtype, node.layout()));
+  }
+  const size_t length = trace.words.size();
+  for (const TensorCore* output : outputs) {
+    footprints.push_back(Footprint::Of(*output));
+    for (const int64_t stride : output->layout.strides) {
+      trace.words.push_back(stride);
+    }
+    output->buffer->NoteWrite();
+  }
+  Overlaps overlaps;
+  const absl::Span<const Footprint> all = footprints;
+  overlaps.Find(all.first(trace.inputs.size()), all.last(outputs.size()));
+  overlaps.Describe(trace.words);
+  trace.words[length - 1] = static_cast<int64_t>(trace.words.size() - length);
+  return Run(trace, outputs, &overlaps);
+}
+
+}  // namespace
+
+absl::Status internal::EvalCore(const Expr& expr, std::optional<DType> dtype,
+                                int rank, TensorCore& output) {
+  Trace trace;
+  STRIDA_RETURN_IF_ERROR(trace.Build({&expr, 1}, {}));
+  if (dtype || rank != kDynamicRank) {
+    STRIDA_RETURN_IF_ERROR(MatchType(expr.dtype(), expr.shape(), dtype, rank));
+  }
+  STRIDA_RETURN_IF_ERROR(AllocateFor(expr, *trace.device, output));
+  return Run(trace, absl::MakeConstSpan(&output, 1), nullptr);
+}
+
+absl::StatusOr<std::vector<Tensor<>>> EvalAll(absl::Span<const Expr> exprs) {
+  std::vector<Tensor<>> tensors;
+  if (exprs.empty()) return tensors;
+  Trace trace;
+  STRIDA_RETURN_IF_ERROR(trace.Build(exprs, {}));
+  std::vector<TensorCore> outputs(exprs.size());
+  for (size_t i = 0; i < exprs.size(); ++i) {
+    STRIDA_RETURN_IF_ERROR(AllocateFor(exprs[i], *trace.device, outputs[i]));
+  }
+  STRIDA_RETURN_IF_ERROR(Run(trace, absl::MakeConstSpan(outputs), nullptr));
+  tensors.reserve(outputs.size());
+  for (TensorCore& output : outputs) {
+    tensors.push_back(CoreAccess::Make<Tensor<>>(std::move(output)));
+  }
+  return tensors;
+}
+
+absl::Status Assign(const TensorMut<>& out, const Expr& expr) {
+  const Expr value = internal::ValueFor(out, expr);
+  STRIDA_RETURN_IF_ERROR(value.status());
+  return Write({&value, 1}, {&CoreAccess::Get(out)});
+}
+
+absl::Status Assign(absl::Span<const Assignment> assignments) {
+  if (assignments.empty()) return absl::OkStatus();
+  std::vector<Expr> values;
+  std::vector<const TensorCore*> outputs;
+  for (const auto& [out, value] : assignments) {
+    values.push_back(internal::ValueFor(out, value));
+    outputs.push_back(&CoreAccess::Get(out));
+  }
+  return Write(values, outputs);
+}
+
+}  // namespace strida

@@ -1,0 +1,52 @@
+#ifndef STRIDA_TENSOR_GRAPH_COMPOSITES_H_
+#define STRIDA_TENSOR_GRAPH_COMPOSITES_H_
+
+// The operations that passes build too, so that they are defined below ops/:
+// each in a file of its own, beside its decomposition. Like the primitives they
+// promote nothing, and take operands of one float dtype.
+
+#include <cstdint>
+#include <optional>
+
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/formula.h"
+
+namespace strida::graph {
+
+// Over `axis`, in [0, rank).
+Expr Softmax(const Expr& x, int axis, bool logarithm);
+
+// Over the last axis; `scale` and `bias` broadcast to that axis alone.
+Expr NormalizeRows(const Expr& x, const std::optional<Expr>& scale,
+                   const std::optional<Expr>& bias, double epsilon,
+                   bool centered);
+
+// See backend::AttentionKernel. The first three have its shapes, with the same
+// leading axes, and at least one key. The others broadcast.
+struct Attention {
+  Expr query, key, value;
+  std::optional<Expr> mask = {};
+  std::optional<Expr> key_length = {};
+  std::optional<Expr> causal_offset = {};
+  double scale = 1;
+  bool causal = false;
+  bool nan_if_unseen = false;
+  bool lowest_replaces = false;
+};
+Expr Attend(const Attention& attention);
+
+// The matrix of `shape` that lies in `tiles`: see backend::Tiles.
+Expr Untile(const Expr& tiles, const Shape& shape);
+// The tiles, if `x` is such a matrix; otherwise null.
+const Expr* TilesOf(const Expr& x);
+// Product(a, Untile(tiles, {Columns(a), columns})).
+Expr TiledProduct(const Expr& a, const Expr& tiles, int64_t columns);
+
+// Of f32 or f64.
+formula::Value ExactGelu(const formula::Value& x);
+formula::Value TanhGelu(const formula::Value& x);
+
+}  // namespace strida::graph
+
+#endif  // STRIDA_TENSOR_GRAPH_COMPOSITES_H_

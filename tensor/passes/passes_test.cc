@@ -1,0 +1,165 @@
+#include "strida/tensor/passes/passes.h"
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "gtest/gtest.h"
+#include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/layout.h"
+#include "strida/tensor/core/scalar.h"
+#include "strida/tensor/core/shape.h"
+#include "strida/tensor/expr.h"
+#include "strida/tensor/graph/composites.h"
+#include "strida/tensor/graph/formula.h"
+#include "strida/tensor/graph/graph.h"
+#include "strida/tensor/graph/matrices.h"
+#include "strida/tensor/graph/node.h"
+#include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/passes/assumptions.h"
+#include "strida/tensor/passes/rewrite.h"
+
+namespace strida::graph {
+namespace {
+
+using enum DType;
+using formula::Value;
+
+Expr Leaf(int32_t slot, const Shape& shape, DType dtype = kF32) {
+  return SlotLeaf(slot, dtype, Layout::Contiguous(shape));
+}
+
+// A number that is bound late.
+Value Number(int32_t slot, double value) {
+  return Value(ConstantLeaf(Kind::kScalar, Scalar(value).BitsAs(kF32), kF32, {},
+                            nullptr, slot));
+}
+
+// The graph's root as nested calls, such as "add(#0,view(#1))".
+std::string Spell(const Expr& x) {
+  static const auto* const kNames = new std::map<Kind, std::string>{
+      {Kind::kView, "view"},           {Kind::kReshape, "reshape"},
+      {Kind::kReduce, "reduce"},       {Kind::kProduct, "product"},
+      {Kind::kSoftmax, "softmax"},     {Kind::kNormalize, "normalize"},
+      {Kind::kAttention, "attention"}, {Kind::kTiledProduct, "tiled"},
+      {Kind::kCall, "call"},           {Kind::kOutput, "output"}};
+  const Node& node = Node::Of(x);
+  if (node.kind == Kind::kTensor) return absl::StrCat("#", node.slot);
+  if (node.is_constant()) return "c";
+  std::string text = node.Is(Op::kCast) ? std::string(DTypeName(node.dtype))
+                     : node.kind == Kind::kElementwise
+                         ? std::string(OpName(node.op))
+                         : kNames->at(node.kind);
+  for (const Expr& input : node.inputs) {
+    absl::StrAppend(&text, &input == node.inputs.data() ? "(" : ",",
+                    Spell(input));
+  }
+  return text + ")";
+}
+
+std::string After(absl::FunctionRef<absl::Status(Graph&)> pass, const Expr& x) {
+  Graph graph({x});
+  const absl::Status status = pass(graph);
+  return status.ok() ? Spell(graph.vertices[graph.roots[0]].expr)
+                     : std::string(status.message());
+}
+
+absl::Status DecomposeCalls(Graph& graph) { return Decompose(graph); }
+Value Squared(const Value& x) { return x * x; }
+Value Swapped(const Value& z) {
+  return Value(MakeComplex(ImagPart(z), RealPart(z)));
+}
+
+TEST(Graph, MergesEqualValuesAndCountsUses) {
+  const Value x(Leaf(0, 4));
+  const Graph graph(
+      {Exp(x) * Exp(Value(Leaf(0, 4))), x + Number(0, 1), x + Number(1, 1)});
+  ASSERT_EQ(graph.vertices.size(), 7);
+  EXPECT_EQ(graph.vertices[0].uses, 3);
+  EXPECT_EQ(graph.vertices[1].uses, 2);
+  EXPECT_NE(graph.roots[1], graph.roots[2]);
+}
+
+TEST(Rewrite, RefusesAReplacementOfAnotherType) {
+  const auto widen = [](Graph& graph) {
+    return Rewrite(graph, [](const Expr& x) { return Convert(x, kF64); });
+  };
+  EXPECT_EQ(After(widen, Leaf(0, 2)), "a rewrite turned f32[2] into f64[2]");
+}
+
+TEST(Decompose, ExpandsCallsWithOneOrManyOutputs) {
+  const Expr half = formula::Call(Squared, kF16, true, Leaf(0, 2, kF16));
+  EXPECT_EQ(Spell(half), "call(#0)");
+  EXPECT_EQ(After(DecomposeCalls, half), "f16(multiply(f32(#0),f32(#0)))");
+  const Expr z =
+      formula::Call(Swapped, kC64, true, MakeComplex(Leaf(0, 2), Leaf(1, 2)));
+  EXPECT_EQ(Spell(RealPart(z)), "output(call(#0,#1))");
+  EXPECT_EQ(
+      After(DecomposeCalls, Apply(Op::kSubtract, RealPart(z), ImagPart(z))),
+      "subtract(#1,#0)");
+}
+
+TEST(Decompose, KeepsAKernelUnlessItIsDeclined) {
+  const Expr rows = NormalizeRows(Leaf(0, 8), {}, {}, 0.5, /*centered=*/false);
+  EXPECT_EQ(After(DecomposeCalls, rows), "normalize(#0)");
+  EXPECT_EQ(After([](Graph& g) { return Decompose(g, g.roots); }, rows),
+            "divide(#0,view(sqrt(add(divide(reshape(reduce(multiply(#0,#0))),c)"
+            ",c))))");
+}
+
+TEST(FoldIntoProducts, FeedsTilesToAProductAlone) {
+  const Expr matrix = Untile(Leaf(1, {1, 2, 4, 2}), {4, 4});
+  EXPECT_EQ(After(FoldIntoProducts, Product(Leaf(0, {3, 5, 4}), matrix)),
+            "tiled(#0,#1)");
+  EXPECT_EQ(
+      After(FoldIntoProducts, Product(Leaf(0, {5, 4}), Transposed(matrix))),
+      "product(#0,view(call(#1)))");
+}
+
+TEST(FoldIntoProducts, DropsCastsOnlyIfBothOperandsHaveThem) {
+  const Expr half = Convert(Leaf(0, {4, 4}, kF16), kF32);
+  EXPECT_EQ(After(FoldIntoProducts, Product(half, half)), "product(#0,#0)");
+  EXPECT_EQ(After(FoldIntoProducts, Product(half, Leaf(1, {4, 4}))),
+            "product(f32(#0),#1)");
+}
+
+TEST(Recognize, AssumesOnlyTheNumbersThatItRead) {
+  const Value scores(Product(Leaf(0, {3, 4}), Leaf(1, {4, 5})));
+  const Expr weights = Softmax(scores * Number(1, 0.5), 1, false);
+  Assumptions assumptions;
+  const auto recognize = [&](Graph& g) { return Recognize(g, assumptions); };
+  EXPECT_EQ(After(recognize, weights), "softmax(multiply(product(#0,#1),c))");
+  EXPECT_TRUE(assumptions.entries().empty());
+  EXPECT_EQ(
+      After(recognize, Value(Product(weights, Leaf(2, {5, 2}))) + Number(0, 7)),
+      "add(attention(#0,#1,#2),c)");
+  EXPECT_TRUE(assumptions.HoldFor({0, Scalar(0.5).BitsAs(kF32)}));
+  EXPECT_FALSE(assumptions.HoldFor({0, Scalar(0.25).BitsAs(kF32)}));
+}
+
+TEST(LegalizeDTypes, ComputesNarrowFloatsInF32) {
+  const Value x(Leaf(0, 2, kF16));
+  EXPECT_EQ(After(LegalizeDTypes, Exp(x)), "f16(exp(f32(#0)))");
+  EXPECT_EQ(After(LegalizeDTypes, x < x), "less(f32(#0),f32(#0))");
+  EXPECT_EQ(After(LegalizeDTypes, Convert(x, kBF16)), "bf16(f32(#0))");
+  EXPECT_EQ(After(LegalizeDTypes, Convert(Leaf(0, 2, kI4), kF32)), "f32(#0)");
+}
+
+TEST(SinkViews, LeavesNoMovementWhereItWouldStopFusion) {
+  const Value x(Leaf(0, {2, 3}));
+  EXPECT_EQ(After(SinkViews, x + Exp(Number(0, 1))), "add(#0,exp(c))");
+  EXPECT_EQ(After(SinkViews, x + Value(Convert(Leaf(1, 3, kU8), kF32))),
+            "add(#0,f32(#1))");
+  const Value flat(Reshape(Product(x, Leaf(1, {3, 4})), 8));
+  EXPECT_EQ(After(SinkViews, flat + Value(Leaf(2, 8))),
+            "reshape(add(product(#0,#1),#2))");
+  EXPECT_EQ(After(SinkViews, Transposed(Exp(x))), "view(exp(#0))");
+}
+
+}  // namespace
+
+}  // namespace strida::graph
