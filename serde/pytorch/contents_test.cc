@@ -71,10 +71,8 @@ TEST(TorchContentsTest, TellsDifferentValuesApart) {
                                 "\x88",
                                 "G\x3f\xf0\0\0\0\0\0\0"s,
                                 "G\x3f\xf0\0\0\0\0\0\1"s,
-                                "\x8a\11"
-                                "123456789",
-                                "\x8a\11"
-                                "223456789",
+                                "\x8a\t123456789",
+                                "\x8a\t223456789",
                                 "\x8c\1a",
                                 "C\1a",
                                 text + "a",

@@ -60,7 +60,7 @@ bool PickleFingerprinter::Append(const PickleNode* node, std::string& out) {
     out += '-';
     return true;
   }
-  node = &WithoutSource(*node);
+  node = WithoutSource(node);
   budget_ -= kCostOfValue + std::ssize(node->text);
   if (budget_ < 0 || path_.size() == kMaxDepth) return false;
   // A storage's key says nothing of its bytes.

@@ -163,7 +163,7 @@ std::string DescribeValue(const PickleNode& node) {
       break;
   }
   return scalar ? "NumPy scalar" + value
-                : GlobalName(WithoutSource(*node.first)) + "(...)";
+                : GlobalName(*WithoutSource(node.first)) + "(...)";
 }
 
 std::optional<std::string> SpellKey(const PickleNode& key) {

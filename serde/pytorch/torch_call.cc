@@ -19,14 +19,14 @@ bool HasSize(const PickleNode* tuple, size_t size) {
 
 }  // namespace
 
-const PickleNode& WithoutSource(const PickleNode& node) {
-  if (node.kind != Kind::kPersistent) return node;
+const PickleNode* WithoutSource(const PickleNode* node) {
+  if (node->kind != Kind::kPersistent) return node;
   // (["module", ]class, file, source)
-  const std::vector<const PickleNode*>& id = node.first->items;
+  const std::vector<const PickleNode*>& id = node->first->items;
   const bool is_tagged = id.size() == 4 && id[0]->text == "module";
   if (!is_tagged && id.size() != 3) return node;
-  const PickleNode& type = *id[is_tagged ? 1 : 0];
-  return type.kind == Kind::kGlobal ? type : node;
+  const PickleNode* type = id[is_tagged ? 1 : 0];
+  return type->kind == Kind::kGlobal ? type : node;
 }
 
 TorchCall::TorchCall(const PickleNode& node) {
@@ -52,7 +52,7 @@ void TorchCall::Enter(const PickleNode& node) {
   callable = nullptr;
   args = {};
   if (!node.IsObject()) return;
-  callable = &WithoutSource(*node.first);
+  callable = WithoutSource(node.first);
   args = node.args->items;
 }
 

@@ -12,7 +12,7 @@ namespace strida::internal {
 
 // The older forms save a module's class with its source, as something outside
 // the pickle. Gives that class, or else `node` itself.
-const PickleNode& WithoutSource(const PickleNode& node);
+const PickleNode* WithoutSource(const PickleNode* node);
 
 // A value of a pickle, seen through the calls that PyTorch wraps around a
 // tensor: for a parameter, a subclass, attributes, or a device such as XLA.

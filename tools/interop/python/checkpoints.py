@@ -58,7 +58,7 @@ class Wrapper(torch.Tensor):
     inner: torch.Tensor
 
     @classmethod
-    def __torch_dispatch__(cls, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, *args: Any, **kwargs: Any) -> Any:
         """Has no operations."""
         raise NotImplementedError
 
