@@ -77,7 +77,7 @@ else
   run mypy "$python" mypy_by_folder
   run rustfmt "$rust" cargo_each fmt --check
   run clippy "$rust" cargo_each clippy \
-    '--config=tools/interop/rust/config.toml --quiet --all-targets -- -D warnings'
+    '--config=tools/checks/interop/rust/config.toml --quiet --all-targets -- -D warnings'
   run direct-deps "$cpp" python_tool tools/lint/direct_deps.py
   run clang-tidy "$cpp" python_tool tools/lint/clang_tidy.py "$bin" "$STRIDA_CACHE/clang-tidy"
 fi

@@ -4,10 +4,10 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-peers_python tools/numpy_check/check.py --device=cpu --cases=150
-peers_python tools/numpy_check/check.py --device=vulkan --cases=1 --flushes-subnormals
+peers_python tools/checks/numpy/check.py --device=cpu --cases=150
+peers_python tools/checks/numpy/check.py --device=vulkan --cases=1 --flushes-subnormals
 
-peers_python tools/numpy_check/differences.py >"$SCRATCH/table.md"
+peers_python tools/checks/numpy/differences.py >"$SCRATCH/table.md"
 if grep -vxFf docs/accuracy.md "$SCRATCH/table.md"; then
   fail "docs/accuracy.md lacks the intended differences above"
 fi

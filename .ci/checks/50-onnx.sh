@@ -3,7 +3,7 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-dump=$(built //tools/onnx_check:dump)
+dump=$(built //tools/checks/onnx_files:dump)
 strida=$(built //tools:strida)
-peers_python tools/onnx_check/test_data.py "$dump"
-peers_python tools/onnx_check/written.py "$strida"
+peers_python tools/checks/onnx_files/test_data.py "$dump"
+peers_python tools/checks/onnx_files/written.py "$strida"

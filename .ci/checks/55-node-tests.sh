@@ -7,8 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 # Through `bazelw run`, which supplies lavapipe where there is no driver.
 python="$(environment python)/bin/python -B"
 check() {
-  ./bazelw run --noshow_progress --run_under="$python $STRIDA_ROOT/tools/runtime_check/$1" \
-    //tools/runtime_check:node_tests -- "${@:2}"
+  ./bazelw run --noshow_progress --run_under="$python $STRIDA_ROOT/tools/checks/onnx_runtime/$1" \
+    //tools/checks/onnx_runtime:node_tests -- "${@:2}"
 }
 check node_tests.py cpu
 check comparisons.py cpu

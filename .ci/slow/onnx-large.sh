@@ -4,4 +4,4 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 strida=$(built //tools:strida)
-peers_python tools/onnx_check/large.py "$strida"
+peers_python tools/checks/onnx_files/large.py "$strida"

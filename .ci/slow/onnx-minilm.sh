@@ -4,5 +4,5 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 strida=$(built //tools:strida)
-load_time=$(built //tools/onnx_check:load_time)
-peers_python tools/onnx_check/minilm.py "$strida" "$load_time"
+load_time=$(built //tools/checks/onnx_files:load_time)
+peers_python tools/checks/onnx_files/minilm.py "$strida" "$load_time"

@@ -22,7 +22,7 @@
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
 #include "strida/onnx/runtime/interpreter.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {

@@ -11,7 +11,7 @@
 #include "strida/onnx/runtime/session.h"
 #include "strida/onnx/type.h"
 #include "strida/onnx/type_check.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"

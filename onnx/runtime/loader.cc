@@ -31,7 +31,7 @@
 #include "strida/onnx/sparse_proto.h"
 #include "strida/onnx/tensor_proto.h"
 #include "strida/onnx/type_proto.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/sparse/sparse_ops.h"

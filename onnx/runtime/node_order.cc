@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "strida/onnx/proto/model.pb.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 
 namespace strida::onnx::internal {

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "strida/onnx/runtime/graph.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

@@ -21,7 +21,7 @@
 #include "strida/onnx/runtime/inputs.h"
 #include "strida/onnx/runtime/interpreter.h"
 #include "strida/onnx/runtime/loader.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/ops.h"
 

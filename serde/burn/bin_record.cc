@@ -15,10 +15,10 @@
 #include "absl/strings/str_cat.h"
 #include "strida/serde/burn/param_id.h"
 #include "strida/serde/burn/record.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/repr/data_serialize.h"
 #include "strida/serde/repr/stored.h"
 #include "strida/serde/repr/tensor_data.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

@@ -1,6 +1,6 @@
 // testdata/saved.* are one module as burn 0.21 saved it, through
-// `tools/interop/rust/run.sh fixtures`. testdata/0.13.* are that release's form
-// of record, written by Rust's encoders.
+// `tools/checks/interop/rust/run.sh fixtures`. testdata/0.13.* are that
+// release's form of record, written by Rust's encoders.
 
 #include "strida/serde/burn/burn.h"
 

@@ -16,11 +16,11 @@
 #include "absl/strings/str_cat.h"
 #include "strida/serde/burn/param_id.h"
 #include "strida/serde/burn/record.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/encoding/digest.h"
-#include "strida/serde/missing_option.h"
+#include "strida/serde/files/missing_option.h"
 #include "strida/serde/repr/burn_dtype.h"
 #include "strida/serde/repr/stored.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

@@ -12,12 +12,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "simdjson.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/json.h"
 #include "strida/serde/encoding/numbers.h"
 #include "strida/serde/encoding/parse_number.h"
 #include "strida/serde/encoding/powers_of_ten.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/dtype.h"
 
 namespace strida::internal {

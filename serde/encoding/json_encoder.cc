@@ -13,6 +13,7 @@
 
 #include "absl/base/attributes.h"
 #include "absl/types/span.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/encoding.h"
 #include "strida/serde/encoding/json.h"
@@ -20,7 +21,6 @@
 #include "strida/serde/encoding/output_buffer.h"
 #include "strida/serde/encoding/powers_of_ten.h"
 #include "strida/serde/encoding/print_number.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 

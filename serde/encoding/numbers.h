@@ -15,10 +15,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/encoding/decoder.h"
 #include "strida/serde/encoding/encoder.h"
 #include "strida/serde/encoding/output_buffer.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
 

@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "strida/serde/little_endian.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/little_endian.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

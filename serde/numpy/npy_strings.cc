@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
-#include "strida/serde/little_endian.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/little_endian.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

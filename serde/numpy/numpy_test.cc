@@ -9,7 +9,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
-#include "strida/serde/little_endian.h"
+#include "strida/serde/bytes/little_endian.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/serde/testing/errors.h"
 #include "strida/serde/testing/fixtures.h"

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "strida/serde/bytes/raw_data.h"
 #include "strida/serde/numpy/npy_array.h"
 #include "strida/serde/pytorch/torch_types.h"
-#include "strida/serde/raw_data.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

@@ -11,7 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "strida/serde/little_endian.h"
+#include "strida/serde/bytes/little_endian.h"
 #include "strida/tensor/core/annotate.h"
 
 namespace strida::internal {

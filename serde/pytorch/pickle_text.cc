@@ -11,10 +11,10 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "strida/serde/little_endian.h"
+#include "strida/serde/bytes/little_endian.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/pytorch/numpy_pickle.h"
 #include "strida/serde/pytorch/torch_call.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/narrow_float.h"
 
 namespace strida::internal {

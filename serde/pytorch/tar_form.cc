@@ -11,7 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

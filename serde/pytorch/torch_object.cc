@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "strida/serde/little_endian.h"
+#include "strida/serde/bytes/little_endian.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/pytorch/torch_types.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "strida/serde/strided_data.h"
+#include "strida/serde/bytes/strided_data.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/memory.h"

@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/pytorch/numpy_pickle.h"
 #include "strida/serde/pytorch/torch_types.h"
-#include "strida/serde/text.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
 

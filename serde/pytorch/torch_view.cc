@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "strida/serde/raw_data.h"
-#include "strida/serde/strided_data.h"
+#include "strida/serde/bytes/raw_data.h"
+#include "strida/serde/bytes/strided_data.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/narrow_float.h"
 #include "strida/tensor/core/status_macros.h"

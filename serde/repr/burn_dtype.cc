@@ -10,8 +10,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "strida/serde/missing_option.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
+#include "strida/serde/files/missing_option.h"
 #include "strida/tensor/core/annotate.h"
 
 namespace strida {

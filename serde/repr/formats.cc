@@ -17,7 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "strida/serde/encoding/encoding.h"
-#include "strida/serde/missing_option.h"
+#include "strida/serde/files/missing_option.h"
 #include "strida/serde/repr/data_serialize.h"
 #include "strida/serde/repr/stored.h"
 #include "strida/serde/repr/tensor_data.h"

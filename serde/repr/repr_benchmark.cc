@@ -1,6 +1,6 @@
 // Encoding into a new string and decoding into a new value, for each
-// representation and encoding. tools/interop/rust/benchmark.py sets the results
-// beside Rust's, whose benchmark has the same names and data.
+// representation and encoding. tools/checks/interop/rust/benchmark.py sets the
+// results beside Rust's, whose benchmark has the same names and data.
 
 #include <cstdint>
 #include <cstring>

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "strida/serde/raw_data.h"
+#include "strida/serde/bytes/raw_data.h"
 #include "strida/serde/repr/tensor_data.h"
 #include "strida/serde/writer.h"
 #include "strida/tensor/core/annotate.h"

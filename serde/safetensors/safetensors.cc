@@ -6,8 +6,8 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/ascii.h"
-#include "strida/serde/little_endian.h"
-#include "strida/serde/raw_data.h"
+#include "strida/serde/bytes/little_endian.h"
+#include "strida/serde/bytes/raw_data.h"
 #include "strida/serde/safetensors/header.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"

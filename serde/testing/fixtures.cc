@@ -13,7 +13,7 @@
 #include "absl/strings/strip.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
-#include "strida/serde/raw_data.h"
+#include "strida/serde/bytes/raw_data.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/eval.h"

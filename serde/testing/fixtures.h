@@ -13,7 +13,7 @@
 
 namespace strida::test {
 
-// Of a file that tools/interop/python/make_fixtures.py wrote.
+// Of a file that tools/checks/interop/python/make_fixtures.py wrote.
 std::string FixturePath(std::string_view name);
 std::string FixtureBytes(std::string_view name);
 // What the tool that wrote a fixture says it holds, in the form of Dump.

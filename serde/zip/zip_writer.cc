@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "strida/serde/little_endian.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/little_endian.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/serde/zip/crc32.h"
 #include "strida/serde/zip/deflate.h"
 #include "strida/tensor/core/annotate.h"

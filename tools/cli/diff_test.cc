@@ -10,7 +10,7 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/proto/model.pb.h"
-#include "strida/onnx/test_util.h"
+#include "strida/onnx/testing/test_util.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tools/cli/compare_extras.h"
 #include "strida/tools/cli/test_fixture.h"

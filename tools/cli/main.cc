@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "strida/serde/missing_option.h"
+#include "strida/serde/files/missing_option.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/parse.h"
 #include "strida/tools/cli/text.h"

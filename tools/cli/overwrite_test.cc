@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "strida/onnx/test_util.h"
+#include "strida/onnx/testing/test_util.h"
 #include "strida/tools/cli/test_fixture.h"
 
 namespace strida::cli {

@@ -14,7 +14,7 @@
 #include "gtest/gtest.h"
 #include "simdjson.h"
 #include "strida/onnx/proto/model.pb.h"
-#include "strida/onnx/test_util.h"
+#include "strida/onnx/testing/test_util.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/testing/matchers.h"
 #include "strida/tools/cli/test_fixture.h"

@@ -15,7 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
-#include "strida/onnx/test_util.h"
+#include "strida/onnx/testing/test_util.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/memory.h"
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 
 namespace strida::cli {
 

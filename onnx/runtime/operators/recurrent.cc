@@ -14,7 +14,7 @@
 #include "absl/types/span.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/table.h"
-#include "strida/serde/text.h"
+#include "strida/serde/bytes/text.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {

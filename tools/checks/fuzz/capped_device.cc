@@ -1,0 +1,125 @@
+#include "strida/tools/checks/fuzz/capped_device.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <variant>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/buffer.h"
+#include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
+
+namespace strida::fuzz {
+namespace {
+
+class ExactBuffer final : public backend::Buffer {
+ public:
+  explicit ExactBuffer(int64_t size)
+      : ExactBuffer(size, operator new(size, kAlignment)) {}
+  ~ExactBuffer() override { operator delete(memory_, kAlignment); }
+
+ private:
+  static constexpr std::align_val_t kAlignment{16};
+  ExactBuffer(int64_t size, void* memory)
+      : Buffer(size, static_cast<std::byte*>(memory)), memory_(memory) {}
+
+  void* memory_;
+};
+
+double Product(absl::Span<const int64_t> extents) {
+  double product = 1;
+  for (const int64_t extent : extents) product *= static_cast<double>(extent);
+  return product;
+}
+
+// The work of a kernel, which its operands' sizes do not bound.
+struct Steps {
+  double operator()(const backend::MatMulKernel& k) const {
+    return Product(k.batch) * Product({k.m, k.n, k.k});
+  }
+  double operator()(const backend::ConvolutionKernel& k) const {
+    return Product({k.batch, k.groups, k.in_channels, k.out_channels}) *
+           Product(k.window) * Product(k.output_size);
+  }
+  double operator()(const backend::AttentionKernel& k) const {
+    return Product(k.batch) *
+           Product({k.queries, k.keys, std::max(k.key_size, k.value_size)});
+  }
+  template <typename Kernel>
+  double operator()(const Kernel& k) const {
+    if constexpr (requires { k.shape; }) {
+      return Product(k.shape);
+    } else {
+      return Product({k.rows, k.columns});
+    }
+  }
+};
+
+class CappedBackend final : public backend::Backend {
+ public:
+  explicit CappedBackend(int64_t cap) : cap_(cap) {}
+
+  const DeviceInfo& info() const override { return cpu().info(); }
+  backend::FusionLimits fusion_limits() const override {
+    return cpu().fusion_limits();
+  }
+  absl::Span<const backend::Feature> features() const override {
+    return cpu().features();
+  }
+  bool Supports(const backend::Kernel& kernel) const override {
+    return cpu().Supports(kernel);
+  }
+  std::optional<backend::Tiles> TilesFor(DType dtype, int64_t k,
+                                         int64_t n) const override {
+    return cpu().TilesFor(dtype, k, n);
+  }
+  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
+      int64_t size) override {
+    if (size < 0) return absl::InternalError("a buffer's size is negative");
+    if (size > cap_) return absl::ResourceExhaustedError("too large a buffer");
+    return std::make_shared<ExactBuffer>(size);
+  }
+  absl::Status Write(backend::Binding to,
+                     absl::Span<const std::byte> data) override {
+    return cpu().Write(to, data);
+  }
+  absl::Status Read(backend::Binding from,
+                    absl::Span<std::byte> data) override {
+    return cpu().Read(from, data);
+  }
+  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
+      const backend::Kernel& kernel) override {
+    if (std::visit(Steps(), kernel) > static_cast<double>(cap_)) {
+      return absl::ResourceExhaustedError("too long a kernel");
+    }
+    return cpu().Prepare(kernel);
+  }
+  absl::Status Launch(const backend::PreparedKernel& kernel,
+                      absl::Span<const backend::Binding> operands,
+                      absl::Span<const uint64_t> scalars) override {
+    return cpu().Launch(kernel, operands, scalars);
+  }
+
+ private:
+  backend::Backend& cpu() const { return *cpu_.backend(); }
+
+  const int64_t cap_;
+  const Device cpu_ =
+      OpenCpuDevice({.num_threads = 1, .buffer_cache_bytes = 0}).value();
+};
+
+}  // namespace
+
+Device CappedDevice(int64_t max_bytes) {
+  return Device(std::make_unique<CappedBackend>(max_bytes));
+}
+
+}  // namespace strida::fuzz
