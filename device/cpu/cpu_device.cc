@@ -86,6 +86,8 @@ class CpuBackend final : public backend::Backend {
     return context_.memory().NewBuffer(size, /*is_scratch=*/true);
   }
 
+  void ReleaseIdleMemory() override { context_.memory().FreeCached(); }
+
   absl::Status Write(backend::Binding to,
                      absl::Span<const std::byte> data) override {
     std::ranges::copy(data, Data(to));

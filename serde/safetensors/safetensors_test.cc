@@ -219,7 +219,7 @@ TEST(ShardsTest, StaysInsideItsFolder) {
     return OpenTensorFile(folder + kIndex);
   };
   ABSL_EXPECT_OK(open("./a..b"));
-  EXPECT_EQ(open("torch.bin", "row")->skipped().size(), 7);
+  EXPECT_EQ(open("torch.bin", "row")->skipped().size(), 8);
   EXPECT_THAT(open("../shard"), FailsWith("leaves the file's folder"));
   EXPECT_THAT(open(outside + "shard"), FailsWith("leaves the file's folder"));
   EXPECT_THAT(open("link"), FailsWith("through a link"));

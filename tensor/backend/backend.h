@@ -35,7 +35,8 @@ struct FusionLimits {
 // called from many threads at once. Write, Launch and Read take effect in the
 // order of the calls, but only Read and Wait need block. The error of work that
 // was queued is returned by a Read of anything that depends on that work, and
-// by Wait if nothing has read it.
+// by Wait if nothing has read it. A Read of no bytes stands for its whole
+// buffer.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -64,6 +65,8 @@ class Backend {
       int64_t size) {
     return Allocate(size);
   }
+  // Gives the system back any freed memory that it keeps for reuse.
+  virtual void ReleaseIdleMemory() {}
   // The host's `data` may be reused as soon as these return.
   virtual absl::Status Write(Binding to, absl::Span<const std::byte> data) = 0;
   virtual absl::Status Read(Binding from, absl::Span<std::byte> data) = 0;

@@ -58,6 +58,10 @@ absl::Status Device::Wait() const {
   return state_ ? state_->backend->Wait() : NoDeviceError();
 }
 
+void Device::ReleaseIdleMemory() const {
+  if (state_) state_->backend->ReleaseIdleMemory();
+}
+
 backend::Backend* Device::backend() const {
   return state_ ? state_->backend.get() : nullptr;
 }

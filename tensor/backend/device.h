@@ -44,8 +44,11 @@ class Device {
 
   // Starts the queued work without waiting for it.
   absl::Status Flush() const;
-  // Finishes the queued work, and returns the first error that it met.
+  // Finishes the queued work, and returns the first error of any thread's that
+  // no read has returned.
   absl::Status Wait() const;
+  // Gives the system back the freed memory that the device keeps for reuse.
+  void ReleaseIdleMemory() const;
 
   friend bool operator==(const Device& a, const Device& b) = default;
   template <typename Sink>

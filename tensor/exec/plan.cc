@@ -23,6 +23,7 @@
 #include "strida/tensor/array/untyped.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/schedule_cache.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/os/fork.h"
@@ -56,6 +57,14 @@ using internal::TypeString;
 // How many patterns of strides and overlaps keep their schedules.
 constexpr size_t kMaxVariants = 8;
 
+// Sets a plan's key in the device's cache apart from a graph's or a copy's.
+constexpr int64_t kPlanSignature = -2;
+
+struct Compiled {
+  internal::Schedule schedule;
+  std::vector<KernelInfo> kernels;
+};
+
 // The schedule for one such pattern.
 struct Variant {
   // A tensor that the backend was told would not change.
@@ -74,7 +83,7 @@ struct Variant {
 
   std::vector<int64_t> pattern;
   std::vector<Constant> constants;
-  internal::Schedule schedule;
+  std::shared_ptr<const Compiled> compiled;
 };
 
 // The lists of one run at a time, kept so that the next allocates nothing.
@@ -119,11 +128,8 @@ class Plan::State {
     std::unique_ptr<Frame> frame = NewFrame();
     Bind({}, {}, *frame);
     first_pattern_ = frame->pattern;
-    const std::vector<int32_t> marks =
-        internal::MarkItems(trace_, options.marks);
-    STRIDA_ASSIGN_OR_RETURN(const internal::Launches launches,
-                            AddVariant({}, {}, marks, *frame));
-    kernels_ = internal::DescribeKernels(launches, trace_, marks);
+    STRIDA_RETURN_IF_ERROR(AddVariant({}, {}, options.marks, *frame));
+    kernels_ = frame->variant->compiled->kernels;
     idle_.push_back(std::move(frame));
     return absl::OkStatus();
   }
@@ -242,10 +248,9 @@ class Plan::State {
 
   // Plans for the tensors that `frame` binds, or for row-major ones if there
   // are none, and makes that its variant. The caller holds `planning_`.
-  absl::StatusOr<internal::Launches> AddVariant(
-      absl::Span<const TensorView<>> inputs,
-      absl::Span<const TensorMut<>> windows, absl::Span<const int32_t> marks,
-      Frame& frame) {
+  absl::Status AddVariant(absl::Span<const TensorView<>> inputs,
+                          absl::Span<const TensorMut<>> windows,
+                          absl::Span<const Expr> marks, Frame& frame) {
     std::vector<Dims> input_strides;
     for (const TensorView<>& input : inputs) {
       input_strides.push_back(
@@ -263,29 +268,57 @@ class Plan::State {
     internal::Slots slots = internal::SlotsFor(trace_, output_strides);
     frame.overlaps.Apply(slots);
 
-    auto variant = std::make_shared<Variant>();
-    variant->pattern = frame.pattern;
+    std::vector<int64_t> key = {kPlanSignature};
+    key.insert(key.end(), trace_.words.begin(), trace_.words.end());
+    for (const Dims& strides : output_strides) {
+      key.insert(key.end(), strides.begin(), strides.end());
+    }
     std::vector<uint64_t> versions(slots.inputs.size());
     for (size_t slot = placeholders_.size(); slot < versions.size(); ++slot) {
-      if (is_volatile_[slot] || slots.inputs[slot].overlapped >= 0) continue;
-      versions[slot] = trace_.inputs[slot].buffer->Version();
+      if (!is_volatile_[slot] && slots.inputs[slot].overlapped < 0) {
+        versions[slot] = trace_.inputs[slot].buffer->Version();
+      }
       if (versions[slot] != 0)
         slots.inputs[slot].constant = trace_.inputs[slot];
+      key.push_back(versions[slot] != 0 ? 1 : 0);
     }
-    STRIDA_ASSIGN_OR_RETURN(
-        internal::Planned planned,
-        internal::PlanTrace(trace_, slots,
-                            {.input_strides = input_strides, .marks = marks}));
-    for (const internal::Launch& launch : planned.launches.launches) {
-      const int32_t slot = launch.constant_slot;
-      if (slot == internal::kNoSlot) continue;
-      variant->constants.push_back(
-          {slot, trace_.inputs[slot].buffer, versions[slot]});
+    key.insert(key.end(), frame.pattern.begin(), frame.pattern.end());
+
+    // Plans share a schedule through the device, unless it packs their tensors.
+    internal::ScheduleCache& cache = internal::SchedulesOf(device_);
+    const std::string_view signature(reinterpret_cast<const char*>(key.data()),
+                                     key.size() * sizeof(int64_t));
+    Variant variant{.pattern = frame.pattern};
+    if (marks.empty()) {
+      variant.compiled =
+          std::static_pointer_cast<const Compiled>(cache.Find(signature));
     }
-    variant->schedule = std::move(planned.schedule);
+    if (variant.compiled == nullptr ||
+        !variant.compiled->schedule.assumptions.HoldFor(trace_.scalars)) {
+      const std::vector<int32_t> item_marks =
+          internal::MarkItems(trace_, marks);
+      STRIDA_ASSIGN_OR_RETURN(
+          internal::Planned planned,
+          internal::PlanTrace(
+              trace_, slots,
+              {.input_strides = input_strides, .marks = item_marks}));
+      for (const internal::Launch& launch : planned.launches.launches) {
+        const int32_t slot = launch.constant_slot;
+        if (slot == internal::kNoSlot) continue;
+        variant.constants.push_back(
+            {slot, trace_.inputs[slot].buffer, versions[slot]});
+      }
+      variant.compiled = std::make_shared<Compiled>(Compiled{
+          std::move(planned.schedule),
+          internal::DescribeKernels(planned.launches, trace_, item_marks)});
+      if (marks.empty() && variant.constants.empty()) {
+        cache.Insert(signature, variant.compiled);
+      }
+    }
     if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
-    frame.variant = variants_.emplace_back(std::move(variant));
-    return std::move(planned.launches);
+    frame.variant =
+        variants_.emplace_back(std::make_shared<Variant>(std::move(variant)));
+    return absl::OkStatus();
   }
 
   absl::Status FindVariant(absl::Span<const TensorView<>> inputs,
@@ -310,7 +343,7 @@ class Plan::State {
       frame.variant = variant;
       return absl::OkStatus();
     }
-    return AddVariant(inputs, windows, {}, frame).status();
+    return AddVariant(inputs, windows, {}, frame);
   }
 
   absl::Status RunIn(absl::Span<const TensorView<>> inputs,
@@ -331,8 +364,8 @@ class Plan::State {
     for (size_t i = trace_.inputs.size(); i < frame.slots.size(); ++i) {
       frame.slots[i].buffer->NoteWrite();
     }
-    return frame.variant->schedule.Run(device_, frame.slots, trace_.scalars,
-                                       after_step);
+    return frame.variant->compiled->schedule.Run(device_, frame.slots,
+                                                 trace_.scalars, after_step);
   }
 
   Device device_;  // Declared first: it must outlive the prepared kernels.

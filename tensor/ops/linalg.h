@@ -27,8 +27,8 @@ Expr Einsum(std::string_view equation, absl::Span<const Expr> operands);
 
 // Computes `matrix` now, into the layout in which its device multiplies by it
 // fastest, and gives an expression of the same values that holds only that
-// copy. It is for weights that are only ever MatMul's `b`: any other use may
-// rearrange all of it each time.
+// copy. It is for weights that are MatMul's `b`, or whose rows or columns Take
+// picks: any other use may rearrange all of it each time.
 Expr Prepack(const Expr& matrix);
 
 }  // namespace strida

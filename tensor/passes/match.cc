@@ -1,8 +1,11 @@
 #include "strida/tensor/passes/match.h"
 
+#include <cstddef>
 #include <optional>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
@@ -89,6 +92,26 @@ const Expr& SkipWidening(const Expr& x) {
                  IsNarrowFloat(Input(x, 0).dtype())
              ? Input(x, 0)
              : x;
+}
+
+absl::InlinedVector<const Expr*, 8> Movements(const Expr& x) {
+  absl::InlinedVector<const Expr*, 8> chain = {&x};
+  while (
+      chain.size() < chain.capacity() &&
+      (Is(*chain.back(), Kind::kView) || Is(*chain.back(), Kind::kReshape))) {
+    chain.push_back(&Input(*chain.back(), 0));
+  }
+  return chain;
+}
+
+std::optional<Layout> LayoutThrough(absl::Span<const Expr* const> chain) {
+  std::optional<Layout> layout = Layout::Contiguous(chain.back()->shape());
+  for (size_t i = chain.size() - 1; layout && i-- > 0;) {
+    const Node& node = Node::Of(*chain[i]);
+    layout = node.kind == Kind::kView ? ViewMapOf(node).Apply(*layout)
+                                      : layout->Reshaped(node.shape);
+  }
+  return layout;
 }
 
 const Node* NumberIn(const Expr& x) {

@@ -5,6 +5,9 @@
 
 #include <optional>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "strida/tensor/core/layout.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
@@ -23,6 +26,13 @@ inline bool IsUsedOnce(const Expr& x) { return Node::Of(x).notes.uses == 1; }
 const Expr& SkipBroadcast(const Expr& x);
 // What `x` casts to f32 from f16 or bf16; `x` itself if it is no such cast.
 const Expr& SkipWidening(const Expr& x);
+
+// `x`, and each value below it for as long as they are views and reshapes, up
+// to a few.
+absl::InlinedVector<const Expr*, 8> Movements(const Expr& x);
+// The layout of the first of such a chain, if the last is dense and strides
+// can express it.
+std::optional<Layout> LayoutThrough(absl::Span<const Expr* const> chain);
 
 // The kScalar or kLiteral that every element of `x`, a float, equals; or null.
 const Node* NumberIn(const Expr& x);

@@ -13,8 +13,9 @@
 
 namespace strida::graph {
 
-// Lets a product read tiles, and f16 or bf16 that are cast to f32, as they are.
-absl::Status FoldIntoProducts(Graph& graph);
+// Lets a product or a gather read tiles as they are, and a product f16 or bf16
+// that are cast to f32.
+absl::Status FoldOperands(Graph& graph);
 
 // Replaces each kCall by its decomposition, until none is left.
 absl::Status Decompose(Graph& graph);

@@ -111,19 +111,18 @@ TEST(Decompose, KeepsAKernelUnlessItIsDeclined) {
             ",c))))");
 }
 
-TEST(FoldIntoProducts, FeedsTilesToAProductAlone) {
+TEST(FoldOperands, FeedsTilesToAProductAlone) {
   const Expr matrix = Untile(Leaf(1, {1, 2, 4, 2}), {4, 4});
-  EXPECT_EQ(After(FoldIntoProducts, Product(Leaf(0, {3, 5, 4}), matrix)),
+  EXPECT_EQ(After(FoldOperands, Product(Leaf(0, {3, 5, 4}), matrix)),
             "tiled(#0,#1)");
-  EXPECT_EQ(
-      After(FoldIntoProducts, Product(Leaf(0, {5, 4}), Transposed(matrix))),
-      "product(#0,view(call(#1)))");
+  EXPECT_EQ(After(FoldOperands, Product(Leaf(0, {5, 4}), Transposed(matrix))),
+            "product(#0,view(call(#1)))");
 }
 
-TEST(FoldIntoProducts, DropsCastsOnlyIfBothOperandsHaveThem) {
+TEST(FoldOperands, DropsCastsOnlyIfBothOperandsHaveThem) {
   const Expr half = Convert(Leaf(0, {4, 4}, kF16), kF32);
-  EXPECT_EQ(After(FoldIntoProducts, Product(half, half)), "product(#0,#0)");
-  EXPECT_EQ(After(FoldIntoProducts, Product(half, Leaf(1, {4, 4}))),
+  EXPECT_EQ(After(FoldOperands, Product(half, half)), "product(#0,#0)");
+  EXPECT_EQ(After(FoldOperands, Product(half, Leaf(1, {4, 4}))),
             "product(f32(#0),#1)");
 }
 

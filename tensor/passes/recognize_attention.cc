@@ -31,23 +31,15 @@ bool HaveSameMatrices(const Expr& a, const Expr& b) {
 // The same elements as `x` in the same order, before any views and reshapes
 // that cancel out. Only its batch axes may differ.
 const Expr& SkipMovements(const Expr& x) {
-  absl::InlinedVector<const Expr*, kMaxSteps> chain = {&x};
-  while (chain.size() < kMaxSteps && (Is(*chain.back(), Kind::kView) ||
-                                      Is(*chain.back(), Kind::kReshape))) {
-    chain.push_back(&Input(*chain.back(), 0));
-  }
+  const auto chain = Movements(x);
   for (size_t first = chain.size() - 1; first > 0; --first) {
     const Expr& source = *chain[first];
     if (!HaveSameMatrices(source, x) ||
         source.shape().num_elements() != x.shape().num_elements()) {
       continue;
     }
-    std::optional<Layout> layout = Layout::Contiguous(source.shape());
-    for (size_t i = first; layout && i-- > 0;) {
-      const Node& node = Node::Of(*chain[i]);
-      layout = node.kind == Kind::kView ? ViewMapOf(node).Apply(*layout)
-                                        : layout->Reshaped(node.shape);
-    }
+    const std::optional<Layout> layout =
+        LayoutThrough({chain.data(), first + 1});
     if (layout && layout->offset == 0 && layout->c_contig()) return source;
   }
   return x;

@@ -244,7 +244,9 @@ class Planner {
     for (const Place& input : operands.epilogue.inputs) {
       operands.in_place |= list_.AreSame(input, operands.output);
     }
-    if (const Place& right = operands.right; right.slot < list_.OutputSlot(0)) {
+    if (const Place& right = operands.right;
+        right.slot < list_.OutputSlot(0) &&
+        product.kind != Kind::kTiledProduct) {
       operands.constant_right = slots_.inputs[right.slot].constant;
       if (operands.constant_right) {
         operands.constant_right->offset +=

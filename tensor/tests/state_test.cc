@@ -187,6 +187,18 @@ TEST(Prepack, HasTheSameValuesForEveryUse) {
     const Tensor<> w = Must(Eval(Transpose(Counting({n, k})) % 7));
     const Expr packed = Prepack(w);
     EXPECT_THAT(packed, TensorEq(w));
+    const Tensor<> ids =
+        Must(AsArray<int64_t>({1, -1, 0, -2}, {2, 2}, TestDevice()));
+    for (const int axis : {0, 1}) {
+      EXPECT_THAT(Take(packed, ids, axis), TensorEq(Take(w, ids, axis)));
+      const Expr taken = Take(Transpose(packed), ids, axis);
+      EXPECT_THAT(taken, TensorEq(Take(Transpose(w), ids, axis)));
+      EXPECT_THAT(Must(Compile({}, {taken})).Describe(),
+                  ::testing::Not(HasSubstr("map u32")));
+      const auto beyond = Eval<float>(Take(packed, w.shape()[axis], axis));
+      EXPECT_TRUE(absl::IsOutOfRange(beyond.ok() ? beyond->ToVector().status()
+                                                 : beyond.status()));
+    }
     for (const Shape& shape : {Shape{k}, {5, k}, {2, 50, k}}) {
       const Tensor<> x = Must(Eval(Counting(shape) % 5));
       const Expr product = Relu(MatMul(x, packed) - 100);

@@ -133,8 +133,7 @@ Memory::Block Memory::Take(int64_t size) {
   }
   std::byte* data = SystemAllocate(size);
   if (data == nullptr) {
-    const os::ForkSafeLock lock(mutex_);
-    while (!cached_.empty()) EvictOldestLocked();
+    FreeCached();
     data = SystemAllocate(size);
   }
   return {data, size};
@@ -178,6 +177,11 @@ void Memory::Give(Block block) {
   }
   cached_.push_back(block);
   cached_bytes_ += block.size;
+}
+
+void Memory::FreeCached() {
+  const os::ForkSafeLock lock(mutex_);
+  while (!cached_.empty()) EvictOldestLocked();
 }
 
 Memory::Block Memory::RemoveLocked(std::vector<Block>::iterator cached) {

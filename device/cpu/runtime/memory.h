@@ -39,6 +39,7 @@ class Memory {
   // leave only what the largest needed.
   Block TakeScratch(int64_t size);
   void Give(Block block);
+  void FreeCached();
 
   absl::StatusOr<std::shared_ptr<backend::Buffer>> NewBuffer(
       int64_t size, bool is_scratch = false);

@@ -73,6 +73,10 @@ TEST(Memory, KeepsOneBlockForScratchOfAnySize) {
   EXPECT_EQ(kept.size, 8 << 20);
   EXPECT_EQ(other.size, 1024);
   memory.Give(kept);
+  memory.FreeCached();
+  const Memory::Block fresh = memory.TakeScratch(1000);
+  EXPECT_EQ(fresh.size, 1024);
+  memory.Give(fresh);
   memory.Give(other);
 }
 
