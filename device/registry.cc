@@ -16,6 +16,7 @@
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
+#include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/core/status_macros.h"
 
 #ifdef STRIDA_HAS_VULKAN
@@ -30,7 +31,7 @@ absl::StatusOr<Device> OpenVulkan(int index) {
   static absl::NoDestructor<std::mutex> mutex;
   static absl::NoDestructor<absl::flat_hash_map<int, internal::WeakDevice>>
       opened;
-  const std::lock_guard lock(*mutex);
+  const os::ForkSafeLock lock(*mutex);
   if (const auto found = opened->find(index); found != opened->end()) {
     Device device = found->second.Lock();
     if (device && !vulkan::IsLost(device)) return device;

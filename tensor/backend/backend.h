@@ -33,10 +33,10 @@ struct FusionLimits {
 
 // What a device implements; wrap it in a Device to use it. Every method may be
 // called from many threads at once. Write, Launch and Read take effect in the
-// order of the calls, but only Read and Wait need block. The error of work that
-// was queued is returned by a Read of anything that depends on that work, and
-// by Wait if nothing has read it. A Read of no bytes stands for its whole
-// buffer.
+// order of the calls, but only Read and Wait need block. The error of queued
+// work is returned by every Read of bytes that depend on it, until they are
+// overwritten, and by the next Wait if no Read has returned it. A Read of no
+// bytes waits for the work on its buffer, and returns the error of any part.
 class Backend {
  public:
   virtual ~Backend() = default;

@@ -21,6 +21,8 @@ class Buffer {
   int64_t size() const { return size_; }  // In bytes.
   // The memory, on a device whose DeviceInfo says `is_host`; otherwise null.
   std::byte* host_data() const { return host_data_; }
+  // Of the first byte, in the device's own space; 0 if it shares with no other.
+  uint64_t address() const { return address_; }
   // Set once Device::Allocate, Import or Adopt has returned the buffer.
   const Device& device() const { return device_; }
 
@@ -39,7 +41,10 @@ class Buffer {
 
  protected:
   Buffer(int64_t size, std::byte* host_data)
-      : size_(size), host_data_(host_data) {}
+      : Buffer(size, host_data, reinterpret_cast<uintptr_t>(host_data)) {}
+  // Where two buffers can share memory, `address` tells that they do.
+  Buffer(int64_t size, std::byte* host_data, uint64_t address)
+      : size_(size), host_data_(host_data), address_(address) {}
 
  private:
   friend class strida::Device;
@@ -47,6 +52,7 @@ class Buffer {
 
   int64_t size_;
   std::byte* host_data_;
+  uint64_t address_;
   Device device_;
   std::atomic<uint64_t> version_ = kUnnumbered;
 };

@@ -118,7 +118,7 @@ struct MatMulKernel {
 
 // An axis of the data that an index operand walks. An index counts from the end
 // if negative. One outside [-extent, extent) touches no memory, and gives an
-// OutOfRange error from Launch or else from the next Read or Wait.
+// OutOfRange error, from Launch or else as Backend says of queued work.
 struct IndexedAxis {
   int64_t extent;
   int64_t stride;

@@ -16,7 +16,7 @@ namespace strida::internal {
 
 Footprint Footprint::Of(const backend::Buffer& buffer, DType dtype,
                         const Layout& layout) {
-  const auto base = reinterpret_cast<intptr_t>(buffer.host_data());
+  const auto base = static_cast<int64_t>(buffer.address());
   const int64_t size = SizeOf(dtype);
   const auto [low, high] = layout.Bounds();
   return {.space = base != 0 ? 0 : reinterpret_cast<uintptr_t>(&buffer),

@@ -22,8 +22,8 @@ struct Footprint {
     return Of(*tensor.buffer, tensor.dtype, tensor.layout);
   }
 
-  // Two host buffers may wrap the same memory, so all are in space 0 and go by
-  // address. Any other is a space of its own.
+  // Buffers that have an address may share memory, so all those are in space
+  // 0. Any other is a space of its own.
   uintptr_t space;
   int64_t low, high;  // Equal if it has no elements.
   int64_t origin;     // Of index 0.

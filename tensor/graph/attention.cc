@@ -17,55 +17,53 @@
 namespace strida::graph {
 namespace {
 
-using formula::Value;
+using formula::Term;
 
 constexpr double kHidden = -std::numeric_limits<double>::infinity();
 
 // The numbers of so many rows, or of so many columns, of a matrix.
-Value RowNumbers(int64_t count) {
-  return Value(Reshape(Iota(count, DType::kI64, {}), {count, 1}));
+Term RowNumbers(int64_t count) {
+  return Term(Reshape(Iota(count, DType::kI64, {}), {count, 1}));
 }
-Value ColumnNumbers(int64_t count) {
-  return Value(Iota(count, DType::kI64, {}));
-}
+Term ColumnNumbers(int64_t count) { return Term(Iota(count, DType::kI64, {})); }
 
 // One number for each matrix of a batch, to stand beside those.
-Value PerMatrix(const Expr& x) {
-  return Value(Reshape(Convert(x, DType::kI64), Stacked(x.shape(), 1, 1)));
+Term PerMatrix(const Expr& x) {
+  return Term(Reshape(Convert(x, DType::kI64), Stacked(x.shape(), 1, 1)));
 }
 
 Expr Decompose(const Node& call) {
   const auto attributes = call.Get<AttentionAttributes>();
   const DType wide = internal::ComputeDType(call.dtype);
   const int64_t keys = Rows(call.inputs[1]);
-  Value values(Convert(call.inputs[2], wide));
-  Value scores = Value(Product(call.inputs[0], Transposed(call.inputs[1]))) *
-                 Value(Constant(attributes.scale, wide));
+  Term values(Convert(call.inputs[2], wide));
+  Term scores = Term(Product(call.inputs[0], Transposed(call.inputs[1]))) *
+                Term(Constant(attributes.scale, wide));
   STRIDA_RETURN_IF_ERROR(scores.status());
   const Expr* next = call.inputs.data() + 3;
   if (attributes.has_mask) {
-    const Value mask(Convert(*next++, wide));
+    const Term mask(Convert(*next++, wide));
     scores = scores + mask;
     if (attributes.lowest_replaces) {
       scores = Select(mask <= internal::LowestFinite(call.dtype), mask, scores);
     }
   }
   if (attributes.has_key_length) {
-    const Value length = PerMatrix(*next++);
+    const Term length = PerMatrix(*next++);
     scores = Select(ColumnNumbers(keys) < length, scores, kHidden);
     values = Select(RowNumbers(keys) < length, values, 0);
   }
   if (attributes.causal) {
-    Value last = RowNumbers(Rows(call.inputs[0]));
+    Term last = RowNumbers(Rows(call.inputs[0]));
     if (attributes.has_causal_offset) last = last + PerMatrix(*next);
     scores = Select(ColumnNumbers(keys) <= last, scores, kHidden);
   }
   const int axis = call.shape.rank() - 1;
-  const Value peak(ReduceKeeping(Reduction::kMaximum, scores, axis));
-  const Value is_unseen = peak == kHidden;
-  const Value weights = Exp(scores - Select(is_unseen, 0, peak));
-  const Value result = Value(Product(weights, values)) /
-                       Value(ReduceKeeping(Reduction::kSum, weights, axis));
+  const Term peak(ReduceKeeping(Reduction::kMaximum, scores, axis));
+  const Term is_unseen = peak == kHidden;
+  const Term weights = Exp(scores - Select(is_unseen, 0, peak));
+  const Term result = Term(Product(weights, values)) /
+                      Term(ReduceKeeping(Reduction::kSum, weights, axis));
   return Convert(
       attributes.nan_if_unseen ? result : Select(is_unseen, 0, result),
       call.dtype);

@@ -44,8 +44,8 @@ const Expr* TilesOf(const Expr& x);
 Expr TiledProduct(const Expr& a, const Expr& tiles, int64_t columns);
 
 // Of f32 or f64.
-formula::Value ExactGelu(const formula::Value& x);
-formula::Value TanhGelu(const formula::Value& x);
+formula::Term ExactGelu(const formula::Term& x);
+formula::Term TanhGelu(const formula::Term& x);
 
 }  // namespace strida::graph
 

@@ -19,33 +19,33 @@ namespace strida::formula {
 namespace {
 
 // `x`, or a literal in other's dtype if it is a C++ number.
-Expr Beside(const Value& x, const Value& other) {
+Expr Beside(const Term& x, const Term& other) {
   const std::optional<Scalar> number = graph::AsScalar(x);
   if (!number) return x;
   return Like(other, *number);
 }
 
-template <typename... Values>
+template <typename... Terms>
 struct CallAttributes {
   auto Fields() { return std::tie(formula, widen); }
-  Value (*formula)(const Values&...);  // Which operation this is.
+  Term (*formula)(const Terms&...);  // Which operation this is.
   bool widen;
 };
 
 // A complex operand is two inputs, and a complex result two outputs.
-template <typename... Values>
+template <typename... Terms>
 Expr Decompose(const graph::Node& call) {
-  const auto attributes = call.Get<CallAttributes<Values...>>();
-  const bool has_pairs = call.inputs.size() > sizeof...(Values);
+  const auto attributes = call.Get<CallAttributes<Terms...>>();
+  const bool has_pairs = call.inputs.size() > sizeof...(Terms);
   const Expr* next = call.inputs.data();
   const auto operand = [&] {
     const Expr& x = *next++;
-    if (has_pairs) return Value(graph::PairOf(x, *next++));
-    return attributes.widen ? As(Value(x), internal::ComputeDType(x.dtype()))
-                            : Value(x);
+    if (has_pairs) return Term(graph::PairOf(x, *next++));
+    return attributes.widen ? As(Term(x), internal::ComputeDType(x.dtype()))
+                            : Term(x);
   };
   const Expr result = graph::Broadcast(
-      std::apply(attributes.formula, std::tuple{Values(operand())...}),
+      std::apply(attributes.formula, std::tuple{Terms(operand())...}),
       call.shape);
   if (!graph::IsPair(result.dtype())) {
     return IsNarrowFloat(call.dtype) ? graph::Convert(result, call.dtype)
@@ -54,11 +54,11 @@ Expr Decompose(const graph::Node& call) {
   return graph::Tuple({graph::RealPart(result), graph::ImagPart(result)});
 }
 
-template <typename... Values>
-Expr MakeCall(CallAttributes<Values...> attributes, DType result,
+template <typename... Terms>
+Expr MakeCall(CallAttributes<Terms...> attributes, DType result,
               std::initializer_list<const Expr*> operands) {
   static constexpr graph::Operation kOperation = {"an elementwise formula",
-                                                  Decompose<Values...>};
+                                                  Decompose<Terms...>};
   graph::Operands inputs;
   Shape shape = (*operands.begin())->shape();
   for (const Expr* x : operands) {
@@ -81,32 +81,30 @@ Expr MakeCall(CallAttributes<Values...> attributes, DType result,
 
 }  // namespace
 
-Value Like(const Value& x, const Scalar& value) {
-  return x.ok() ? Value(graph::Literal(value, x.dtype())) : x;
+Term Like(const Term& x, const Scalar& value) {
+  return x.ok() ? Term(graph::Literal(value, x.dtype())) : x;
 }
 
-Value As(const Value& x, DType dtype) {
-  return Value(graph::Convert(x, dtype));
+Term As(const Term& x, DType dtype) { return Term(graph::Convert(x, dtype)); }
+
+Term Apply(Op op, const Term& x) { return Term(graph::Apply(op, x)); }
+
+Term Apply(Op op, const Term& x, const Term& y) {
+  return Term(graph::Apply(op, Beside(x, y), Beside(y, x)));
 }
 
-Value Apply(Op op, const Value& x) { return Value(graph::Apply(op, x)); }
-
-Value Apply(Op op, const Value& x, const Value& y) {
-  return Value(graph::Apply(op, Beside(x, y), Beside(y, x)));
+Term Select(const Term& condition, const Term& x, const Term& y) {
+  return Term(graph::Select(condition, Beside(x, y), Beside(y, x)));
 }
 
-Value Select(const Value& condition, const Value& x, const Value& y) {
-  return Value(graph::Select(condition, Beside(x, y), Beside(y, x)));
-}
-
-Expr Call(Value (*formula)(const Value&), DType result, bool widen,
+Expr Call(Term (*formula)(const Term&), DType result, bool widen,
           const Expr& x) {
-  return MakeCall<Value>({formula, widen}, result, {&x});
+  return MakeCall<Term>({formula, widen}, result, {&x});
 }
 
-Expr Call(Value (*formula)(const Value&, const Value&), DType result,
-          bool widen, const Expr& x, const Expr& y) {
-  return MakeCall<Value, Value>({formula, widen}, result, {&x, &y});
+Expr Call(Term (*formula)(const Term&, const Term&), DType result, bool widen,
+          const Expr& x, const Expr& y) {
+  return MakeCall<Term, Term>({formula, widen}, result, {&x, &y});
 }
 
 }  // namespace strida::formula

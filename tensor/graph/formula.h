@@ -17,38 +17,38 @@ using backend::Op;
 
 // An Expr in that notation. A C++ number beside one is compiled into the
 // kernel, in its dtype; one that varies between calls is a graph::Constant.
-class Value : public Expr {
+class Term : public Expr {
  public:
-  explicit Value(Expr expr) : Expr(std::move(expr)) {}
+  explicit Term(Expr expr) : Expr(std::move(expr)) {}
   template <Element T>
-  Value(T number) : Expr(number) {}  // NOLINT(google-explicit-constructor)
+  Term(T number) : Expr(number) {}  // NOLINT(google-explicit-constructor)
 };
 
 // The number `value` in x's dtype.
-Value Like(const Value& x, const Scalar& value);
-Value As(const Value& x, DType dtype);
-Value Apply(Op op, const Value& x);
+Term Like(const Term& x, const Scalar& value);
+Term As(const Term& x, DType dtype);
+Term Apply(Op op, const Term& x);
 // At most one of `x` and `y` is a C++ number. The same holds for Select.
-Value Apply(Op op, const Value& x, const Value& y);
-Value Select(const Value& condition, const Value& x, const Value& y);
+Term Apply(Op op, const Term& x, const Term& y);
+Term Select(const Term& condition, const Term& x, const Term& y);
 
-inline Value operator-(const Value& x) { return Apply(Op::kNegate, x); }
-inline Value operator~(const Value& x) { return Apply(Op::kNot, x); }
-inline Value Abs(const Value& x) { return Apply(Op::kAbs, x); }
-inline Value Floor(const Value& x) { return Apply(Op::kFloor, x); }
-inline Value Round(const Value& x) { return Apply(Op::kRound, x); }
-inline Value Sqrt(const Value& x) { return Apply(Op::kSqrt, x); }
-inline Value Exp(const Value& x) { return Apply(Op::kExp, x); }
-inline Value Expm1(const Value& x) { return Apply(Op::kExpm1, x); }
-inline Value Log(const Value& x) { return Apply(Op::kLog, x); }
-inline Value Log1p(const Value& x) { return Apply(Op::kLog1p, x); }
-inline Value Sin(const Value& x) { return Apply(Op::kSin, x); }
-inline Value Cos(const Value& x) { return Apply(Op::kCos, x); }
-inline Value Tan(const Value& x) { return Apply(Op::kTan, x); }
-inline Value Erf(const Value& x) { return Apply(Op::kErf, x); }
+inline Term operator-(const Term& x) { return Apply(Op::kNegate, x); }
+inline Term operator~(const Term& x) { return Apply(Op::kNot, x); }
+inline Term Abs(const Term& x) { return Apply(Op::kAbs, x); }
+inline Term Floor(const Term& x) { return Apply(Op::kFloor, x); }
+inline Term Round(const Term& x) { return Apply(Op::kRound, x); }
+inline Term Sqrt(const Term& x) { return Apply(Op::kSqrt, x); }
+inline Term Exp(const Term& x) { return Apply(Op::kExp, x); }
+inline Term Expm1(const Term& x) { return Apply(Op::kExpm1, x); }
+inline Term Log(const Term& x) { return Apply(Op::kLog, x); }
+inline Term Log1p(const Term& x) { return Apply(Op::kLog1p, x); }
+inline Term Sin(const Term& x) { return Apply(Op::kSin, x); }
+inline Term Cos(const Term& x) { return Apply(Op::kCos, x); }
+inline Term Tan(const Term& x) { return Apply(Op::kTan, x); }
+inline Term Erf(const Term& x) { return Apply(Op::kErf, x); }
 
 #define STRIDA_FORMULA_BINARY(name, op, first, second) \
-  inline Value name(const Value& x, const Value& y) {  \
+  inline Term name(const Term& x, const Term& y) {     \
     return Apply(Op::op, first, second);               \
   }
 STRIDA_FORMULA_BINARY(operator+, kAdd, x, y)
@@ -75,10 +75,10 @@ STRIDA_FORMULA_BINARY(Atan2, kAtan2, x, y)
 // A call of an elementwise formula that gives `result`: one node, which the
 // formula replaces when it is planned. The operands have one dtype, and
 // broadcast. With `widen` it gets f16 and bf16 as f32, and is rounded once.
-Expr Call(Value (*formula)(const Value&), DType result, bool widen,
+Expr Call(Term (*formula)(const Term&), DType result, bool widen,
           const Expr& x);
-Expr Call(Value (*formula)(const Value&, const Value&), DType result,
-          bool widen, const Expr& x, const Expr& y);
+Expr Call(Term (*formula)(const Term&, const Term&), DType result, bool widen,
+          const Expr& x, const Expr& y);
 
 }  // namespace strida::formula
 

@@ -14,20 +14,20 @@
 namespace strida::graph {
 namespace {
 
-using formula::Value;
+using formula::Term;
 
 Expr Decompose(const Node& call) {
   const auto attributes = call.Get<NormalizeAttributes>();
   const DType wide = internal::ComputeDType(call.dtype);
-  const auto mean = [&](const Value& x) {
-    return Value(ReduceKeeping(Reduction::kSum, x, x.rank() - 1)) /
-           Value(Constant(Columns(x), wide));
+  const auto mean = [&](const Term& x) {
+    return Term(ReduceKeeping(Reduction::kSum, x, x.rank() - 1)) /
+           Term(Constant(Columns(x), wide));
   };
-  Value x(Convert(call.inputs[0], wide));
+  Term x(Convert(call.inputs[0], wide));
   if (attributes.centered) x = x - mean(x);
-  x = x / Sqrt(mean(x * x) + Value(Constant(attributes.epsilon, wide)));
-  if (attributes.has_scale) x = x * Value(Convert(call.inputs[1], wide));
-  if (attributes.has_bias) x = x + Value(Convert(call.inputs.back(), wide));
+  x = x / Sqrt(mean(x * x) + Term(Constant(attributes.epsilon, wide)));
+  if (attributes.has_scale) x = x * Term(Convert(call.inputs[1], wide));
+  if (attributes.has_bias) x = x + Term(Convert(call.inputs.back(), wide));
   return Convert(x, call.dtype);
 }
 

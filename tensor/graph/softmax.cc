@@ -10,14 +10,14 @@
 namespace strida::graph {
 namespace {
 
-using formula::Value;
+using formula::Term;
 
 Expr Decompose(const Node& call) {
   const auto [axis, logarithm] = call.Get<SoftmaxAttributes>();
-  const Value x(Convert(call.inputs[0], internal::ComputeDType(call.dtype)));
-  const Value shifted = x - Value(ReduceKeeping(Reduction::kMaximum, x, axis));
-  const Value exp = Exp(shifted);
-  const Value total(ReduceKeeping(Reduction::kSum, exp, axis));
+  const Term x(Convert(call.inputs[0], internal::ComputeDType(call.dtype)));
+  const Term shifted = x - Term(ReduceKeeping(Reduction::kMaximum, x, axis));
+  const Term exp = Exp(shifted);
+  const Term total(ReduceKeeping(Reduction::kSum, exp, axis));
   return Convert(logarithm ? shifted - Log(total) : exp / total, call.dtype);
 }
 

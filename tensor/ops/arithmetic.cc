@@ -18,7 +18,7 @@
 namespace strida {
 
 using formula::Op;
-using formula::Value;
+using formula::Term;
 using internal::Binary;
 using internal::Call;
 using internal::Cast;
@@ -42,10 +42,10 @@ namespace complex = formula::complex;
 
 namespace {
 
-Value Squared(const Value& x) { return x * x; }
-Value Cubed(const Value& x) { return x * x * x; }
-Value OneOver(const Value& x) { return 1 / x; }
-Value ZeroOf(const Value& x) { return Like(x, 0); }
+Term Squared(const Term& x) { return x * x; }
+Term Cubed(const Term& x) { return x * x * x; }
+Term OneOver(const Term& x) { return 1 / x; }
+Term ZeroOf(const Term& x) { return Like(x, 0); }
 
 // A bound of Clip in x's dtype. An integer beyond that dtype's range saturates.
 Expr ClipBound(const Expr& x, const Expr& bound) {

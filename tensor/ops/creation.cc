@@ -31,7 +31,7 @@
 namespace strida {
 namespace {
 
-using formula::Value;
+using formula::Term;
 using internal::Arrange;
 using internal::Cast;
 using internal::CastScalar;
@@ -59,11 +59,11 @@ Expr FilledLike(std::string_view name, const Expr& x, const Scalar& value,
 }
 
 // start + i * step for each i below `count`, wrapping if `dtype` is an integer.
-Value Progression(const Scalar& start, const Scalar& step, int64_t count,
-                  DType dtype, const Device& device) {
-  return Value(graph::Constant(start, dtype)) +
-         As(Value(Positions(count, device)), dtype) *
-             Value(graph::Constant(step, dtype));
+Term Progression(const Scalar& start, const Scalar& step, int64_t count,
+                 DType dtype, const Device& device) {
+  return Term(graph::Constant(start, dtype)) +
+         As(Term(Positions(count, device)), dtype) *
+             Term(graph::Constant(step, dtype));
 }
 
 Expr IntegerRange(const Scalar& start, const Scalar& stop, const Scalar& step,
@@ -100,19 +100,19 @@ Expr RealRange(double start, double stop, double step, DType dtype,
 }
 
 // The f64 elements of a real Linspace.
-Value EvenlySpaced(double start, double stop, int64_t count, bool endpoint,
-                   const Device& device) {
+Term EvenlySpaced(double start, double stop, int64_t count, bool endpoint,
+                  const Device& device) {
   const auto intervals =
       static_cast<double>(std::max<int64_t>(count - (endpoint ? 1 : 0), 1));
   // Works in halves if the distance overflows.
   const double unit = std::isinf(stop - start) ? 2 : 1;
-  Value values =
+  Term values =
       Progression(start / unit, (stop / unit - start / unit) / intervals, count,
                   DType::kF64, device) *
       unit;
   if (!endpoint || count < 2) return values;
-  return Select(Value(Positions(count, device) == count - 1),
-                Value(graph::Constant(stop, DType::kF64)), values);
+  return Select(Term(Positions(count, device) == count - 1),
+                Term(graph::Constant(stop, DType::kF64)), values);
 }
 
 // Column minus row, for each element of a matrix.
@@ -189,10 +189,10 @@ Expr Linspace(const Scalar& start, const Scalar& stop, int64_t count,
               DType dtype, const Device& device, bool endpoint) {
   return Operation("Linspace", {}, [&]() -> Expr {
     STRIDA_RETURN_IF_ERROR(CheckNewTensor(count, dtype, device));
-    const Value real =
+    const Term real =
         EvenlySpaced(start.real(), stop.real(), count, endpoint, device);
     if (IsComplex(dtype)) {
-      const Value imag =
+      const Term imag =
           EvenlySpaced(start.imag(), stop.imag(), count, endpoint, device);
       return Cast(graph::MakeComplex(real, imag), dtype);
     }

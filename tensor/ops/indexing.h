@@ -3,7 +3,7 @@
 
 // Reading and writing by tensors of indices, of any integer dtype. A negative
 // index counts from the end. One out of range is an OutOfRange error from Eval
-// or, on a GPU, from the next read.
+// or, on a GPU, from reading a result that depends on it.
 
 #include <cstdint>
 #include <optional>

@@ -23,7 +23,7 @@
 namespace strida {
 namespace {
 
-using formula::Value;
+using formula::Term;
 using internal::ArithmeticDType;
 using internal::Arrange;
 using internal::AxesExcept;
@@ -55,8 +55,8 @@ Expr SumOfProducts(const Expr& a, const Expr& b, DType dtype) {
 Expr MatrixProduct(const Expr& a, const Expr& b) {
   const DType dtype = a.dtype();
   if (IsComplex(dtype)) {
-    const formula::Pair z = Parts(Value(a));
-    const formula::Pair w = Parts(Value(b));
+    const formula::Pair z = Parts(Term(a));
+    const formula::Pair w = Parts(Term(b));
     return graph::MakeComplex(
         graph::Product(z.re, w.re) - graph::Product(z.im, w.im),
         graph::Product(z.re, w.im) + graph::Product(z.im, w.re));

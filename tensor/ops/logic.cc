@@ -21,7 +21,7 @@
 namespace strida {
 
 using formula::Op;
-using formula::Value;
+using formula::Term;
 using internal::ArithmeticDType;
 using internal::Binary;
 using internal::Call;
@@ -45,16 +45,16 @@ namespace complex = formula::complex;
 namespace {
 
 template <bool kAnswer>
-Value Always(const Value& /*x*/) {
-  return Value(graph::Literal(kAnswer, DType::kBool));
+Term Always(const Term& /*x*/) {
+  return Term(graph::Literal(kAnswer, DType::kBool));
 }
 
-Value IsNegative(const Value& x) { return x < 0; }
-Value IsGreater(const Value& x, const Value& y) { return x > y; }
-Value IsGreaterEqual(const Value& x, const Value& y) { return x >= y; }
+Term IsNegative(const Term& x) { return x < 0; }
+Term IsGreater(const Term& x, const Term& y) { return x > y; }
+Term IsGreaterEqual(const Term& x, const Term& y) { return x >= y; }
 
-constexpr Binary Comparison(std::string_view name, Rule<Value, Value> rule,
-                            Rule<Value, Value> of_complex = {}) {
+constexpr Binary Comparison(std::string_view name, Rule<Term, Term> rule,
+                            Rule<Term, Term> of_complex = {}) {
   return {name, Lift::kNone, rule, rule, rule, of_complex, true, Gives::kBool};
 }
 

@@ -23,7 +23,7 @@
 namespace strida {
 namespace {
 
-using formula::Value;
+using formula::Term;
 using internal::Arrange;
 using internal::AxisOf;
 using internal::AxisRange;
@@ -45,10 +45,10 @@ using internal::Unary;
 using internal::WideDType;
 using internal::Widen;
 
-Value Rectified(const Value& x) { return Maximum(x, 0); }
-Value Logistic(const Value& x) { return 1 / (1 + Exp(-x)); }
-Value SelfGated(const Value& x) { return x / (1 + Exp(-x)); }
-Value Softened(const Value& x) { return x / (1 + Abs(x)); }
+Term Rectified(const Term& x) { return Maximum(x, 0); }
+Term Logistic(const Term& x) { return 1 / (1 + Exp(-x)); }
+Term SelfGated(const Term& x) { return x / (1 + Exp(-x)); }
+Term Softened(const Term& x) { return x / (1 + Abs(x)); }
 
 Expr Exponentials(std::string_view name, const Expr& x, int64_t axis,
                   bool logarithm) {

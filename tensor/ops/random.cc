@@ -23,7 +23,7 @@
 namespace strida {
 namespace {
 
-using formula::Value;
+using formula::Term;
 using internal::Cast;
 using internal::CheckNewTensor;
 using internal::Holds;
@@ -33,11 +33,11 @@ using internal::Operation;
 
 // Two u32.
 struct Block {
-  Value AsU64() const {
+  Term AsU64() const {
     return (As(first, DType::kU64) << 32) | As(second, DType::kU64);
   }
-  Value first;
-  Value second;
+  Term first;
+  Term second;
 };
 
 // Threefry-2x32-20, of Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers:
@@ -46,10 +46,10 @@ Block Threefry(Block x, uint64_t seed) {
   constexpr int kRotations[] = {13, 15, 26, 6, 17, 29, 16, 24};
   constexpr uint32_t kParity = 0x1BD11BDA;
   const auto word = [](uint64_t bits) {
-    return Value(graph::Constant(bits, DType::kU32));
+    return Term(graph::Constant(bits, DType::kU32));
   };
-  const Value key[] = {word(seed), word(seed >> 32),
-                       word(seed ^ (seed >> 32) ^ kParity)};
+  const Term key[] = {word(seed), word(seed >> 32),
+                      word(seed ^ (seed >> 32) ^ kParity)};
   x = {x.first + key[0], x.second + key[1]};
   for (int round = 0; round < 20; ++round) {
     const int rotation = kRotations[round % 8];
@@ -72,12 +72,11 @@ struct Stream {
   Block Draw(bool second = false) const {
     const int64_t count = shape.num_elements();
     const bool is_small = count <= INT32_MAX;
-    const Value position(graph::Reshape(
+    const Term position(graph::Reshape(
         graph::Iota(count, is_small ? DType::kI32 : DType::kI64, device),
         shape));
-    const Value low = As(position, DType::kU32);
-    const Value high =
-        is_small ? Like(low, 0) : As(position >> 32, DType::kU32);
+    const Term low = As(position, DType::kU32);
+    const Term high = is_small ? Like(low, 0) : As(position >> 32, DType::kU32);
     return Threefry({low, second ? high | (1U << 31) : high}, seed);
   }
 
@@ -87,7 +86,7 @@ struct Stream {
 };
 
 // A multiple of 2^-digits in [0, 1), as f32 or f64, from the top of `block`.
-Value Fraction(const Block& block, int digits) {
+Term Fraction(const Block& block, int digits) {
   const double unit = std::ldexp(1, -digits);
   if (digits > 32)
     return As(block.AsU64() >> (64 - digits), DType::kF64) * unit;
@@ -95,29 +94,29 @@ Value Fraction(const Block& block, int digits) {
 }
 
 // `radius` is uniform in (0, 1] and `turn` in [0, 1).
-Value BoxMuller(const Value& radius, const Value& turn) {
+Term BoxMuller(const Term& radius, const Term& turn) {
   return Sqrt(-2 * Log(radius)) * Cos(turn * (2 * std::numbers::pi));
 }
 
 // The high half of the product of two u64.
-Value MultiplyHigh(const Value& x, const Value& y) {
+Term MultiplyHigh(const Term& x, const Term& y) {
   constexpr uint64_t kLow = UINT32_MAX;
-  const Value middle =
+  const Term middle =
       (x >> 32) * (y & kLow) + (((x & kLow) * (y & kLow)) >> 32);
-  const Value other = (x & kLow) * (y >> 32) + (middle & kLow);
+  const Term other = (x & kLow) * (y >> 32) + (middle & kLow);
   return (x >> 32) * (y >> 32) + (middle >> 32) + (other >> 32);
 }
 
 // A u64 below `count`: the whole part of `count` times a random fraction, which
 // has at least 32 bits more than `count`, so that no bias can be seen.
-Value Below(absl::int128 count, const Stream& stream) {
-  Value high = stream.Draw().AsU64();
+Term Below(absl::int128 count, const Stream& stream) {
+  Term high = stream.Draw().AsU64();
   if (count > UINT64_MAX) return high;
-  const Value bound(graph::Constant(static_cast<uint64_t>(count), DType::kU64));
-  Value whole = MultiplyHigh(high, bound);
+  const Term bound(graph::Constant(static_cast<uint64_t>(count), DType::kU64));
+  Term whole = MultiplyHigh(high, bound);
   if (count <= UINT32_MAX) return whole;
-  const Value rest = high * bound;
-  const Value carry =
+  const Term rest = high * bound;
+  const Term carry =
       rest + MultiplyHigh(stream.Draw(/*second=*/true).AsU64(), bound) < rest;
   return whole + As(carry, DType::kU64);
 }
@@ -153,8 +152,8 @@ Expr RandomNormal(const Shape& shape, DType dtype, const Device& device,
                        Fraction(stream.Draw(/*second=*/true), 53));
     }
     // Two exact terms keep all 32 bits for the tail, and round once everywhere.
-    const Value radius = Fraction(block, 24) +
-                         As((block.first & 0xff) + 1, DType::kF32) * 0x1p-32;
+    const Term radius = Fraction(block, 24) +
+                        As((block.first & 0xff) + 1, DType::kF32) * 0x1p-32;
     return Cast(BoxMuller(radius, Fraction({block.second, block.first}, 24)),
                 dtype);
   });
@@ -172,9 +171,9 @@ Expr RandomIntegers(const Scalar& low, const Scalar& high, const Shape& shape,
       return Invalid("[", low, ", ", high, ") is not a range of integers in ",
                      dtype);
     }
-    const Value offset =
+    const Term offset =
         Below(IntegerValue(high) - IntegerValue(low), {shape, device, seed});
-    return Cast(offset + Value(graph::Constant(low, DType::kU64)), dtype);
+    return Cast(offset + Term(graph::Constant(low, DType::kU64)), dtype);
   });
 }
 

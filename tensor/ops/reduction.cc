@@ -16,6 +16,9 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/build.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/internal/operands.h"
@@ -200,6 +203,14 @@ DType MeanDType(const Expr& x) {
   return IsIntegral(x.dtype()) ? DType::kF64 : x.dtype();
 }
 
+Expr DecomposeMean(const graph::Node& call) {
+  const Expr& x = call.inputs[0];
+  const Dims axes = call.Get<graph::ReduceAttributes>().axes;
+  return Fold(Reduction::kSum, x, axes) / CountAlong(x, axes);
+}
+
+constexpr graph::Operation kMean = {"Mean", DecomposeMean};
+
 // `x` has a wide float or complex dtype, as in the next function.
 Expr WideMean(const Expr& x, const Dims& axes) {
   if (!x.ok()) return x;
@@ -207,7 +218,10 @@ Expr WideMean(const Expr& x, const Dims& axes) {
     return graph::MakeComplex(WideMean(graph::RealPart(x), axes),
                               WideMean(graph::ImagPart(x), axes));
   }
-  return Fold(Reduction::kSum, x, axes) / CountAlong(x, axes);
+  return graph::MakeCall(
+      kMean, graph::Kind::kCall, x.dtype(),
+      Extents(x, AxesExcept(x.rank(), axes)), {x},
+      graph::Encode(graph::ReduceAttributes{Reduction::kSum, axes}));
 }
 
 Expr WideVariance(const Expr& x, const Dims& axes, double correction) {

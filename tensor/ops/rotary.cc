@@ -23,7 +23,7 @@
 namespace strida {
 namespace {
 
-using formula::Value;
+using formula::Term;
 using graph::Columns;
 using internal::AxisRange;
 using internal::Cast;
@@ -47,16 +47,16 @@ Expr Decompose(const graph::Node& call) {
         y, Chain({Extents(y, AxisRange(0, y.rank() - 1)),
                   interleaved ? Dims{count, sides} : Dims{sides, count}}));
   };
-  const auto wide = [](const Expr& y) { return Value(internal::Widen(y)); };
+  const auto wide = [](const Expr& y) { return Term(internal::Widen(y)); };
   const Expr rotated = SliceAxis(x, last, Range(0, 2 * pairs));
   const Expr own = split(rotated, pairs, 2);
   const Expr partner =
       SliceAxis(own, interleaved ? last + 1 : last, Range({}, {}, -1));
-  const Value side(graph::Broadcast(
-      split(graph::Iota(2, DType::kI32, {}), 1, 2), own.shape()));
-  const Value along = wide(own) * wide(split(call.inputs[1], pairs, 1));
-  const Value across = wide(partner) * wide(split(call.inputs[2], pairs, 1));
-  const Value turned = along + Select(side == 0, -across, across);
+  const Term side(graph::Broadcast(split(graph::Iota(2, DType::kI32, {}), 1, 2),
+                                   own.shape()));
+  const Term along = wide(own) * wide(split(call.inputs[1], pairs, 1));
+  const Term across = wide(partner) * wide(split(call.inputs[2], pairs, 1));
+  const Term turned = along + Select(side == 0, -across, across);
   return graph::Join({graph::Reshape(Cast(turned, call.dtype), rotated.shape()),
                       SliceAxis(x, last, Range(2 * pairs, {}))},
                      last);

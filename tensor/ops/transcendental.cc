@@ -12,7 +12,7 @@ namespace strida {
 namespace {
 
 using formula::Op;
-using formula::Value;
+using formula::Term;
 using internal::Call;
 using internal::Lift;
 using internal::OfParts;
@@ -21,8 +21,8 @@ using internal::Rule;
 namespace complex = formula::complex;
 
 // A function that extends from the real numbers to the complex ones.
-Expr OfFloats(std::string_view name, Rule<Value> of_real,
-              Rule<Value>::Formula of_complex, const Expr& x) {
+Expr OfFloats(std::string_view name, Rule<Term> of_real,
+              Rule<Term>::Formula of_complex, const Expr& x) {
   return Call({.name = name,
                .lift = Lift::kToFloat,
                .real = of_real,

@@ -27,16 +27,16 @@ namespace strida::graph {
 namespace {
 
 using enum DType;
-using formula::Value;
+using formula::Term;
 
 Expr Leaf(int32_t slot, const Shape& shape, DType dtype = kF32) {
   return SlotLeaf(slot, dtype, Layout::Contiguous(shape));
 }
 
 // A number that is bound late.
-Value Number(int32_t slot, double value) {
-  return Value(ConstantLeaf(Kind::kScalar, Scalar(value).BitsAs(kF32), kF32, {},
-                            nullptr, slot));
+Term Number(int32_t slot, double value) {
+  return Term(ConstantLeaf(Kind::kScalar, Scalar(value).BitsAs(kF32), kF32, {},
+                           nullptr, slot));
 }
 
 // The graph's root as nested calls, such as "add(#0,view(#1))".
@@ -69,15 +69,15 @@ std::string After(absl::FunctionRef<absl::Status(Graph&)> pass, const Expr& x) {
 }
 
 absl::Status DecomposeCalls(Graph& graph) { return Decompose(graph); }
-Value Squared(const Value& x) { return x * x; }
-Value Swapped(const Value& z) {
-  return Value(MakeComplex(ImagPart(z), RealPart(z)));
+Term Squared(const Term& x) { return x * x; }
+Term Swapped(const Term& z) {
+  return Term(MakeComplex(ImagPart(z), RealPart(z)));
 }
 
 TEST(Graph, MergesEqualValuesAndCountsUses) {
-  const Value x(Leaf(0, 4));
+  const Term x(Leaf(0, 4));
   const Graph graph(
-      {Exp(x) * Exp(Value(Leaf(0, 4))), x + Number(0, 1), x + Number(1, 1)});
+      {Exp(x) * Exp(Term(Leaf(0, 4))), x + Number(0, 1), x + Number(1, 1)});
   ASSERT_EQ(graph.vertices.size(), 7);
   EXPECT_EQ(graph.vertices[0].uses, 3);
   EXPECT_EQ(graph.vertices[1].uses, 2);
@@ -127,21 +127,21 @@ TEST(FoldOperands, DropsCastsOnlyIfBothOperandsHaveThem) {
 }
 
 TEST(Recognize, AssumesOnlyTheNumbersThatItRead) {
-  const Value scores(Product(Leaf(0, {3, 4}), Leaf(1, {4, 5})));
+  const Term scores(Product(Leaf(0, {3, 4}), Leaf(1, {4, 5})));
   const Expr weights = Softmax(scores * Number(1, 0.5), 1, false);
   Assumptions assumptions;
   const auto recognize = [&](Graph& g) { return Recognize(g, assumptions); };
   EXPECT_EQ(After(recognize, weights), "softmax(multiply(product(#0,#1),c))");
   EXPECT_TRUE(assumptions.entries().empty());
   EXPECT_EQ(
-      After(recognize, Value(Product(weights, Leaf(2, {5, 2}))) + Number(0, 7)),
+      After(recognize, Term(Product(weights, Leaf(2, {5, 2}))) + Number(0, 7)),
       "add(attention(#0,#1,#2),c)");
   EXPECT_TRUE(assumptions.HoldFor({0, Scalar(0.5).BitsAs(kF32)}));
   EXPECT_FALSE(assumptions.HoldFor({0, Scalar(0.25).BitsAs(kF32)}));
 }
 
 TEST(LegalizeDTypes, ComputesNarrowFloatsInF32) {
-  const Value x(Leaf(0, 2, kF16));
+  const Term x(Leaf(0, 2, kF16));
   EXPECT_EQ(After(LegalizeDTypes, Exp(x)), "f16(exp(f32(#0)))");
   EXPECT_EQ(After(LegalizeDTypes, x < x), "less(f32(#0),f32(#0))");
   EXPECT_EQ(After(LegalizeDTypes, Convert(x, kBF16)), "bf16(f32(#0))");
@@ -149,12 +149,12 @@ TEST(LegalizeDTypes, ComputesNarrowFloatsInF32) {
 }
 
 TEST(SinkViews, LeavesNoMovementWhereItWouldStopFusion) {
-  const Value x(Leaf(0, {2, 3}));
+  const Term x(Leaf(0, {2, 3}));
   EXPECT_EQ(After(SinkViews, x + Exp(Number(0, 1))), "add(#0,exp(c))");
-  EXPECT_EQ(After(SinkViews, x + Value(Convert(Leaf(1, 3, kU8), kF32))),
+  EXPECT_EQ(After(SinkViews, x + Term(Convert(Leaf(1, 3, kU8), kF32))),
             "add(#0,f32(#1))");
-  const Value flat(Reshape(Product(x, Leaf(1, {3, 4})), 8));
-  EXPECT_EQ(After(SinkViews, flat + Value(Leaf(2, 8))),
+  const Term flat(Reshape(Product(x, Leaf(1, {3, 4})), 8));
+  EXPECT_EQ(After(SinkViews, flat + Term(Leaf(2, 8))),
             "reshape(add(product(#0,#1),#2))");
   EXPECT_EQ(After(SinkViews, Transposed(Exp(x))), "view(exp(#0))");
 }

@@ -127,7 +127,7 @@ std::optional<Expr> RecognizeGelu(const Expr& x, Assumptions& assumptions) {
       assumptions.Read(spelling->number) != (spelling->divides ? 2 : 0.5)) {
     return std::nullopt;
   }
-  return (is_exact ? ExactGelu : TanhGelu)(formula::Value(spelling->x));
+  return (is_exact ? ExactGelu : TanhGelu)(formula::Term(spelling->x));
 }
 
 }  // namespace strida::graph

@@ -26,11 +26,11 @@
 namespace strida::internal {
 namespace {
 
-using formula::Value;
+using formula::Term;
 using ::testing::ElementsAre;
 
-Value Input(int32_t slot, const Shape& shape, DType dtype = DType::kF32) {
-  return Value(graph::SlotLeaf(slot, dtype, Layout::Contiguous(shape)));
+Term Input(int32_t slot, const Shape& shape, DType dtype = DType::kF32) {
+  return Term(graph::SlotLeaf(slot, dtype, Layout::Contiguous(shape)));
 }
 
 // With three inputs, so the outputs' slots start at 3.
@@ -66,16 +66,16 @@ std::vector<std::string> Traffic(const absl::StatusOr<Launches>& planned) {
 constexpr Slots::Input IsOutput(int32_t output) { return {output, true}; }
 
 TEST(Planner, FusesChainsAndRoots) {
-  const Value a = Input(0, {4, 4});
-  const Value b = Input(1, {4, 4});
+  const Term a = Input(0, {4, 4});
+  const Term b = Input(1, {4, 4});
   EXPECT_THAT(Traffic(Plan({Exp(a + b), -(a + b)})), ElementsAre("0 1>4 3"));
   EXPECT_THAT(
-      Traffic(Plan({Exp(Value(graph::Product(a, b)) + Input(2, {4, 4}))})),
+      Traffic(Plan({Exp(Term(graph::Product(a, b)) + Input(2, {4, 4}))})),
       ElementsAre("0 1 2>3"));
 }
 
 TEST(Planner, CutsAChainAtTheLimits) {
-  Value x = Input(0, 4);
+  Term x = Input(0, 4);
   for (int i = 0; i < 10; ++i) x = Exp(x);
   EXPECT_THAT(Traffic(Plan({x}, {}, {.instructions = 8})),
               ElementsAre("0>4", "4>3"));
@@ -91,8 +91,8 @@ TEST(Planner, SharesTemporariesAndListsTheLargestFirst) {
 }
 
 TEST(Planner, WorksInPlaceOrStagesOnlyWhatItMust) {
-  const Value a = Input(0, 4);
-  const Value b = Input(1, 4);
+  const Term a = Input(0, 4);
+  const Term b = Input(1, 4);
   EXPECT_THAT(Traffic(Plan({Exp(a), Exp(b)}, {IsOutput(0), IsOutput(1)})),
               ElementsAre("0>3", "1>4"));
   EXPECT_THAT(Traffic(Plan({a + b, b - a}, {IsOutput(0), IsOutput(1)})),

@@ -27,7 +27,7 @@ class VulkanBuffer : public backend::Buffer {
 
  protected:
   VulkanBuffer(int64_t size, std::unique_ptr<Block> block)
-      : Buffer(size, nullptr), block_(std::move(block)) {}
+      : Buffer(size, nullptr, block->address), block_(std::move(block)) {}
 
   std::unique_ptr<Block> block_;
 
@@ -56,13 +56,12 @@ class BorrowedBuffer final : public VulkanBuffer {
  public:
   BorrowedBuffer(Stream& stream, VkBuffer buffer, int64_t offset, int64_t size,
                  uint64_t address, absl::AnyInvocable<void() &&> release)
-      : VulkanBuffer(size, std::make_unique<Block>()),
+      : VulkanBuffer(size, BlockAt(address)),
         stream_(stream),
         release_(std::move(release)) {
     block_->buffer = buffer;
     block_->offset = offset;
     block_->size = size;
-    block_->address = address;
   }
   ~BorrowedBuffer() override {
     if (IsExiting() || stream_.context().is_inherited()) return;
@@ -71,6 +70,12 @@ class BorrowedBuffer final : public VulkanBuffer {
   }
 
  private:
+  static std::unique_ptr<Block> BlockAt(uint64_t address) {
+    auto block = std::make_unique<Block>();
+    block->address = address;
+    return block;
+  }
+
   Stream& stream_;
   absl::AnyInvocable<void() &&> release_;
 };

@@ -57,6 +57,23 @@ TEST(Interop, ComputesInTheProgramsOwnBuffer) {
               ElementsAre(-1, 0, 2, 4, 6, 8, -1));
 }
 
+TEST(Interop, TwoImportsOfOneRangeAreSeenToOverlap) {
+  constexpr int64_t kCount = 4096;
+  HostProgram program(4 * kCount, Validated());
+  const Device gpu = Must(Adopt(program.external()));
+  const auto import = [&] {
+    return Must(WrapBuffer(
+        Must(ImportBuffer(gpu, {program.buffer(), 0, 4 * kCount}, nullptr)),
+        Layout::Contiguous(kCount), DType::kF32));
+  };
+  const TensorMut<> a = import();
+  const TensorMut<> b = import();
+  ASSERT_THAT(Assign(a, Ramp(kCount, gpu)), IsOk());
+  ASSERT_THAT(Assign(a, Flip(b, 0)), IsOk());
+  EXPECT_TRUE(
+      Must(Must(Eval<bool>(All(b == Flip(Ramp(kCount, gpu), 0)))).Item()));
+}
+
 TEST(Interop, TheProgramReadsATensorsBuffer) {
   HostProgram program(12, Validated());
   const Device gpu = Must(Adopt(program.external()));

@@ -10,11 +10,11 @@ namespace strida::formula {
 
 // A complex number's parts.
 struct Pair {
-  Value re;
-  Value im;
+  Term re;
+  Term im;
 };
-Pair Parts(const Value& z);
-Value Joined(const Pair& z);
+Pair Parts(const Term& z);
+Term Joined(const Pair& z);
 
 namespace complex {
 
@@ -52,14 +52,14 @@ Pair Acosh(const Pair& z);
 Pair Atanh(const Pair& z);
 
 // These give a real number or a bool.
-inline Value Real(const Pair& z) { return z.re; }
-inline Value Imag(const Pair& z) { return z.im; }
-Value Abs(const Pair& z);
-Value IsNan(const Pair& z);
-Value IsInf(const Pair& z);
-Value IsFinite(const Pair& z);
-Value Equal(const Pair& z, const Pair& w);
-Value NotEqual(const Pair& z, const Pair& w);
+inline Term Real(const Pair& z) { return z.re; }
+inline Term Imag(const Pair& z) { return z.im; }
+Term Abs(const Pair& z);
+Term IsNan(const Pair& z);
+Term IsInf(const Pair& z);
+Term IsFinite(const Pair& z);
+Term Equal(const Pair& z, const Pair& w);
+Term NotEqual(const Pair& z, const Pair& w);
 
 }  // namespace complex
 }  // namespace strida::formula

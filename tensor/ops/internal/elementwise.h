@@ -27,9 +27,9 @@ enum class Lift : uint8_t {
 enum class Gives : uint8_t { kSame, kBool, kPart };
 
 // One instruction, a formula, or by default a refusal.
-template <typename... Values>
+template <typename... Terms>
 struct Rule {
-  using Formula = formula::Value (*)(const Values&...);
+  using Formula = formula::Term (*)(const Terms&...);
 
   // NOLINTBEGIN(google-explicit-constructor)
   constexpr Rule() = default;
@@ -41,29 +41,29 @@ struct Rule {
   Formula function = nullptr;
 };
 
-template <typename... Values>
+template <typename... Terms>
 struct Elementwise {
   std::string_view name;
   Lift lift = Lift::kNone;
-  Rule<Values...> boolean;
-  Rule<Values...> integer;
-  Rule<Values...> real;
-  Rule<Values...> complex;
+  Rule<Terms...> boolean;
+  Rule<Terms...> integer;
+  Rule<Terms...> real;
+  Rule<Terms...> complex;
   // Whether `real` gets f16 and bf16 as f32, with its result rounded back.
   bool widen = true;
   Gives gives = Gives::kSame;
 };
-using Unary = Elementwise<formula::Value>;
-using Binary = Elementwise<formula::Value, formula::Value>;
+using Unary = Elementwise<formula::Term>;
+using Binary = Elementwise<formula::Term, formula::Term>;
 
 Expr Call(const Unary& operation, const Expr& x);
 Expr Call(const Binary& operation, const Expr& x, const Expr& y);
 
-inline formula::Value Identity(const formula::Value& x) { return x; }
+inline formula::Term Identity(const formula::Term& x) { return x; }
 
 // A function of complex_math.h as a Rule's formula.
-template <auto kFunction, typename... Values>
-formula::Value OfParts(const Values&... operands) {
+template <auto kFunction, typename... Terms>
+formula::Term OfParts(const Terms&... operands) {
   auto result = kFunction(formula::Parts(operands)...);
   if constexpr (requires { result.re; }) {
     return formula::Joined(result);

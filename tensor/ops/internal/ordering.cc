@@ -10,16 +10,16 @@
 
 namespace strida::internal {
 
-using formula::Value;
+using formula::Term;
 
 Expr AscendingOrder(const Expr& x) {
   if (!IsComplex(x.dtype())) {
     return graph::Sort(Widen(x), 0, /*descending=*/false,
                        /*gives_indices=*/true);
   }
-  const formula::Pair z = Parts(Value(x));
+  const formula::Pair z = Parts(Term(x));
   const Expr by_imag = AscendingOrder(z.im);
-  const Value real = Select(IsNan(z.im), z.im, z.re);
+  const Term real = Select(IsNan(z.im), z.im, z.re);
   return graph::Gather(by_imag,
                        {AscendingOrder(graph::Gather(real, {by_imag}))});
 }

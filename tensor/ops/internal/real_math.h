@@ -15,49 +15,49 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // Whichever suits x's precision.
-inline double ByPrecision(const Value& x, double f32, double f64) {
+inline double ByPrecision(const Term& x, double f32, double f64) {
   return x.dtype() == DType::kF32 ? f32 : f64;
 }
 
-Value IsNan(const Value& x);
-Value IsInf(const Value& x);
-Value IsFinite(const Value& x);
-Value SignBit(const Value& x);
+Term IsNan(const Term& x);
+Term IsInf(const Term& x);
+Term IsFinite(const Term& x);
+Term SignBit(const Term& x);
 // `magnitude` may be a C++ number.
-Value CopySign(const Value& magnitude, const Value& sign);
+Term CopySign(const Term& magnitude, const Term& sign);
 // Also of f16 and bf16.
-Value NextAfter(const Value& x, const Value& y);
+Term NextAfter(const Term& x, const Term& y);
 
 // These three take integers too.
-Value Sign(const Value& x);
-Value FloorDivide(const Value& x, const Value& y);
-Value FloorRemainder(const Value& x, const Value& y);
+Term Sign(const Term& x);
+Term FloorDivide(const Term& x, const Term& y);
+Term FloorRemainder(const Term& x, const Term& y);
 
 // An even power of two which brings the larger of `x` and `y` to where its
 // square neither overflows nor underflows; 1 for ordinary numbers.
-Value SafeScale(const Value& x, const Value& y);
-Value Hypot(const Value& x, const Value& y);
-Value LogAddExp(const Value& x, const Value& y);
+Term SafeScale(const Term& x, const Term& y);
+Term Hypot(const Term& x, const Term& y);
+Term LogAddExp(const Term& x, const Term& y);
 
 // A number as `value * factor`, where the product may overflow although a
 // multiple of it would not. The factor is 1 for ordinary numbers.
 struct Factored {
-  Value Times(const Value& y) const { return value * y * factor; }
-  Value value;
-  Value factor;
+  Term Times(const Term& y) const { return value * y * factor; }
+  Term value;
+  Term factor;
 };
-Factored FactoredExp(const Value& x);
-Factored FactoredSinh(const Value& x);
-Factored FactoredCosh(const Value& x);
+Factored FactoredExp(const Term& x);
+Factored FactoredSinh(const Term& x);
+Factored FactoredCosh(const Term& x);
 
-Value Asin(const Value& x);
-Value Acos(const Value& x);
-Value Atan(const Value& x);
-Value Sinh(const Value& x);
-Value Cosh(const Value& x);
-Value Asinh(const Value& x);
-Value Acosh(const Value& x);
-Value Atanh(const Value& x);
+Term Asin(const Term& x);
+Term Acos(const Term& x);
+Term Atan(const Term& x);
+Term Sinh(const Term& x);
+Term Cosh(const Term& x);
+Term Asinh(const Term& x);
+Term Acosh(const Term& x);
+Term Atanh(const Term& x);
 
 }  // namespace strida::formula
 
