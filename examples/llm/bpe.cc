@@ -1,0 +1,165 @@
+#include "strida/examples/llm/bpe.h"
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <queue>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "strida/tensor/core/status_macros.h"
+
+namespace strida::llm {
+namespace {
+
+// A vocabulary spells each byte as a visible character: the Latin-1 character
+// of that number if it is visible, and otherwise the next from U+0100 on.
+class Alphabet {
+ public:
+  Alphabet() {
+    int spare = 0x100;
+    for (int byte = 0; byte < 0x100; ++byte) {
+      const bool visible =
+          (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
+      bytes_[visible ? byte : spare++] = static_cast<char>(byte);
+    }
+  }
+
+  // Nothing if `spelling`, which is UTF-8, has any other character.
+  std::optional<std::string> Bytes(std::string_view spelling) const {
+    std::string bytes;
+    for (size_t i = 0; i < spelling.size(); ++i) {
+      int character = static_cast<uint8_t>(spelling[i]);
+      if (character >= 0x80) {
+        character = (character & 0x3F) << 6 | (spelling[++i] & 0x3F);
+      }
+      const auto found = bytes_.find(character);
+      if (found == bytes_.end()) return std::nullopt;
+      bytes += found->second;
+    }
+    return bytes;
+  }
+
+ private:
+  absl::flat_hash_map<int, char> bytes_;
+};
+
+// A merge is written as ["a", "b"], or in older files as "a b".
+absl::StatusOr<std::vector<std::string>> ReadMerge(const Json& json,
+                                                   const Alphabet& alphabet) {
+  std::vector<std::string> parts;
+  for (const Json& item : json.Items()) {
+    STRIDA_ASSIGN_OR_RETURN(auto text, item.Get<std::string_view>());
+    for (const std::string_view part : absl::StrSplit(text, ' ')) {
+      parts.push_back(alphabet.Bytes(part).value_or(""));
+    }
+  }
+  if (parts.size() != 2) return json.Error("must be two tokens");
+  return parts;
+}
+
+}  // namespace
+
+absl::StatusOr<Bpe> Bpe::Read(const Json& json) {
+  STRIDA_RETURN_IF_ERROR(json["type"].Require({R"("BPE")", "null"}));
+  STRIDA_RETURN_IF_ERROR(json["byte_fallback"].Require({"false", "null"}));
+  STRIDA_RETURN_IF_ERROR(json["dropout"].Require({"null", "0.0"}));
+  for (const auto* key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
+    STRIDA_RETURN_IF_ERROR(json[key].Require({"null", R"("")"}));
+  }
+  Bpe bpe;
+  STRIDA_ASSIGN_OR_RETURN(bpe.prefers_whole_words_,
+                          json["ignore_merges"].Get<bool>(false));
+
+  const Alphabet alphabet;
+  STRIDA_ASSIGN_OR_RETURN(const auto vocabulary, json["vocab"].Fields());
+  for (const auto& [spelling, id] : vocabulary) {
+    STRIDA_ASSIGN_OR_RETURN(const int32_t token, id.Get<int32_t>());
+    if (token < 0) return id.Error("must not be negative");
+    const std::optional<std::string> bytes = alphabet.Bytes(spelling);
+    if (bytes) bpe.tokens_[*bytes] = token;
+    bpe.bytes_[token] = bytes.value_or(std::string(spelling));
+  }
+  for (int byte = 0; byte < 0x100; ++byte) {
+    if (bpe.Find(std::string(1, static_cast<char>(byte))) == kNone) {
+      STRIDA_RETURN_IF_ERROR(json["unk_token"].Require({"null"}));
+    }
+  }
+
+  if (json["merges"].is_null()) return json["merges"].Error("must be a list");
+  int32_t rank = 0;
+  for (const Json& merge : json["merges"].Items()) {
+    STRIDA_ASSIGN_OR_RETURN(const auto parts, ReadMerge(merge, alphabet));
+    const int32_t left = bpe.Find(parts[0]);
+    const int32_t right = bpe.Find(parts[1]);
+    const int32_t both = bpe.Find(absl::StrCat(parts[0], parts[1]));
+    if (left == kNone || right == kNone || both == kNone) {
+      return merge.Error("the vocabulary lacks a part of it or the whole");
+    }
+    bpe.merges_[{left, right}] = {rank++, both};
+  }
+  return bpe;
+}
+
+int32_t Bpe::Find(std::string_view bytes) const {
+  const auto found = tokens_.find(bytes);
+  return found == tokens_.end() ? kNone : found->second;
+}
+
+std::string_view Bpe::Bytes(int32_t token) const {
+  const auto found = bytes_.find(token);
+  return found == bytes_.end() ? std::string_view() : found->second;
+}
+
+void Bpe::Encode(std::string_view word, std::vector<int32_t>& tokens) const {
+  if (prefers_whole_words_ && Find(word) != kNone) {
+    tokens.push_back(Find(word));
+    return;
+  }
+  // A linked list between two ends, and a queue of the merges that it offers,
+  // so that a long word takes time n log n.
+  struct Symbol {
+    int32_t token;
+    size_t previous;
+    size_t next;
+  };
+  std::vector<Symbol> symbols = {{kNone, 0, 1}};
+  const auto append = [&](int32_t token) {
+    symbols.push_back({token, symbols.size() - 1, symbols.size() + 1});
+  };
+  for (const char& byte : word) {
+    if (const int32_t token = Find({&byte, 1}); token != kNone) append(token);
+  }
+  append(kNone);
+
+  const auto merge_at = [&](size_t i) {
+    return merges_.find({symbols[i].token, symbols[symbols[i].next].token});
+  };
+  using Offer = std::pair<int32_t, size_t>;  // A rank, and the left symbol.
+  std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
+  const auto offer = [&](size_t i) {
+    const auto merge = merge_at(i);
+    if (merge != merges_.end()) offers.emplace(merge->second.rank, i);
+  };
+  for (size_t i = 1; i + 1 < symbols.size(); ++i) offer(i);
+
+  while (!offers.empty()) {
+    const auto [rank, i] = offers.top();
+    offers.pop();
+    const auto merge = merge_at(i);
+    // Either symbol may have merged with another since the offer.
+    if (merge == merges_.end() || merge->second.rank != rank) continue;
+    Symbol& right = symbols[symbols[i].next];
+    right.token = kNone;
+    symbols[i].token = merge->second.token;
+    symbols[i].next = right.next;
+    symbols[right.next].previous = i;
+    offer(symbols[i].previous);
+    offer(i);
+  }
+  for (const Symbol& symbol : symbols) {
+    if (symbol.token != kNone) tokens.push_back(symbol.token);
+  }
+}
+
+}  // namespace strida::llm

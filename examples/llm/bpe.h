@@ -1,0 +1,46 @@
+#ifndef STRIDA_EXAMPLES_LLM_BPE_H_
+#define STRIDA_EXAMPLES_LLM_BPE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "strida/examples/llm/json.h"
+
+namespace strida::llm {
+
+// Byte-pair encoding: a word starts as one token for each byte, and neighbours
+// merge, the earliest merge in the list first.
+class Bpe {
+ public:
+  // From the "model" of a tokenizer.json.
+  static absl::StatusOr<Bpe> Read(const Json& json);
+
+  // Appends the tokens of `word`. As in Hugging Face's tokenizers, a byte that
+  // the vocabulary lacks gives none.
+  void Encode(std::string_view word, std::vector<int32_t>& tokens) const;
+  // Empty for a token that the vocabulary lacks.
+  std::string_view Bytes(int32_t token) const;
+
+ private:
+  static constexpr int32_t kNone = -1;
+  struct Merge {
+    int32_t rank;
+    int32_t token;
+  };
+
+  int32_t Find(std::string_view bytes) const;
+
+  absl::flat_hash_map<std::string, int32_t> tokens_;
+  absl::flat_hash_map<int32_t, std::string> bytes_;
+  absl::flat_hash_map<std::pair<int32_t, int32_t>, Merge> merges_;
+  bool prefers_whole_words_ = false;
+};
+
+}  // namespace strida::llm
+
+#endif  // STRIDA_EXAMPLES_LLM_BPE_H_

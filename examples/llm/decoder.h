@@ -1,0 +1,52 @@
+#ifndef STRIDA_EXAMPLES_LLM_DECODER_H_
+#define STRIDA_EXAMPLES_LLM_DECODER_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "strida/examples/llm/model.h"
+#include "strida/tensor/ops.h"
+
+namespace strida::llm {
+
+// Runs a model over one growing sequence. It plans only when it is created: for
+// a single token, and for a chunk of the prompt. Both plans write the cache in
+// place, and read only as much of it as is filled.
+class Decoder {
+ public:
+  // For up to `capacity` tokens, and fastest for a prompt of `prompt_size`.
+  static absl::StatusOr<Decoder> Create(const Model& model, int64_t capacity,
+                                        int64_t prompt_size);
+
+  // Copies would share one cache.
+  Decoder(Decoder&&) = default;
+  Decoder& operator=(Decoder&&) = default;
+
+  // Appends one or more tokens. Gives the logits of the next, which last until
+  // the next call.
+  absl::StatusOr<absl::Span<const float>> Feed(
+      absl::Span<const int32_t> tokens);
+  // Starts a new sequence.
+  void Reset() { size_ = 0; }
+
+ private:
+  struct Pass {
+    Plan plan;
+    Tensor<> tokens;
+  };
+
+  Decoder() = default;
+
+  std::vector<Pass> passes_;  // The longest first.
+  Tensor<> start_;
+  Tensor<> logits_;
+  std::vector<float> host_logits_;
+  int64_t capacity_ = 0;
+  int32_t size_ = 0;
+};
+
+}  // namespace strida::llm
+
+#endif  // STRIDA_EXAMPLES_LLM_DECODER_H_

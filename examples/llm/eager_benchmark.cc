@@ -1,0 +1,100 @@
+// Times the decoder's plans against the same forward pass evaluated eagerly, in
+// turns, on the CPU, at several capacities of the cache. See README.md.
+
+#include <cstdint>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "absl/flags/flag.h"
+#include "absl/flags/parse.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "absl/types/span.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/examples/llm/checkpoint.h"
+#include "strida/examples/llm/config_file.h"
+#include "strida/examples/llm/decoder.h"
+#include "strida/examples/llm/llama.h"
+#include "strida/examples/llm/model.h"
+#include "strida/examples/llm/timing.h"
+#include "strida/tensor/ops.h"
+
+ABSL_FLAG(std::string, model, "", "The absolute path of a model's folder");
+ABSL_FLAG(uint16_t, prompt_size, 32, "The tokens of the prompt");
+ABSL_FLAG(uint16_t, tokens, 32, "The tokens to generate");
+ABSL_FLAG(uint16_t, rounds, 3, "The best of so many counts");
+
+namespace strida::llm {
+namespace {
+
+// As Decoder, but it builds the expressions anew for each call.
+struct EagerDecoder {
+  absl::StatusOr<absl::Span<const float>> Feed(
+      absl::Span<const int32_t> tokens) {
+    const Device& device = model.embedding.device();
+    Step step = Forward(model, cache, AsArray(tokens, {-1}, device),
+                        AsArray<int32_t>({size}, {}, device));
+    STRIDA_ASSIGN_OR_RETURN(Tensor<> output, EmptyLike(step.logits));
+    step.updates.push_back({output, step.logits});
+    STRIDA_RETURN_IF_ERROR(Assign(step.updates));
+    STRIDA_ASSIGN_OR_RETURN(logits, output.ToVector<float>());
+    size += static_cast<int32_t>(tokens.size());
+    return absl::MakeConstSpan(logits);
+  }
+  void Reset() { size = 0; }
+
+  const Model& model;
+  Cache cache;
+  int32_t size = 0;
+  std::vector<float> logits;
+};
+
+absl::Status Compare(const Model& model, int64_t capacity) {
+  const int64_t prompt_size = absl::GetFlag(FLAGS_prompt_size);
+  STRIDA_ASSIGN_OR_RETURN(Decoder planned,
+                          Decoder::Create(model, capacity, prompt_size));
+  EagerDecoder eager = {.model = model};
+  STRIDA_ASSIGN_OR_RETURN(eager.cache, EmptyCache(model, capacity));
+  const auto time = [&](auto& decoder, Rates& best) {
+    decoder.Reset();
+    return TimeSequence([&](auto tokens) { return decoder.Feed(tokens); },
+                        model.config.vocabulary, prompt_size,
+                        absl::GetFlag(FLAGS_tokens), best);
+  };
+  Rates plan_rates;
+  Rates eager_rates;
+  for (int round = 0; round < absl::GetFlag(FLAGS_rounds); ++round) {
+    STRIDA_RETURN_IF_ERROR(time(planned, plan_rates));
+    STRIDA_RETURN_IF_ERROR(time(eager, eager_rates));
+  }
+  absl::PrintF("| %d | %.1f | %.1f | %.1f | %.1f |\n", capacity,
+               plan_rates.prompt, eager_rates.prompt, plan_rates.generate,
+               eager_rates.generate);
+  return absl::OkStatus();
+}
+
+absl::Status Run(const std::string& folder) {
+  STRIDA_ASSIGN_OR_RETURN(const Config config, ReadConfig(folder));
+  STRIDA_ASSIGN_OR_RETURN(const Model model,
+                          LoadCheckpoint(folder, config, CpuDevice()));
+  absl::PrintF(
+      "| Capacity | Prompt, plan | Prompt, eager | Generate, plan | "
+      "Generate, eager |\n|---|---|---|---|---|\n");
+  for (const int64_t capacity : {2048, 8192}) {
+    STRIDA_RETURN_IF_ERROR(Compare(model, capacity));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace strida::llm
+
+int main(int argc, char** argv) {
+  absl::ParseCommandLine(argc, argv);
+  const absl::Status status = strida::llm::Run(absl::GetFlag(FLAGS_model));
+  if (!status.ok())
+    std::cerr << "eager_benchmark: " << status.message() << "\n";
+  return status.ok() ? 0 : 1;
+}
