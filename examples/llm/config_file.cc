@@ -37,7 +37,11 @@ absl::Status CheckArchitecture(const Json& json) {
 absl::Status ReadSizes(const Json& json, Config& config) {
   const auto read = [&](const char* key, int64_t& size,
                         std::optional<int32_t> otherwise = {}) {
-    return ReadPositive(json[key], size, otherwise);
+    if (!json[key].is_null() || !otherwise) {
+      return ReadPositive<int32_t>(json[key], size);
+    }
+    size = *otherwise;
+    return absl::OkStatus();
   };
   STRIDA_RETURN_IF_ERROR(read("vocab_size", config.vocabulary));
   STRIDA_RETURN_IF_ERROR(read("hidden_size", config.width));
@@ -51,8 +55,8 @@ absl::Status ReadSizes(const Json& json, Config& config) {
   if (config.heads % config.key_heads != 0) {
     return json["num_key_value_heads"].Error("must divide num_attention_heads");
   }
-  if (config.head_width % 2 != 0) {
-    return json["head_dim"].Error("a head's width must be even");
+  if (config.head_width == 0 || config.head_width % 2 != 0) {
+    return json["head_dim"].Error("a head's width must be even and above 0");
   }
   return read("max_position_embeddings", config.context, 2048);
 }
@@ -60,7 +64,7 @@ absl::Status ReadSizes(const Json& json, Config& config) {
 // transformers 4 writes rope_theta and rope_scaling, and 5 rope_parameters.
 absl::Status ReadRope(const Json& json, Config& config) {
   const auto either = [](const Json& a, const Json& b) {
-    return a.is_null() && !b.is_null() ? b : a;
+    return a.is_null() ? b : a;
   };
   const Json rope = either(json["rope_scaling"], json["rope_parameters"]);
   const auto setting = [&](const char* key) {

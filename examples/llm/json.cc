@@ -21,13 +21,12 @@ struct Json::File {
 
 Json::Json(std::shared_ptr<const File> file, std::string place,
            std::optional<dom::element> value)
-    : file_(std::move(file)), place_(std::move(place)) {
-  if (value && !value->is_null()) value_ = value;
-}
+    : file_(std::move(file)), place_(std::move(place)), value_(value) {}
 
 absl::StatusOr<Json> Json::Read(const std::string& path) {
   STRIDA_ASSIGN_OR_RETURN(const Input input, Input::FromFile(path));
-  auto file = std::make_shared<File>(File{.path = path});
+  auto file = std::make_shared<File>();
+  file->path = path;
   dom::object root;
   if (const simdjson::error_code error =
           file->parser.parse(input.bytes().data(), input.size()).get(root)) {
@@ -56,7 +55,7 @@ Json Json::operator[](std::string_view key) const {
 
 template <typename T>
 absl::StatusOr<T> Json::Get(std::optional<T> otherwise) const {
-  if (is_null() && otherwise) return *otherwise;
+  if (!value_ && otherwise) return *otherwise;
   std::conditional_t<std::is_same_v<T, int32_t>, int64_t, T> value{};
   const bool typed = value_ && value_->get(value) == SUCCESS;
   if (typed && value == static_cast<T>(value)) return static_cast<T>(value);
@@ -72,7 +71,7 @@ template absl::StatusOr<std::string_view> Json::Get(
     std::optional<std::string_view>) const;
 
 std::vector<Json> Json::Items() const {
-  if (!value_) return {};
+  if (!value_ || value_->is_null()) return {};
   dom::array array;
   if (value_->get(array) != SUCCESS) return {*this};
   std::vector<Json> items;

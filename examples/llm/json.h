@@ -16,17 +16,18 @@
 
 namespace strida::llm {
 
-// A value in a JSON file, or the lack of one, which is the same as null. Errors
-// name the file, the value's place in it, and the value.
+// A value in a JSON file, or a missing one, which passes for null. Errors name
+// the file, the value's place in it, and the value.
 class Json {
  public:
   // The file must hold an object.
   static absl::StatusOr<Json> Read(const std::string& path);
 
-  bool is_null() const { return !value_.has_value(); }
+  bool is_null() const { return !value_ || value_->is_null(); }
   Json operator[](std::string_view key) const;
 
-  // T is bool, int32_t, double or std::string_view. Null gives `otherwise`.
+  // T is bool, int32_t, double or std::string_view. A missing value gives
+  // `otherwise`, but one that the file sets to null is an error.
   template <typename T>
   absl::StatusOr<T> Get(std::optional<T> otherwise = {}) const;
   // The items of an array. Null has none, and any other value is its only item.
