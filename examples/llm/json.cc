@@ -27,9 +27,9 @@ absl::StatusOr<Json> Json::Read(const std::string& path) {
   STRIDA_ASSIGN_OR_RETURN(const Input input, Input::FromFile(path));
   auto file = std::make_shared<File>();
   file->path = path;
+  const simdjson::padded_string text(input.bytes());
   dom::object root;
-  if (const simdjson::error_code error =
-          file->parser.parse(input.bytes().data(), input.size()).get(root)) {
+  if (const simdjson::error_code error = file->parser.parse(text).get(root)) {
     return absl::InvalidArgumentError(absl::StrCat(
         path,
         " is not a JSON object in UTF-8: ", simdjson::error_message(error)));
