@@ -14,6 +14,7 @@ dependencies:
   - libvulkan-loader=1.4.341
   - mesa-lavapipe=26.2
   - miniz=3.1.1
+  - re2=2025.11.05
   - shaderc=2026.3
   - simdjson=4.6
   - vulkan-memory-allocator=3.3.0
