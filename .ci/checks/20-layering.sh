@@ -16,6 +16,12 @@ forbid() {
 libraries() { echo "attr(testonly, 0, kind(cc_library, $1/...))"; }
 
 forbid "$(libraries //tensor)" '^//(device|serde|onnx)[/:]'
+# Within tensor/, each of these depends only on those after it.
+above=
+for layer in ops exec planner passes graph array backend core; do
+  forbid "$(libraries "//tensor/$layer")" "^//tensor(:tensor\$|/(sparse|dlpack|print$above)[/:])"
+  above+="|$layer"
+done
 forbid //device/cpu 'protobuf|vulkan|^//third_party:'
 forbid "$(libraries //serde)" '^//(device|onnx)[/:]|protobuf'
 forbid "$(libraries //onnx) - //onnx/runtime/..." '^//device[/:]'
