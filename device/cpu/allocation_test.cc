@@ -49,9 +49,12 @@ TEST(CpuDevice, AWarmPlanAllocatesNothing) {
       TakeAlongAxis(x, ArgSort(x), -1),
       Sort(Reshape(x, -1)),
       CumulativeSum(x + MatrixTranspose(x), 1)};
-  const auto plan = Compile({x}, results);
+  Tensor<> state = weights({4, 4}).value();
+  const auto plan =
+      Compile({x}, results, {.updates = {{state, Transpose(state) + 1}}});
   ASSERT_TRUE(plan.ok()) << plan.status();
-  const std::vector<TensorView<>> inputs = {weights(shape)->View()};
+  const std::vector<TensorView<>> inputs = {
+      weights({48, 48, 8, 4})->Transpose()};
   auto tensors = plan->Run(inputs).value();
   std::vector<TensorMut<>> outputs;
   outputs.reserve(tensors.size());

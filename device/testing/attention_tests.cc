@@ -163,9 +163,12 @@ void CheckKeyRange(Harness& h, int64_t queries, int64_t keys, bool causal,
   const auto upload = [&](const Array& array, const Shape& shape) {
     return Reshape(h.Upload(array).tensor, shape);
   };
-  AttentionOptions options{.scale = kScale,
-                           .causal = causal,
-                           .key_length = upload(lengths, {kBatch, 1})};
+  // By way of a gather, so that a device also follows its errors through them.
+  const Expr all = Arange(kBatch, kI32, h.device());
+  AttentionOptions options{
+      .scale = kScale,
+      .causal = causal,
+      .key_length = Take(upload(lengths, {kBatch, 1}), all, 0)};
   if (gives_offset) options.causal_offset = upload(offsets, {kBatch, 1});
   h.Expect(
       absl::StrCat(queries, " queries of ", keys, " keys",

@@ -34,8 +34,8 @@
 namespace strida {
 namespace {
 
+using internal::AddressRange;
 using internal::CoreAccess;
-using internal::Footprint;
 using internal::Overlaps;
 using internal::Schedule;
 using internal::TensorCore;
@@ -103,23 +103,22 @@ absl::Status Write(absl::Span<const Expr> values,
                    absl::Span<const TensorCore* const> outputs) {
   Trace trace;
   STRIDA_RETURN_IF_ERROR(trace.Build(values, {}));
-  internal::SmallVector<Footprint, 12> footprints;
+  internal::SmallVector<AddressRange, 12> ranges;
   for (const Trace::Item& item : trace.items) {
     const graph::Node& node = *item.node;
     if (node.kind != graph::Kind::kTensor) continue;
-    footprints.push_back(
-        Footprint::Of(*node.buffer, node.dtype, node.layout()));
+    ranges.push_back(AddressRange::Of(*node.buffer, node.dtype, node.layout()));
   }
   const size_t length = trace.words.size();
   for (const TensorCore* output : outputs) {
-    footprints.push_back(Footprint::Of(*output));
+    ranges.push_back(AddressRange::Of(*output));
     for (const int64_t stride : output->layout.strides) {
       trace.words.push_back(stride);
     }
     output->buffer->NoteWrite();
   }
   Overlaps overlaps;
-  const absl::Span<const Footprint> all = footprints;
+  const absl::Span<const AddressRange> all = ranges;
   overlaps.Find(all.first(trace.inputs.size()), all.last(outputs.size()));
   overlaps.Describe(trace.words);
   trace.words[length - 1] = static_cast<int64_t>(trace.words.size() - length);

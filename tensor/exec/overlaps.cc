@@ -14,8 +14,8 @@
 
 namespace strida::internal {
 
-Footprint Footprint::Of(const backend::Buffer& buffer, DType dtype,
-                        const Layout& layout) {
+AddressRange AddressRange::Of(const backend::Buffer& buffer, DType dtype,
+                              const Layout& layout) {
   const auto base = static_cast<int64_t>(buffer.address());
   const int64_t size = SizeOf(dtype);
   const auto [low, high] = layout.Bounds();
@@ -26,7 +26,7 @@ Footprint Footprint::Of(const backend::Buffer& buffer, DType dtype,
           .element_size = size};
 }
 
-void Overlaps::ClusterOutputs(absl::Span<const Footprint> outputs) {
+void Overlaps::ClusterOutputs(absl::Span<const AddressRange> outputs) {
   by_address_.clear();
   clusters_.clear();
   for (int32_t i = 0; i < std::ssize(outputs); ++i) {
@@ -38,7 +38,7 @@ void Overlaps::ClusterOutputs(absl::Span<const Footprint> outputs) {
                      std::tuple(outputs[b].space, outputs[b].low, b);
             });
   for (int32_t i = 0; i < std::ssize(by_address_); ++i) {
-    const Footprint& output = outputs[by_address_[i]];
+    const AddressRange& output = outputs[by_address_[i]];
     if (clusters_.empty() || clusters_.back().space != output.space ||
         clusters_.back().high <= output.low) {
       clusters_.push_back({output.space, output.low, output.high, i, i + 1, 0});
@@ -51,15 +51,15 @@ void Overlaps::ClusterOutputs(absl::Span<const Footprint> outputs) {
   }
 }
 
-void Overlaps::Find(absl::Span<const Footprint> inputs,
-                    absl::Span<const Footprint> outputs) {
+void Overlaps::Find(absl::Span<const AddressRange> inputs,
+                    absl::Span<const AddressRange> outputs) {
   ClusterOutputs(outputs);
   aliases_.clear();
   entangled_.clear();
   Cluster* const all = clusters_.data();
   Cluster* const all_end = all + clusters_.size();
   for (int32_t i = 0; i < std::ssize(inputs); ++i) {
-    const Footprint& input = inputs[i];
+    const AddressRange& input = inputs[i];
     if (input.low == input.high) continue;
     Cluster* first = std::partition_point(all, all_end, [&](const Cluster& c) {
       return std::pair(c.space, c.high) <= std::pair(input.space, input.low);

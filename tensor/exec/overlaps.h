@@ -14,11 +14,11 @@
 namespace strida::internal {
 
 // The bytes that a tensor spans, from its lowest element to past its highest.
-struct Footprint {
+struct AddressRange {
   // Of the elements of `buffer` that `layout` names.
-  static Footprint Of(const backend::Buffer& buffer, DType dtype,
-                      const Layout& layout);
-  static Footprint Of(const TensorCore& tensor) {
+  static AddressRange Of(const backend::Buffer& buffer, DType dtype,
+                         const Layout& layout);
+  static AddressRange Of(const TensorCore& tensor) {
     return Of(*tensor.buffer, tensor.dtype, tensor.layout);
   }
 
@@ -34,8 +34,8 @@ struct Footprint {
 // as n log n. It allocates nothing for a few, or when it is used again.
 class Overlaps {
  public:
-  void Find(absl::Span<const Footprint> inputs,
-            absl::Span<const Footprint> outputs);
+  void Find(absl::Span<const AddressRange> inputs,
+            absl::Span<const AddressRange> outputs);
 
   // Appends words that tell what was found from anything else.
   template <typename Words>
@@ -64,7 +64,7 @@ class Overlaps {
     int32_t reach;
   };
 
-  void ClusterOutputs(absl::Span<const Footprint> outputs);
+  void ClusterOutputs(absl::Span<const AddressRange> outputs);
 
   SmallVector<int32_t, 4> by_address_;
   SmallVector<Cluster, 4> clusters_;

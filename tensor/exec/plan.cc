@@ -48,8 +48,8 @@ namespace {
 using AfterStep = internal::Schedule::AfterStep;
 using graph::Kind;
 using graph::Node;
+using internal::AddressRange;
 using internal::CoreAccess;
-using internal::Footprint;
 using internal::Invalid;
 using internal::TensorCore;
 using internal::TypeString;
@@ -89,7 +89,7 @@ struct Variant {
 // The lists of one run at a time, kept so that the next allocates nothing.
 struct Frame {
   internal::Bindings slots;
-  std::vector<Footprint> footprints;  // Of the inputs and the outputs.
+  std::vector<AddressRange> ranges;  // Of the inputs and the outputs.
   internal::Overlaps overlaps;
   std::vector<int64_t> pattern;
   std::shared_ptr<const Variant> variant;  // The last that it ran.
@@ -200,16 +200,16 @@ class Plan::State {
     auto frame = std::make_unique<Frame>();
     absl::c_copy(trace_.inputs, frame->slots.Extend(trace_.inputs.size()));
     frame->slots.Extend(outputs().size());
-    frame->footprints.resize(frame->slots.size());
+    frame->ranges.resize(frame->slots.size());
     for (const internal::Trace::Item& item : trace_.items) {
       const Node& node = *item.node;
       if (node.kind != Kind::kTensor) continue;
-      frame->footprints[item.slot] =
-          Footprint::Of(*node.buffer, node.dtype, node.layout());
+      frame->ranges[item.slot] =
+          AddressRange::Of(*node.buffer, node.dtype, node.layout());
     }
     for (const TensorMut<>& tensor : updated_) {
       frame->slots.push_back(internal::BindingOf(CoreAccess::Get(tensor)));
-      frame->footprints.push_back(Footprint::Of(CoreAccess::Get(tensor)));
+      frame->ranges.push_back(AddressRange::Of(CoreAccess::Get(tensor)));
     }
     return frame;
   }
@@ -226,11 +226,11 @@ class Plan::State {
   // Puts a run's own tensors in `frame`, and works out their pattern.
   void Bind(absl::Span<const TensorView<>> inputs,
             absl::Span<const TensorMut<>> windows, Frame& frame) const {
-    frame.slots.Pop(frame.slots.size() - frame.footprints.size());
+    frame.slots.Pop(frame.slots.size() - frame.ranges.size());
     frame.pattern.assign(1, 0);
     const auto bind = [&](size_t slot, const internal::TensorHandle& tensor) {
       frame.slots[slot] = internal::BindingOf(CoreAccess::Get(tensor));
-      frame.footprints[slot] = Footprint::Of(CoreAccess::Get(tensor));
+      frame.ranges[slot] = AddressRange::Of(CoreAccess::Get(tensor));
       if (tensor.c_contig()) return;
       ++frame.pattern[0];
       frame.pattern.push_back(static_cast<int64_t>(slot));
@@ -241,7 +241,7 @@ class Plan::State {
     for (size_t i = 0; i < windows.size(); ++i) {
       bind(first_output + i, windows[i]);
     }
-    const absl::Span<const Footprint> all = frame.footprints;
+    const absl::Span<const AddressRange> all = frame.ranges;
     frame.overlaps.Find(all.first(first_output), all.subspan(first_output));
     frame.overlaps.Describe(frame.pattern);
   }

@@ -61,7 +61,7 @@ absl::Status Schedule::Run(const Device& device, Bindings& slots,
                            absl::Span<const uint64_t> scalars,
                            const AfterStep* after_step) const {
   backend::Backend& backend = *device.backend();
-  absl::InlinedVector<std::shared_ptr<backend::Buffer>, 32> temporaries;
+  absl::InlinedVector<std::shared_ptr<backend::Buffer>, 64> temporaries;
   for (const int64_t size : temporary_sizes) {
     STRIDA_ASSIGN_OR_RETURN(temporaries.emplace_back(),
                             backend.AllocateScratch(size));

@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "strida/tensor/core/dtype.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/passes/assumptions.h"
 
@@ -13,8 +14,9 @@ namespace strida::graph {
 
 // Softmax(scores) @ value, where the scores are query @ key, perhaps times
 // numbers, and then perhaps masked by additions and selections. The heads of
-// key and value may be repeats.
-std::optional<Expr> RecognizeAttention(const Expr& x, Assumptions& assumptions);
+// key and value may be repeats. `rounded_to` is the dtype that `x` is used in.
+std::optional<Expr> RecognizeAttention(const Expr& x, DType rounded_to,
+                                       Assumptions& assumptions);
 
 // d / Sqrt(Mean(d * d) + epsilon) over the last axis, where d may be
 // x - Mean(x), and the division may be by way of a reciprocal.

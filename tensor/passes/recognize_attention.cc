@@ -11,6 +11,7 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/attributes.h"
 #include "strida/tensor/graph/composites.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/matrices.h"
 #include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
@@ -45,6 +46,16 @@ const Expr& SkipMovements(const Expr& x) {
   return x;
 }
 
+// Attention whose NaN weights count as 0. A NaN in `result` is from those, or
+// else from a feature of `value` that is not finite, and then stays.
+Expr WithZeroWeights(const Expr& result, const Expr& value) {
+  using formula::Term;
+  const Term zeros = Term(Convert(Unbroadcast(value), result.dtype())) * 0;
+  const Term x(result);
+  return Select(Apply(Op::kNotEqual, x, x),
+                ReduceKeeping(Reduction::kSum, zeros, zeros.rank() - 2), x);
+}
+
 // Matches one attention, from its last product down.
 class Matcher {
  public:
@@ -72,9 +83,10 @@ class Matcher {
            MatchScores(Input(*softmax, 0), kMaxSteps);
   }
 
-  std::optional<Expr> Build(const Shape& shape, Assumptions& assumptions) {
+  std::optional<Expr> Build(const Shape& shape, DType rounded_to,
+                            Assumptions& assumptions) {
     if (zero_ != nullptr && assumptions.Read(*zero_) != 0) return std::nullopt;
-    Attention attention{.value = value_, .nan_if_unseen = zero_ == nullptr};
+    Attention attention{.value = value_, .nan_if_unseen = true};
     const auto unscaled = [&](const Expr& x) {
       const std::optional<WithNumber> scaled = SplitNumber(x, Op::kMultiply);
       if (!scaled) return x;
@@ -86,9 +98,9 @@ class Matcher {
     for (const Step& step : steps_) {
       if (!AddStep(step, attention, assumptions)) return std::nullopt;
     }
-    // The kernel has one dtype, which must hold every operand.
+    // The kernel has one dtype, which must hold every operand and the result.
     DType dtype = value_.dtype();
-    if (attention.query.dtype() != dtype ||
+    if (attention.query.dtype() != dtype || rounded_to != dtype ||
         (attention.mask && attention.mask->dtype() != dtype)) {
       if (attention.lowest_replaces && IsNarrowFloat(attention.mask->dtype())) {
         return std::nullopt;
@@ -97,8 +109,11 @@ class Matcher {
     }
     if (!std::isfinite(attention.scale)) return std::nullopt;
     Arrange(attention, dtype);
-    return Convert(Reshape(Attend(attention), shape),
-                   internal::ComputeDType(dtype));
+    const Expr result =
+        Convert(Attend(attention), internal::ComputeDType(dtype));
+    return Reshape(
+        zero_ != nullptr ? WithZeroWeights(result, attention.value) : result,
+        shape);
   }
 
  private:
@@ -168,7 +183,8 @@ class Matcher {
     if (!selects) {
       mask = mask ? Apply(Op::kAdd, *mask, Unbroadcast(other))
                   : Unbroadcast(other);
-      return true;
+      // An ordinary number could lift f16's lowest, which would hide no more.
+      return !(attention.lowest_replaces && dtype == DType::kF16);
     }
     const double hidden = assumptions.Read(*NumberIn(other));
     Expr choices[] = {mask.value_or(Literal(0, dtype)), Literal(hidden, dtype)};
@@ -212,11 +228,11 @@ class Matcher {
 
 }  // namespace
 
-std::optional<Expr> RecognizeAttention(const Expr& x,
+std::optional<Expr> RecognizeAttention(const Expr& x, DType rounded_to,
                                        Assumptions& assumptions) {
   Matcher matcher(Input(x, 1));
   if (!matcher.MatchWeights(Input(x, 0))) return std::nullopt;
-  return matcher.Build(x.shape(), assumptions);
+  return matcher.Build(x.shape(), rounded_to, assumptions);
 }
 
 }  // namespace strida::graph

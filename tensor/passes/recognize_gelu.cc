@@ -113,16 +113,21 @@ std::optional<Expr> RecognizeGelu(const Expr& x, Assumptions& assumptions) {
     return Polynomial(Input(spelling->function, 0), spelling->x, read,
                       kMaxDepth);
   };
-  if (!argument([](const Node&) { return 1.0; })) return std::nullopt;
+  const bool is_exact = Is(spelling->function, Op::kErf);
+  const Cubic& wanted = is_exact ? kOfErf : kOfTanh;
+  const std::optional<Cubic> terms = argument([](const Node&) { return 1.0; });
+  const auto are_alike = [](double a, double b) {
+    return (a == 0) == (b == 0);
+  };
+  if (!terms || !absl::c_equal(*terms, wanted, are_alike)) return std::nullopt;
   const std::optional<Cubic> given =
       argument([&](const Node& number) { return assumptions.Read(number); });
-  const bool is_exact = Is(spelling->function, Op::kErf);
   // As near as constants that were rounded to the dtype can be.
   const double tolerance = x.dtype() == DType::kF32 ? 0x1p-22 : 0x1p-51;
   const auto is_near = [&](double a, double b) {
     return std::abs(a - b) <= tolerance * b;
   };
-  if (!given || !absl::c_equal(*given, is_exact ? kOfErf : kOfTanh, is_near) ||
+  if (!given || !absl::c_equal(*given, wanted, is_near) ||
       assumptions.Read(spelling->one) != 1 ||
       assumptions.Read(spelling->number) != (spelling->divides ? 2 : 0.5)) {
     return std::nullopt;

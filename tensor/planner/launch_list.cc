@@ -32,7 +32,8 @@ bool LaunchList::AreSame(const Place& read, const Place& written) const {
   const bool same_origin = read.slot == written.slot ||
                            (input != nullptr && input->same_origin &&
                             written.slot == OutputSlot(input->overlapped));
-  if (!same_origin || read.layout.shape != written.layout.shape ||
+  if (!same_origin || SizeOf(read.dtype) != SizeOf(written.dtype) ||
+      read.layout.shape != written.layout.shape ||
       read.layout.offset != written.layout.offset) {
     return false;
   }

@@ -86,6 +86,26 @@ TEST_F(Attention, IsLeftAloneWhenItIsSomethingElse) {
   }
 }
 
+TEST_F(Attention, ZeroesNanWeightsButNotNanValues) {
+  const Tensor<> q = Must(Eval(Where(q_ > 1.5, NAN, q_)));
+  const Tensor<> v = Must(Eval(Where(v_ > 1.5, INFINITY, v_)));
+  EXPECT_THAT(Check([&](const Step& step) {
+                const Expr weights = Softmax(MatMul(q, MatrixTranspose(k_)));
+                return MatMul(step(Where(IsNan(weights), 0, weights)), v);
+              }),
+              HasSubstr("attention"));
+}
+
+TEST_F(Attention, DoesNotRoundAWideResult) {
+  const Tensor<> zeros = Must(Eval(Zeros({1, 1}, DType::kBF16, TestDevice())));
+  const Tensor<> v =
+      Must(Eval(AsType(Counting({4, 1}) * 100.5 + 0.01, DType::kBF16)));
+  Check([&](const Step& step) {
+    const Expr weights = Softmax(MatMul(zeros, Transpose(v)));
+    return MatMul(step(AsType(weights, DType::kF32)), AsType(v, DType::kF32));
+  });
+}
+
 TEST_F(Attention, FollowsAScaleThatChanges) {
   for (const double scale : {0.5, 2.0, 0.5, -1.0}) {
     ExpectFused([&](const Expr& s) { return s * scale; });

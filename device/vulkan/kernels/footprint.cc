@@ -91,6 +91,8 @@ class Lister {
     Add(kRead, kernel.key, of(kernel.keys, kernel.key_size));
     Add(kRead, kernel.value, of(kernel.keys, kernel.value_size));
     if (kernel.mask) Add(kRead, *kernel.mask, of(kernel.queries, kernel.keys));
+    if (kernel.key_length) Add(kRead, *kernel.key_length, kernel.batch);
+    if (kernel.causal_offset) Add(kRead, *kernel.causal_offset, kernel.batch);
     Add(kOverwrite, kernel.output, of(kernel.queries, kernel.value_size));
   }
 
