@@ -94,6 +94,7 @@ absl::StatusOr<Model> LoadCheckpoint(const std::string& folder,
   }
   model.norm = load.Plain("model.norm", {config.width});
   STRIDA_RETURN_IF_ERROR(load.status);
+  device.ReleaseIdleMemory();  // What held the weights as they came.
   return model;
 }
 
