@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -91,7 +92,9 @@ absl::Status AllocateFor(const Expr& expr, const Device& device,
   const graph::Node& node = graph::Node::Of(expr);
   STRIDA_RETURN_IF_ERROR(node.shape.Validate(SizeOf(node.dtype)));
   output.dtype = node.dtype;
-  output.layout = Layout::Contiguous(node.shape);
+  // Assigning would move both of its lists again, on every Eval's path.
+  output.layout.~Layout();
+  new (&output.layout) Layout(Layout::Contiguous(node.shape));
   STRIDA_ASSIGN_OR_RETURN(
       output.buffer,
       device.Allocate(node.shape.num_elements() * SizeOf(node.dtype)));

@@ -182,6 +182,42 @@ HWY_NOINLINE void Tiles(const GemmBlock& block, Strip<T>& strip,
   }
 }
 
+// One row against several panels at once, so that enough sums are in flight to
+// hide each one's latency. They add in a Tile's order. Returns how many of the
+// `count` panels are left.
+template <typename T>
+HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<T>& strip,
+                              int64_t count) {
+  const Tag<T> d;
+  constexpr int kVectors = 8;
+  constexpr int kPanels = kVectors / kTileVectors;
+  for (; count >= kPanels; count -= kPanels) {
+    Vector<T> sums[kVectors];
+    HWY_UNROLL(8)
+    for (int j = 0; j < kVectors; ++j) sums[j] = hn::Zero(d);
+    const T* b = strip.b;
+    for (int64_t p = 0; p < block.k; ++p, b += block.b_pitch) {
+      const Vector<T> left = hn::Set(d, strip.rows[0][p]);
+      HWY_UNROLL(8)
+      for (int j = 0; j < kVectors; ++j) {
+        const T* right = b + j / kTileVectors * block.b_panel_stride +
+                         j % kTileVectors * kLanes<T>;
+        if (j % kTileVectors * kLanes<T> * sizeof(T) % kLineBytes == 0) {
+          Fetch(reinterpret_cast<uintptr_t>(right) + kPanelFetchBytes);
+        }
+        sums[j] = hn::MulAdd(left, hn::LoadU(d, right), sums[j]);
+      }
+    }
+    HWY_UNROLL(8)
+    for (int j = 0; j < kVectors; ++j, strip.c += kLanes<T>) {
+      if (strip.accumulate) sums[j] = hn::Add(sums[j], hn::LoadU(d, strip.c));
+      hn::StoreU(sums[j], d, strip.c);
+    }
+    strip.b += kPanels * block.b_panel_stride;
+  }
+  return count;
+}
+
 // Tiles of `rows` and `vectors` are at (rows - 1) * kTileVectors + vectors - 1.
 template <typename T, int... kIndex>
 constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
@@ -261,13 +297,16 @@ void MultiplyBlock(const GemmBlock& block) {
     strip.accumulate = block.accumulate;
     const auto* tiles = &kTiles[(rows - 1) * kTileVectors];
     auto whole = tiles[kTileVectors - 1];
+    int64_t left = panels;
     if constexpr (std::is_floating_point_v<T>) {
       if (block.b_pitch == kWidth &&
           (rows == kGemmTileRows || rows == kMiddling)) {
         whole = UnrolledTiles<T, Walk::kDense>(block, rows);
+      } else if (block.b_pitch == kWidth && rows == 1) {
+        left = RowTiles(block, strip, panels);
       }
     }
-    whole(block, strip, panels);
+    whole(block, strip, left);
     if (rest == 0) continue;
     if (rest % kN == 0) {
       tiles[rest / kN - 1](block, strip, 1);
