@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <random>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,7 +14,6 @@
 #include <vector>
 
 #include "absl/base/no_destructor.h"
-#include "absl/random/random.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -21,7 +21,9 @@
 #include "strida/onnx/element_type.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
-#include "strida/onnx/runtime/interpreter.h"
+#include "strida/onnx/runtime/launcher.h"
+#include "strida/onnx/runtime/lowering.h"
+#include "strida/onnx/runtime/runner.h"
 #include "strida/serde/bytes/text.h"
 #include "strida/tensor/ops.h"
 
@@ -36,10 +38,10 @@ Expr Widen(const Expr& x) {
   return IsNarrowFloat(x.dtype()) ? AsType(x, DType::kF32) : x;
 }
 
-const Device& Call::host() const { return interpreter_.host(); }
+const Device& Call::host() const { return lowering_.host(); }
 
 const Device& Call::device() const {
-  return on_host_ ? host() : interpreter_.device();
+  return on_host_ ? host() : lowering_.device();
 }
 
 const Datum& Call::DatumAt(int input) const {
@@ -55,7 +57,7 @@ Expr Call::ExprOf(const Datum& datum) {
         Invalid("an input is ", datum.is_nothing() ? "missing" : "a sequence",
                 " where a tensor is needed");
   } else if (on_host_) {
-    expr = interpreter_.ToHost(*datum.tensor);
+    expr = lowering_.ToHost(*datum.tensor);
   } else {
     expr = datum.tensor->On(device());
   }
@@ -81,6 +83,12 @@ Outputs Call::RoundOnce(Outputs (*lower)(Call&)) {
   return outputs;
 }
 
+Expr Call::Transposed(int input) {
+  const std::shared_ptr<Cell>& cell = DatumAt(input).tensor;
+  if (on_host_ || cell == nullptr) return Transpose((*this)[input]);
+  return cell->TransposedOn(device());
+}
+
 std::optional<Expr> Call::Optional(int input) {
   return Has(input) ? std::optional((*this)[input]) : std::nullopt;
 }
@@ -102,8 +110,7 @@ std::vector<T> Call::Read(const Datum& datum) {
     Fail("an input of shape ", shape, " is too long to steer the node");
     return {};
   }
-  const absl::StatusOr<TensorView<>> tensor =
-      interpreter_.ToHost(*datum.tensor);
+  const absl::StatusOr<TensorView<>> tensor = lowering_.ToHost(*datum.tensor);
   auto values = tensor.ok() ? ReadAs<T>(*tensor) : tensor.status();
   status_.Update(values.status());
   return std::move(values).value_or(std::vector<T>());
@@ -135,7 +142,10 @@ bool Call::ReadBool(const Datum& datum) {
 
 std::optional<double> Call::ConstantNumber(int input) {
   const std::shared_ptr<Cell>& cell = DatumAt(input).tensor;
-  if (cell == nullptr || cell->constant().num_elements() != 1) return {};
+  if (cell == nullptr || !cell->is_constant() ||
+      cell->tensor().num_elements() != 1) {
+    return {};
+  }
   return ReadFloat(input);
 }
 
@@ -195,29 +205,40 @@ int64_t Call::Steps(int64_t count) {
   if (count > kMaxSteps) {
     Fail(count, " steps are over the limit of ", kMaxSteps);
   }
-  status_.Update(interpreter_.CheckDeadline());
+  status_.Update(CheckDeadline(lowering_.deadline()));
   return status_.ok() ? count : 0;
 }
 
-absl::Status Call::Settle() {
-  return on_host_ ? absl::OkStatus() : interpreter_.Flush();
+absl::StatusOr<Runner*> Call::RequireRunner() {
+  return lowering_.RequireRunner();
+}
+
+absl::StatusOr<TensorView<>> Call::TensorOf(const Datum& datum) {
+  if (datum.tensor == nullptr) return ExprOf(datum).status();
+  return datum.tensor->TensorOn(device());
+}
+
+Expr Call::Hold(const TensorView<>& constant) {
+  return ExprOf(lowering_.Keep(constant));
 }
 
 absl::StatusOr<uint64_t> Call::Seed() {
+  STRIDA_ASSIGN_OR_RETURN(const Runner* runner, RequireRunner());
   if (const Attribute* seed = Find("seed")) {
     // Odd and large, so that the draws of nearby seeds do not meet.
     constexpr uint64_t kStep = 0x9E3779B97F4A7C15;
     const uint64_t first = std::holds_alternative<double>(*seed)
                                ? std::bit_cast<uint64_t>(Float("seed", 0))
                                : static_cast<uint64_t>(Int("seed"));
-    return first + kStep * interpreter_.DrawsBefore(node_);
+    return first + kStep * runner->DrawsBefore(node_);
   }
-  STRIDA_RETURN_IF_ERROR(interpreter_.RequireData());
-  return absl::BitGen()();
+  // Not a generator of the process, which a forked child would repeat.
+  std::random_device entropy;
+  return uint64_t{entropy()} << 32 | entropy();
 }
 
 Datum Call::Keep(const Expr& expr) {
-  absl::StatusOr<Datum> datum = interpreter_.Keep(expr, node_, on_host_);
+  absl::StatusOr<Datum> datum = lowering_.Keep(expr, node_, on_host_);
   status_.Update(datum.status());
   return std::move(datum).value_or(Datum{});
 }
@@ -230,7 +251,7 @@ absl::StatusOr<std::vector<Datum>> Call::RunGraph(std::string_view name,
     return Invalid("'", name, "' takes ", graph->inputs.size(), " inputs, not ",
                    inputs.size());
   }
-  return interpreter_.Run(*graph, std::move(inputs), frame_);
+  return lowering_.RunGraph(*graph, std::move(inputs), frame_);
 }
 
 }  // namespace strida::onnx::internal

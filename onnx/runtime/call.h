@@ -25,7 +25,8 @@ using ::strida::internal::Invalid;
 using Ints = std::vector<int64_t>;
 using Floats = std::vector<double>;
 
-class Interpreter;
+class Lowering;
+class Runner;
 
 // What an operator gives: its outputs in order, or an error.
 struct Outputs {
@@ -54,13 +55,11 @@ struct Outputs {
 class Call {
  public:
   // With `on_host` the tensors are the host's, and otherwise the device's.
-  Call(Interpreter& interpreter, const Node& node,
-       absl::Span<const Datum> frame, bool on_host)
-      : interpreter_(interpreter),
-        node_(node),
-        frame_(frame),
-        on_host_(on_host) {}
+  Call(Lowering& lowering, const Node& node, absl::Span<const Datum> frame,
+       bool on_host)
+      : lowering_(lowering), node_(node), frame_(frame), on_host_(on_host) {}
 
+  const Node& node() const { return node_; }
   int64_t opset() const { return node_.opset; }
   const Device& device() const;
   const absl::Status& status() const { return status_; }
@@ -75,6 +74,8 @@ class Call {
   }
 
   Expr operator[](int input);
+  // A matrix's transpose, which a weight may be stored as.
+  Expr Transposed(int input);
   std::optional<Expr> Optional(int input);
   std::vector<Expr> AllInputs();
   const Datum& DatumAt(int input) const;
@@ -84,7 +85,7 @@ class Call {
   Outputs RoundOnce(Outputs (*lower)(Call&));
 
   // The elements of an input that steers the operator, such as a shape; none if
-  // it is left out. Unless it is a constant, the run cannot be planned as one.
+  // it is left out. The operator's row must list it in kSteeredBy.
   Ints ReadInts(int input) { return Read<int64_t>(DatumAt(input)); }
   Floats ReadFloats(int input) { return Read<double>(DatumAt(input)); }
   // The same for an input of one element.
@@ -149,8 +150,10 @@ class Call {
 
   // ---- For results that depend on the data, and control flow ----
 
-  // Computes the inputs now, which an operator must before it evaluates any.
-  absl::Status Settle();
+  // What an operator that runs alone works with; in a plan, an error.
+  absl::StatusOr<Runner*> RequireRunner();
+  // The computed tensor that `datum` holds, for such an operator.
+  absl::StatusOr<TensorView<>> TensorOf(const Datum& datum);
   // A seed that is new each time the node is reached. With a seed attribute,
   // every run goes through the same ones.
   absl::StatusOr<uint64_t> Seed();
@@ -171,7 +174,7 @@ class Call {
     };
     STRIDA_ASSIGN_OR_RETURN(const Tensor<> table,
                             FillBytes(shape, kDTypeOf<T>, host(), write));
-    return ExprOf(Datum::Of(table.View()));
+    return Hold(table);
   }
   // `expr`, built from this call's tensors, as a datum.
   Datum Keep(const Expr& expr);
@@ -181,13 +184,14 @@ class Call {
 
  private:
   const Device& host() const;
+  Expr Hold(const TensorView<>& constant);
   const Attribute* Find(std::string_view name) const;
   template <typename T>
   std::vector<T> Read(const Datum& datum);
   template <typename T>
   T ReadOne(const Datum& datum, T missing);
 
-  Interpreter& interpreter_;
+  Lowering& lowering_;
   const Node& node_;
   const absl::Span<const Datum> frame_;
   const bool on_host_;
@@ -203,19 +207,6 @@ template <Outputs (*kLower)(Call&)>
 Outputs RoundedOnce(Call& call) {
   return call.RoundOnce(kLower);
 }
-
-inline constexpr int kAnyCount = INT32_MAX;
-
-// A row of the table of operators.
-struct Operator {
-  std::string_view name;
-  int since;  // The first opset in which `lower` is right.
-  int min_inputs;
-  int max_inputs;
-  // Their names in any opset, with spaces between and '!' after a required one.
-  std::string_view attributes;
-  Outputs (*lower)(Call& call);
-};
 
 }  // namespace strida::onnx::internal
 

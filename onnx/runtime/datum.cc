@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {
@@ -20,22 +21,53 @@ Expr AsNumber(const TensorView<>& constant, const Device& device) {
   return Full(constant.shape(), values[0], constant.dtype(), device);
 }
 
-Expr Upload(const TensorView<>& constant, const Device& device) {
+std::optional<Expr> AsNumber(const TensorView<>& constant,
+                             const Device& device) {
   const DType dtype = constant.dtype();
-  if (constant.num_elements() == 1 && !IsStorageOnly(dtype)) {
-    if (IsFloat(dtype)) return AsNumber<double>(constant, device);
-    if (dtype < DType::kU64) return AsNumber<int64_t>(constant, device);
-  }
-  return constant.device() == device ? Expr(constant) : constant.To(device);
+  if (constant.num_elements() != 1 || IsStorageOnly(dtype)) return {};
+  if (IsFloat(dtype)) return AsNumber<double>(constant, device);
+  if (dtype < DType::kU64) return AsNumber<int64_t>(constant, device);
+  return {};
 }
 
 }  // namespace
 
 Expr Cell::On(const Device& device) {
-  if (!is_constant()) return expr_;
-  const std::scoped_lock lock(upload_mutex_);
-  if (!expr_.ok()) expr_ = Upload(constant_, device);
-  return expr_;
+  if (!tensor_.has_value()) return expr_;
+  if (const os::ForkSafeLock lock(upload_mutex_); expr_.ok()) return expr_;
+  std::optional<Expr> expr;
+  if (is_constant_) expr = AsNumber(tensor_, device);
+  if (!expr) expr = TensorOn(device);
+  const os::ForkSafeLock lock(upload_mutex_);
+  return expr_ = *std::move(expr);
+}
+
+Expr Cell::TransposedOn(const Device& device) {
+  return transposed_.ok() ? transposed_ : Transpose(On(device));
+}
+
+absl::StatusOr<TensorView<>> Cell::TensorOn(const Device& device) {
+  if (tensor_.device() == device) return tensor_;
+  const os::ForkSafeLock lock(upload_mutex_);
+  if (uploaded_ == nullptr) {
+    STRIDA_ASSIGN_OR_RETURN(const Tensor<> copy, tensor_.To(device));
+    uploaded_ = std::make_unique<TensorView<>>(copy);
+  }
+  return *uploaded_;
+}
+
+void Cell::Resolve(const TensorView<>& value) {
+  tensor_ = value;
+  expr_ = {};
+}
+
+void Cell::HoldPacked(const Expr& packed, bool transposed) {
+  if (transposed) transposed_ = packed;
+  expr_ = transposed ? Transpose(packed) : packed;
+  tensor_ = {};
+  uploaded_ = nullptr;
+  is_constant_ = false;
+  is_packed_ = true;
 }
 
 Sequence Sequence::Append(std::shared_ptr<Cell> cell) const {

@@ -14,27 +14,39 @@
 
 namespace strida::onnx::internal {
 
-// One tensor of a graph: a constant, whose elements the host has, or else an
-// expression on the session's device.
+// One tensor of a graph: a constant, whose elements the host has; data that is
+// computed; or an expression on the session's device.
 class Cell {
  public:
-  explicit Cell(TensorView<> constant) : constant_(std::move(constant)) {}
+  Cell(TensorView<> tensor, bool is_constant)
+      : tensor_(std::move(tensor)), is_constant_(is_constant) {}
   explicit Cell(Expr expr) : expr_(std::move(expr)) {}
 
-  bool is_constant() const { return constant_.has_value(); }
-  const TensorView<>& constant() const { return constant_; }
+  bool is_constant() const { return is_constant_; }
+  bool is_packed() const { return is_packed_; }
+  // Has no value for an expression. Data may be on the host.
+  const TensorView<>& tensor() const { return tensor_; }
 
-  // A constant is uploaded on first use, which many threads may race to.
+  // These upload on first use, which many threads may race to.
   Expr On(const Device& device);
+  Expr TransposedOn(const Device& device);
+  absl::StatusOr<TensorView<>> TensorOn(const Device& device);
   // The expression, with no upload: for its dtype and shape.
-  Expr Peek() const { return is_constant() ? Expr(constant_) : expr_; }
+  Expr Peek() const { return tensor_.has_value() ? Expr(tensor_) : expr_; }
+
   // Swaps an expression for its computed value.
-  void Resolve(const TensorView<>& value) { expr_ = value; }
+  void Resolve(const TensorView<>& value);
+  // Swaps a constant matrix for Prepack's copy of it, or of its transpose.
+  void HoldPacked(const Expr& packed, bool transposed);
 
  private:
-  const TensorView<> constant_;
+  TensorView<> tensor_;
+  bool is_constant_ = false;
+  bool is_packed_ = false;
   Expr expr_;
+  Expr transposed_;
   std::mutex upload_mutex_;
+  std::unique_ptr<TensorView<>> uploaded_;
 };
 
 using Cells = std::vector<std::shared_ptr<Cell>>;
@@ -60,9 +72,14 @@ class Sequence {
 // What flows along an edge. An optional is its content, or else nothing, which
 // is also what an input that was left out is.
 struct Datum {
-  template <typename ConstantOrExpr>
-  static Datum Of(ConstantOrExpr tensor) {
-    return {std::make_shared<Cell>(std::move(tensor))};
+  static Datum Of(TensorView<> constant) {
+    return {std::make_shared<Cell>(std::move(constant), true)};
+  }
+  static Datum OfData(TensorView<> data) {
+    return {std::make_shared<Cell>(std::move(data), false)};
+  }
+  static Datum Of(Expr expr) {
+    return {std::make_shared<Cell>(std::move(expr))};
   }
   static Datum Of(Sequence list) {
     return {nullptr, std::make_shared<const Sequence>(std::move(list))};
@@ -70,6 +87,14 @@ struct Datum {
   static Datum Of(Cells cells) { return Of(Sequence(std::move(cells))); }
 
   bool is_nothing() const { return tensor == nullptr && sequence == nullptr; }
+  bool is_constant_or_nothing() const {
+    return tensor != nullptr ? tensor->is_constant() : sequence == nullptr;
+  }
+  // The same, but no constant: plans will not depend on its elements.
+  Datum AsData() const {
+    const bool is_constant = tensor != nullptr && tensor->is_constant();
+    return is_constant ? OfData(tensor->tensor()) : *this;
+  }
   // The tensor, or the sequence's tensors.
   Cells cells() const {
     if (sequence != nullptr) return sequence->cells();

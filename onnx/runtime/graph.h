@@ -12,13 +12,17 @@
 #include <variant>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/operator.h"  // IWYU pragma: export
 #include "strida/onnx/type.h"
 
 namespace strida::onnx::internal {
 
 struct Graph;
-struct Operator;
+
+// Counting a function's nodes once for each place that calls it.
+inline constexpr int64_t kMaxNodes = 1000000;
 
 // Of an input or an output that is left out.
 inline constexpr int kNoSlot = -1;
@@ -39,14 +43,23 @@ struct Node {
   bool has_subgraph = false;
   // Of a node with a seed. The calls of a function share its nodes' streams.
   std::optional<int> random_stream;
-  std::vector<int> last_uses;  // The slots that no later node needs.
+  // The slots of its inputs, and those that its subgraphs capture.
+  std::vector<int> reads;
 };
+
+std::vector<const Graph*> SubgraphsOf(const Node& node);
 
 struct Graph {
   struct Capture {
     int outer_slot;
     int slot;
   };
+
+  // The slots before the first node. An input that is nothing keeps its
+  // default. `outer` is the frame that the graph captures from.
+  std::vector<Datum> NewFrame(std::vector<Datum> given,
+                              absl::Span<const Datum> outer) const;
+  std::vector<Datum> OutputsIn(absl::Span<const Datum> frame) const;
 
   // What each slot holds at the start: a constant, an input's default, or
   // nothing.

@@ -18,16 +18,18 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
 #include "strida/onnx/element_type.h"
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
-#include "strida/onnx/runtime/interpreter.h"
+#include "strida/onnx/runtime/lowering.h"
 #include "strida/onnx/runtime/node_order.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/onnx/runtime/scope.h"
+#include "strida/onnx/runtime/weights.h"
 #include "strida/onnx/sparse_proto.h"
 #include "strida/onnx/tensor_proto.h"
 #include "strida/onnx/type_proto.h"
@@ -80,6 +82,17 @@ absl::Status CheckAgainst(const Operator& op, const Node& node) {
                 [](std::string_view name) { return name.starts_with("__"); });
   if (unknown.empty()) return absl::OkStatus();
   return Invalid("it has no attribute ", Quoted(*unknown.begin()));
+}
+
+std::vector<int> SlotsReadBy(const Node& node) {
+  std::vector<int> slots = node.inputs;
+  std::erase(slots, kNoSlot);
+  for (const Graph* subgraph : SubgraphsOf(node)) {
+    for (const Graph::Capture& capture : subgraph->captures) {
+      slots.push_back(capture.outer_slot);
+    }
+  }
+  return slots;
 }
 
 class Loader {
@@ -299,20 +312,19 @@ class Loader {
   // A node that fails here may sit in a branch that is never taken, so it is
   // left to fail when it runs.
   bool Fold(const Node& node, Scope& scope) const {
-    const bool is_constant = std::all_of(
-        node.inputs.begin(), node.inputs.end(),
-        [&](int slot) { return slot == kNoSlot || scope.IsConstant(slot); });
-    if (!is_constant || node.has_subgraph || node.random_stream ||
-        !unsupported_.empty()) {
+    if (node.has_subgraph) return false;
+    const bool is_constant = std::ranges::all_of(
+        node.reads, [&](int slot) { return scope.IsConstant(slot); });
+    if (!is_constant || node.random_stream || !unsupported_.empty()) {
       return false;
     }
     std::vector<Datum>& slots = scope.graph().slots;
-    Interpreter interpreter(device_, Interpreter::Mode::kTrace, {}, {});
+    Lowering lowering(device_, absl::InfiniteFuture());
     const auto is_tensor = [&](int slot) {
       return slot == kNoSlot || (slots[slot].tensor != nullptr &&
                                  slots[slot].tensor->is_constant());
     };
-    if (interpreter.RunNode(node, slots).ok() &&
+    if (lowering.Lower(node, slots).ok() &&
         std::all_of(node.outputs.begin(), node.outputs.end(), is_tensor)) {
       return true;
     }
@@ -331,6 +343,7 @@ class Loader {
     }
     STRIDA_RETURN_IF_ERROR(AddAttributes(proto, node, scope, context));
     STRIDA_RETURN_IF_ERROR(FindOperatorFor(proto, node, context));
+    node.reads = SlotsReadBy(node);
     const auto is_seed = [](const auto& entry) {
       return entry.first == "seed";
     };
@@ -383,7 +396,12 @@ class Loader {
 }  // namespace
 
 absl::StatusOr<Graph> LoadGraph(const Model& model, const Device& device) {
-  return Loader(model, device).Load();
+  STRIDA_ASSIGN_OR_RETURN(Graph graph, Loader(model, device).Load());
+  STRIDA_RETURN_IF_ERROR(PackWeights(graph, device));
+  // What was folded or packed would otherwise stay in the devices' caches.
+  HostFor(device).ReleaseIdleMemory();
+  device.ReleaseIdleMemory();
+  return graph;
 }
 
 }  // namespace strida::onnx::internal

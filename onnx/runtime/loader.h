@@ -13,8 +13,6 @@ namespace strida::onnx::internal {
 inline constexpr int64_t kMaxOpset = 27;
 // Of subgraphs and function calls within one another.
 inline constexpr int kMaxGraphDepth = 32;
-// Counting a function's nodes once for each place that calls it.
-inline constexpr int64_t kMaxNodes = 1000000;
 
 // Checks the model's graph and turns it into one that runs on `device`.
 absl::StatusOr<Graph> LoadGraph(const Model& model, const Device& device);

@@ -1,10 +1,8 @@
 #include "strida/onnx/runtime/scope.h"
 
 #include <cstddef>
-#include <memory>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -49,19 +47,8 @@ bool Scope::IsConstant(int slot) const {
 Graph Scope::Finish() && {
   std::vector<bool> is_used(graph_.slots.size());
   for (const int slot : graph_.outputs) is_used[slot] = true;
-  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-    const auto use = [&](int slot) {
-      if (slot == kNoSlot || is_used[slot]) return;
-      is_used[slot] = true;
-      node->last_uses.push_back(slot);
-    };
-    for (const int slot : node->outputs) use(slot);
-    for (const int slot : node->inputs) use(slot);
-    for (const auto& [name, attribute] : node->attributes) {
-      const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&attribute);
-      if (graph == nullptr) continue;
-      for (const auto& capture : (*graph)->captures) use(capture.outer_slot);
-    }
+  for (const Node& node : graph_.nodes) {
+    for (const int slot : node.reads) is_used[slot] = true;
   }
   for (size_t slot = 0; slot < is_used.size(); ++slot) {
     if (!is_used[slot]) graph_.slots[slot] = {};

@@ -27,7 +27,7 @@ class Scope {
   // an input's default.
   bool IsConstant(int slot) const;
 
-  // Works out when each slot is last used, and drops unused constants.
+  // Drops unused constants.
   Graph Finish() &&;
 
  private:

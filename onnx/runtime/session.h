@@ -55,6 +55,9 @@ struct SessionOptions {
   // Computes on the CPU the nodes that the device cannot, such as ones in f64
   // on a GPU without it. Otherwise such a node is an error.
   bool allow_cpu_fallback = false;
+  // About the most memory for the plans of earlier input shapes. Those of the
+  // latest run are kept in any case.
+  int64_t plan_cache_bytes = int64_t{64} << 20;
 };
 
 // What a run did. Runs add to it, so one may be shared by runs in a row.
@@ -64,6 +67,7 @@ struct RunReport {
     std::vector<std::string> nodes;  // That it works on, as "name (Conv)".
     int64_t launches = 0;
     absl::Duration time;
+    std::vector<std::string> operators;  // Of those nodes, each once: "Conv".
   };
 
   std::vector<std::string> cpu_fallback_nodes;
@@ -102,7 +106,7 @@ class Session {
 
   // Computes every output, and waits for the device. The inputs must be on it
   // and match the signature; one that has a default or is optional may be left
-  // out. The first run at each set of input shapes plans, and is slower.
+  // out. A run at new input shapes first plans the parts that they change.
   // Later runs leave the outputs alone, but one may share an input's memory.
   absl::StatusOr<Values> Run(const Values& inputs,
                              const RunOptions& options = {}) const;

@@ -2,6 +2,7 @@
 
 #include "strida/onnx/runtime/session.h"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstddef>
@@ -49,7 +50,13 @@ class LimitedBackend : public backend::Backend {
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {
     ++allocated;
-    return cpu_.Allocate(size);
+    STRIDA_ASSIGN_OR_RETURN(auto buffer, cpu_.Allocate(size));
+    std::erase_if(live_, [](const auto& old) { return old.first.expired(); });
+    live_.emplace_back(buffer, size);
+    int64_t total = 0;
+    for (const auto& [weak, bytes] : live_) total += bytes;
+    peak_bytes = std::max(peak_bytes, total);
+    return buffer;
   }
   absl::Status Write(backend::Binding to,
                      absl::Span<const std::byte> data) override {
@@ -77,8 +84,10 @@ class LimitedBackend : public backend::Backend {
 
   int allocated = 0;
   int prepared = 0;
+  int64_t peak_bytes = 0;
 
  private:
+  std::vector<std::pair<std::weak_ptr<backend::Buffer>, int64_t>> live_;
   DeviceInfo info_ = {"limited", "a test double"};
   backend::Backend& cpu_ = *CpuDevice().backend();
 };
@@ -180,6 +189,35 @@ TEST(Session, LoopsOnTheDataUntilADeadline) {
       RunOn(Load(Adding(Op("Identity", "'was'", "'more'"))), Counting(1),
             {.deadline = absl::Now() + absl::Milliseconds(50)});
   EXPECT_TRUE(absl::IsDeadlineExceeded(endless.status())) << endless.status();
+}
+
+TEST(Session, PlansALoopsBodyOnceAndHoldsOneStepsState) {
+  auto owned = std::make_unique<LimitedBackend>(/*is_host=*/true);
+  const LimitedBackend& backend = *owned;
+  const Device device(std::move(owned));
+  const Session session = Must(
+      Load("input { name: 'steps' }" +
+               Op("Loop", "'steps','','x'", "'y','tops'",
+                  Subgraph("body",
+                           "input { name: 'i' } input { name: 'go' }"
+                           "input { name: 'v' } output { name: 'go' }"
+                           "output { name: 'next' } output { name: 'top' }" +
+                               Op("CastLike", "'i','v'", "'number'") +
+                               Op("Add", "'v','number'", "'next'") +
+                               Op("ReduceMax", "'next'", "'top'"))),
+           "", device));
+  const Tensor<> x = Must(Eval(Zeros(1 << 14, DType::kF32, device)));
+  const auto sum_below = [&](int steps) {
+    const Tensor<> count = Must(Eval(Full({}, steps, DType::kI64, device)));
+    const Values outputs = Must(session.Run({{"x", x}, {"steps", count}}));
+    return Must(outputs.at("y").tensor().At<float>({0}));
+  };
+  EXPECT_EQ(sum_below(4), 6);
+  const int prepared = backend.prepared;
+  EXPECT_EQ(sum_below(1000), 499500);
+  // Only the copies that double the room for the slices are new.
+  EXPECT_LE(backend.prepared, prepared + 10);
+  EXPECT_LE(backend.peak_bytes, 5 * x.num_bytes());
 }
 
 // Copying the sequence for each append would take a minute.
@@ -299,7 +337,11 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
       {one + Op("Neg", "'w'", "'ratio'") +
            Op("Dropout", "'x','ratio','w'", "'y'"),
        "the ratio is -1"},
-      {huge + Op("Reshape", "'x','huge'", "'y'"), "too long to steer"},
+      {"initializer { name: 'dims' data_type: 7 dims: 2 int64_data: [400000, "
+       "3] }" +
+           Op("Expand", "'x','dims'", "'long'") +
+           Op("Reshape", "'x','long'", "'y'"),
+       "too long to steer"},
       {huge + Op("MaxUnpool", "'huge','x'", "'y'",
                  "attribute { name: 'kernel_shape' type: INTS ints: [1,1] }"
                  "attribute { name: 'strides' type: INTS ints: [99999999,1] }"),
@@ -334,7 +376,6 @@ TEST(Session, SharesAFunctionsTensorsBetweenItsCalls) {
   EXPECT_EQ(backend.allocated, 1);
 }
 
-// Laying out every step would take seconds and gigabytes.
 TEST(Session, KeepsADeadlineWithinARecurrentNode) {
   const auto session = Load(
       "initializer { name: 'shape' data_type: 7 dims: 3 int64_data: [-1,1,1] }"
@@ -342,7 +383,7 @@ TEST(Session, KeepsADeadlineWithinARecurrentNode) {
       "[1,1,1,1] }" +
       Op("Reshape", "'x','shape'", "'steps'") +
       Op("LSTM", "'steps','w','w'", "'y'"));
-  const Tensor<> x = Counting(1 << 20);
+  const Tensor<> x = Counting(1 << 22);
   const Expr late =
       RunOn(session, x, {.deadline = absl::Now() + absl::Milliseconds(200)});
   EXPECT_TRUE(absl::IsDeadlineExceeded(late.status()));

@@ -6,6 +6,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/runtime/session.h"
 #include "strida/onnx/runtime/test_models.h"
 #include "strida/tensor/ops.h"
@@ -26,21 +27,23 @@ void FromManyThreads(Check check) {
   }
 }
 
-// There are more sizes than the session keeps plans for.
+// There are more sizes than the session has room to keep plans for.
 TEST(SessionThreads, SharePlansAndWeights) {
   const auto session = Load(
       "initializer { name: 'rows' data_type: 7 dims: 2 int64_data: [-1,2] }"
       "initializer { name: 'w' data_type: 1 dims: [2,2] float_data: [3,0,0,3] "
       "}" +
-      Op("Reshape", "'x','rows'", "'pairs'") +
-      Op("MatMul", "'pairs','w'", "'product'") + Op("Neg", "'product'", "'y'"));
+          Op("Reshape", "'x','rows'", "'pairs'") +
+          Op("MatMul", "'pairs','w'", "'product'") +
+          Op("Neg", "'product'", "'y'"),
+      "", CpuDevice(), {.plan_cache_bytes = 20000});
   FromManyThreads([&](int rows) {
     EXPECT_THAT(RunOn(session, Counting(2 * rows)),
                 TensorNear(Eval(Counting({rows, 2}) * -3), {}));
   });
 }
 
-TEST(SessionThreads, WalkAGraphThatDependsOnTheData) {
+TEST(SessionThreads, ShareTheBodyOfALoop) {
   const auto session = Load(Adding(Op("Less", "'next','limit'", "'more'")));
   FromManyThreads([&](int number) {
     const float step = static_cast<float>(number) + 10;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <iostream>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -89,21 +90,41 @@ absl::StatusOr<std::string> Summary(const std::vector<NamedTensor>& outputs) {
   return table.ToString();
 }
 
-std::string Profile(std::vector<onnx::RunReport::Kernel> kernels, int runs) {
-  std::sort(kernels.begin(), kernels.end(),
+// Rows of times, the longest first. `what` heads their descriptions.
+std::string Times(std::vector<onnx::RunReport::Kernel> rows, int runs,
+                  const std::string& what, const std::string& nodes) {
+  std::sort(rows.begin(), rows.end(),
             [](const auto& a, const auto& b) { return a.time > b.time; });
   absl::Duration total;
-  for (const auto& kernel : kernels) total += kernel.time;
+  for (const auto& row : rows) total += row.time;
   Table table("rrrll");
-  table.Add({"time", "share", "launches", "kernel", "nodes"});
-  for (const auto& kernel : kernels) {
-    table.Add({Milliseconds(kernel.time / runs),
-               absl::StrFormat("%.1f%%",
-                               100 * absl::FDivDuration(kernel.time, total)),
-               absl::StrCat(kernel.launches / runs), kernel.description,
-               absl::StrJoin(kernel.nodes, ", ")});
+  table.Add({"time", "share", "launches", what, nodes});
+  for (const auto& row : rows) {
+    table.Add(
+        {Milliseconds(row.time / runs),
+         absl::StrFormat("%.1f%%", 100 * absl::FDivDuration(row.time, total)),
+         absl::StrCat(row.launches / runs), row.description,
+         absl::StrJoin(row.nodes, ", ")});
   }
   return table.ToString();
+}
+
+// By kernel, and then by the operators that a kernel fuses.
+std::string Profile(const std::vector<onnx::RunReport::Kernel>& kernels,
+                    int runs) {
+  std::vector<onnx::RunReport::Kernel> sums;
+  for (const auto& kernel : kernels) {
+    const std::string name = kernel.operators.empty()
+                                 ? "(copies)"
+                                 : absl::StrJoin(kernel.operators, "+");
+    auto sum =
+        std::ranges::find(sums, name, &onnx::RunReport::Kernel::description);
+    if (sum == sums.end()) sum = sums.insert(sum, {.description = name});
+    sum->launches += kernel.launches;
+    sum->time += kernel.time;
+  }
+  return absl::StrCat(Times(kernels, runs, "kernel", "nodes"), "\n",
+                      Times(std::move(sums), runs, "operators", ""));
 }
 
 // The error of loading `path`, unless it is a good file of another format.
@@ -138,7 +159,7 @@ class RunModel : public Command {
          {"--repeat", &repeat_, "N",
           "Time N more runs after the first, which also plans"},
          {"--profile", &profile_, "",
-          "Print the time of each kernel, and the nodes that it covers"}},
+          "Print the time of each kernel, and the sums by operator"}},
         R"(Examples:
   strida run model.onnx --input pixels=pixels.npy --output probabilities.npy
   strida run bert.onnx --input batch.safetensors --device vulkan --repeat 20)"};
@@ -263,7 +284,13 @@ class RunModel : public Command {
     if (!output_.empty()) {
       WriteOptions options = OutputOptions();
       options.old_files = flags_.old_files();
-      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, outputs, options));
+      // A model may list an output twice.
+      std::set<std::string> seen;
+      std::vector<NamedTensor> distinct;
+      for (const NamedTensor& output : outputs) {
+        if (seen.insert(output.name).second) distinct.push_back(output);
+      }
+      STRIDA_RETURN_IF_ERROR(SaveTensors(output_, distinct, options));
       flags_.NoteOldFiles();
     }
     if (output_dir_.empty()) return absl::OkStatus();

@@ -302,7 +302,25 @@ TEST_F(Strida, RunsAModelAsPyTorchDoes) {
   }
   EXPECT_THAT(Run("run model.onnx --input pixels.npy --repeat 3 --profile"),
               AllOf(HasSubstr("median of 3 more"),
-                    ContainsRegex("ms +[0-9.]+% +1 .*Gemm")));
+                    ContainsRegex("ms +[0-9.]+% +1 .*Gemm"),
+                    ContainsRegex("operators\n(.*\n)*.*% +[0-9]+ +Gemm")));
+}
+
+TEST_F(Strida, SavesAnOutputThatAModelListsTwice) {
+  const auto model = onnx::FromText<onnx::ModelProto>(R"pb(
+    ir_version: 10
+    opset_import { version: 21 }
+    graph {
+      input { name: "x" }
+      node { op_type: "Neg" input: "x" output: "y" }
+      output { name: "y" }
+      output { name: "y" }
+    })pb");
+  onnx::WriteFile(Path("twice.onnx"), model.SerializeAsString());
+  Save("x.npz", {{"x", Make({2})}});
+  Save("expected.npz", {{"y", Make({-2})}});
+  Run("run twice.onnx --input x.npz --output y.npz");
+  Run("diff y.npz expected.npz");
 }
 
 TEST_F(Strida, RunsAModelOnASequence) {

@@ -99,7 +99,7 @@ Outputs Dropout(Call& call) {
 
 constexpr Operator kOperators[] = {
     {"Celu", 12, 1, 1, "alpha", Activate<Celu>},
-    {"Dropout", 7, 1, 3, "ratio seed", Dropout},
+    {"Dropout", 7, 1, 3, "ratio seed", Dropout, kSteeredBy<1, 2>},
     {"Elu", 6, 1, 1, "alpha", Activate<Elu>},
     {"Gelu", 20, 1, 1, "approximate", Activate<AnyGelu>},
     {"HardSigmoid", 6, 1, 1, "alpha beta", Activate<HardSigmoid>},

@@ -6,9 +6,11 @@
 #include <optional>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
+#include "strida/onnx/runtime/recurrence.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {
@@ -34,42 +36,42 @@ Expr ShareHeads(Call& call, const Expr& x, const Expr& query) {
                 1);
 }
 
-// What is added to the scores: the mask, causality, and the keys' lengths.
-std::optional<Expr> Bias(Call& call, const Expr& query, int64_t keys) {
-  std::optional<Expr> bias;
+// What the mask adds to the scores.
+std::optional<Expr> Bias(Call& call, DType dtype, int64_t keys) {
+  if (!call.Has(3)) return std::nullopt;
+  std::vector<PadWidth> widths(std::max(call[3].rank(), 1));
+  const int64_t length = call.Dim(call[3], -1);
+  if (length > keys && length > 1) {
+    call.Fail("a mask of shape ", call[3].shape(), " does not suit ", keys,
+              " keys");
+  }
+  // From opset 24 a short mask hides the other keys, where it once broadcast.
+  if (call.opset() >= 24 || length != 1) widths.back().after = keys - length;
+  if (call[3].dtype() != DType::kBool) {
+    return Pad(AsType(call[3], dtype), widths, {.value = -INFINITY});
+  }
+  return Where(Pad(call[3], widths), Zeros({}, dtype, call.device()),
+               -INFINITY);
+}
+
+// The options' mask, with the keys that their other fields hide at -infinity.
+std::optional<Expr> WholeBias(Call& call, const AttentionOptions& options,
+                              const Expr& query, int64_t keys) {
+  std::optional<Expr> bias = options.mask;
   const auto keep = [&](const Expr& visible) {
     bias =
         Where(visible, bias.value_or(Zeros({}, query.dtype(), call.device())),
               -INFINITY);
   };
-  if (call.Has(3)) {
-    const bool is_bool = call[3].dtype() == DType::kBool;
-    std::vector<PadWidth> widths(std::max(call[3].rank(), 1));
-    const int64_t length = call.Dim(call[3], -1);
-    if (length > keys && length > 1) {
-      call.Fail("a mask of shape ", call[3].shape(), " does not suit ", keys,
-                " keys");
-    }
-    // From opset 24 a short mask hides the other keys, where it once broadcast.
-    if (call.opset() >= 24 || length != 1) widths.back().after = keys - length;
-    if (is_bool) {
-      keep(Pad(call[3], widths));
-    } else {
-      bias = Pad(AsType(call[3], query.dtype()), widths, {.value = -INFINITY});
-    }
-  }
   const Expr key = Arange(keys, DType::kI64, call.device());
-  if (call.Flag("is_causal")) {
-    const int64_t queries = call.Dim(query, 2);
-    // The keys before the first query's: with a cache of fixed size, the
-    // queries are those of the last valid keys.
-    Expr past = 0;
-    if (call.Has(6)) past = WithTrailingOnes(call[6], 4) - queries;
-    if (call.Has(4)) past = call.Dim(call[4], 2);
-    keep(key <=
-         ExpandDims(Arange(queries, DType::kI64, call.device()), 1) + past);
+  if (options.causal) {
+    Expr row =
+        ExpandDims(Arange(call.Dim(query, 2), DType::kI64, call.device()), 1);
+    if (options.causal_offset)
+      row = row + WithTrailingOnes(*options.causal_offset, 4);
+    keep(key <= row);
   }
-  if (call.Has(6)) keep(key < WithTrailingOnes(call[6], 4));
+  if (options.key_length) keep(key < WithTrailingOnes(*options.key_length, 4));
   return bias;
 }
 
@@ -85,16 +87,30 @@ Outputs Attend(Call& call) {
   Expr value = SplitHeads(call, call[2], call.Int("kv_num_heads"));
   if (call.Has(4)) key = Concat({call[4], key}, 2);
   if (call.Has(5)) value = Concat({call[5], value}, 2);
-  const std::optional<Expr> bias = Bias(call, query, call.Dim(key, 2));
   const double scale = call.Float("scale", 1 / std::sqrt(call.Dim(query, 3)));
+  AttentionOptions options = {
+      .mask = Bias(call, query.dtype(), call.Dim(key, 2)),
+      .scale = scale,
+      .causal = call.Flag("is_causal")};
+  if (call.Has(6)) options.key_length = WithTrailingOnes(call[6], 2);
+  // The keys before the first query's: with a cache of fixed size, the queries
+  // are those of the last valid keys.
+  if (options.causal && call.Has(4)) {
+    options.causal_offset =
+        Full({}, call.Dim(call[4], 2), DType::kI64, call.device());
+  } else if (options.causal && options.key_length) {
+    options.causal_offset = *options.key_length - call.Dim(query, 2);
+  }
   const double cap = call.Float("softcap", 0);
   const auto finish = [&](const Expr& y) {
     return AsType(call[0].rank() == 3 ? JoinHeads(call, y) : y, dtype);
   };
   if (cap <= 0 && !call.Wants(3)) {
-    return {finish(ScaledDotProductAttention(query, key, value, {bias, scale})),
-            key, value};
+    return {finish(ScaledDotProductAttention(query, key, value, options)), key,
+            value};
   }
+  const std::optional<Expr> bias =
+      WholeBias(call, options, query, call.Dim(key, 2));
   // The stages of the scores, in the order of qk_matmul_output_mode.
   Expr stages[4];
   stages[0] = MatMul(Widen(query),
@@ -125,53 +141,61 @@ Outputs AttendLinearly(Call& call) {
   const Expr query = split(0, call.Int("q_num_heads"));
   const Expr key = split(1, heads);
   const Expr value = split(2, heads);
-  const Expr decay = decays ? Exp(split(4, heads)) : Expr();
-  const Expr rate = corrects ? split(5, call.Dim(call[5], 2)) : Expr();
   const int64_t batch = call.Dim(key, 0);
   const int64_t size = call.Dim(key, 3);
-  Expr state = call.Has(3) ? AsType(call[3], DType::kF32)
+  const Expr initial = call.Has(3)
+                           ? AsType(call[3], DType::kF32)
                            : Zeros({batch, heads, size, call.Dim(value, 3)},
                                    DType::kF32, call.device());
   const Shape shared = {batch, heads,
                         call.Dim(query, 1) / std::max<int64_t>(heads, 1), size};
-  std::vector<Expr> steps(call.Steps(call.Dim(key, 2)));
-  for (int64_t t = 0; t < call.Steps(std::ssize(steps)); ++t) {
-    const auto row = [&](const Expr& x) {
-      return SliceAxis(x, 2, Range(t, t + 1));
-    };
-    if (decays) state = state * MatrixTranspose(row(decay));
-    Expr written = row(value);
-    if (corrects) written = row(rate) * (written - MatMul(row(key), state));
-    state = state + MatrixTranspose(row(key)) * written;
-    steps[t] = Flatten(MatMul(Reshape(row(query), shared), state), 1);
-  }
+  std::vector<Expr> sequences = {query, key, value};
+  if (decays) sequences.push_back(Exp(split(4, heads)));
+  if (corrects) sequences.push_back(split(5, call.Dim(call[5], 2)));
+  // Each step is then [batch, heads, 1, size].
+  for (Expr& x : sequences) x = ExpandDims(MoveAxis(x, 2, 0), 3);
+  const auto read = [&](const Expr& row, const Expr& memory) {
+    return Flatten(MatMul(Reshape(row, shared), memory), 1);
+  };
+  const auto step = [&](absl::Span<const Expr> state,
+                        absl::Span<const Expr> rows) {
+    Expr memory = decays ? state[1] * MatrixTranspose(rows[3]) : state[1];
+    Expr written = rows[2];
+    if (corrects) written = rows.back() * (written - MatMul(rows[1], memory));
+    memory = memory + MatrixTranspose(rows[1]) * written;
+    return std::vector{read(rows[0], memory), memory};
+  };
+  const Expr blank =
+      ZerosLike(read(Zeros(shared, DType::kF32, call.device()), initial));
+  STRIDA_ASSIGN_OR_RETURN(
+      const Recurred done,
+      Recur(call,
+            {.state = {blank, initial}, .sequences = sequences, .step = step}));
   const double scale = call.Float("scale", 0);
-  const Expr y = Stack(steps, 1) * (scale == 0 ? 1 / std::sqrt(size) : scale);
+  const Expr y =
+      SwapAxes(done.history, 0, 1) * (scale == 0 ? 1 / std::sqrt(size) : scale);
   return {AsType(y, call[0].dtype()),
-          AsType(state, call[call.Has(3) ? 3 : 0].dtype())};
+          AsType(done.state[1], call[call.Has(3) ? 3 : 0].dtype())};
 }
 
 Outputs Rotate(Call& call) {
   const Expr x = SplitHeads(call, call[0], call.Int("num_heads"));
   const int64_t given = call.Int("rotary_embedding_dim");
   const int64_t size = given == 0 ? call.Dim(x, 3) : given;
-  const bool is_interleaved = call.Flag("interleaved");
   const auto table = [&](int input) {
     const Expr rows = call.Has(3) ? Take(call[input], call[3], 0) : call[input];
     return Widen(Slice(rows, {kAll, kNewAxis, kAll, Range(0, size / 2)}));
   };
   const Expr cos = table(1);
-  const Expr sin = table(2);
-  const Expr a =
-      SliceAxis(x, 3, is_interleaved ? Range(0, size, 2) : Range(0, size / 2));
-  const Expr b = SliceAxis(
-      x, 3, is_interleaved ? Range(1, size, 2) : Range(size / 2, size));
-  const Expr pairs = Stack({AsType(cos * a - sin * b, x.dtype()),
-                            AsType(sin * a + cos * b, x.dtype())},
-                           is_interleaved ? 4 : 3);
-  const Expr rotated =
-      Reshape(pairs, {call.Dim(x, 0), call.Dim(x, 1), call.Dim(x, 2), size});
-  const Expr y = Concat({rotated, SliceAxis(x, 3, Range(size, {}))}, 3);
+  STRIDA_RETURN_IF_ERROR(cos.status());
+  if (2 * call.Dim(cos, -1) != size) {
+    return Invalid("angles of shape ", call[1].shape(), " do not suit ", size,
+                   " features");
+  }
+  const Expr y =
+      AsType(RotaryEmbedding(x, cos, table(2),
+                             {.interleaved = call.Flag("interleaved")}),
+             x.dtype());
   return call[0].rank() == 3 ? JoinHeads(call, y) : y;
 }
 
@@ -179,9 +203,10 @@ constexpr Operator kOperators[] = {
     {"Attention", 23, 3, 7,
      "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap "
      "softmax_precision",
-     Attend},
+     Attend, kIsProduct},
     {"LinearAttention", 27, 3, 6,
-     "chunk_size kv_num_heads! q_num_heads! scale update_rule", AttendLinearly},
+     "chunk_size kv_num_heads! q_num_heads! scale update_rule", AttendLinearly,
+     kRunsAlone},
     {"RotaryEmbedding", 23, 3, 4, "interleaved num_heads rotary_embedding_dim",
      Rotate},
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
@@ -34,42 +35,91 @@ Outputs Branch(Call& call) {
       call.ReadBool(call.DatumAt(0)) ? "then_branch" : "else_branch", {});
 }
 
+// Slices that are stacked along axis 0 as they come, so that each takes no more
+// than its elements.
+class SliceStack {
+ public:
+  // There will be at most `limit`, and room is made for `expected` at once.
+  SliceStack(int64_t expected, int64_t limit)
+      : expected_(expected), limit_(limit) {}
+
+  bool empty() const { return count_ == 0; }
+  absl::StatusOr<TensorView<>> slices() const {
+    return store_.Slice({Range(0, count_)});
+  }
+
+  absl::Status Push(const Expr& slice) {
+    STRIDA_RETURN_IF_ERROR(slice.status());
+    if (empty()) {
+      shape_ = slice.shape();
+    } else if (slice.shape() != shape_ || slice.dtype() != store_.dtype()) {
+      return Invalid("'body' gives slices of both ", store_.dtype(), shape_,
+                     " and ", slice.dtype(), slice.shape());
+    }
+    if (empty() || count_ == store_.shape()[0]) {
+      Dims dims = shape_.dims();
+      dims.insert(dims.begin(),
+                  std::min(empty() ? expected_ : 2 * count_, limit_));
+      STRIDA_ASSIGN_OR_RETURN(Tensor<> larger,
+                              Empty(dims, slice.dtype(), slice.device()));
+      if (!empty()) {
+        STRIDA_RETURN_IF_ERROR(
+            Assign(larger.Mut().Slice({Range(0, count_)}), store_));
+      }
+      store_ = std::move(larger);
+    }
+    return Assign(store_.Mut().Slice({count_++}), slice);
+  }
+
+ private:
+  int64_t expected_;
+  int64_t limit_;
+  int64_t count_ = 0;
+  Shape shape_;
+  Tensor<> store_;
+};
+
 // A loop's state between the runs of its body, whose outputs are the next
-// values of what is carried, and then one slice of each result.
+// values of what is carried, and then one slice of each result. What changes
+// from step to step is data, so that one plan serves them all.
 class Iteration {
  public:
-  Iteration(Call& call, std::vector<Datum> initial)
+  // As for SliceStack, with counts of steps.
+  Iteration(Call& call, std::vector<Datum> initial, int64_t expected,
+            int64_t limit)
       : carried(std::move(initial)),
         call_(call),
         body_(call.Get<std::shared_ptr<const Graph>>("body")) {
-    if (body_ != nullptr && body_->outputs.size() >= carried.size()) {
-      slices_.resize(body_->outputs.size() - carried.size());
-    } else {
+    if (body_ == nullptr || body_->outputs.size() < carried.size()) {
       call.Fail("'body' has too few outputs");
+      return;
+    }
+    for (size_t i = carried.size(); i < body_->outputs.size(); ++i) {
+      stacks_.emplace_back(expected, limit);
     }
   }
 
   // The body's inputs are `before`, what is carried, and `after`.
   absl::Status Step(std::vector<Datum> before,
                     const std::vector<Datum>& after) {
-    before.insert(before.end(), carried.begin(), carried.end());
+    for (Datum& datum : carried) before.push_back(std::exchange(datum, {}));
     before.insert(before.end(), after.begin(), after.end());
+    for (Datum& datum : before) datum = datum.AsData();
     STRIDA_ASSIGN_OR_RETURN(carried, call_.RunGraph("body", std::move(before)));
-    for (size_t i = slices_.size(); i-- > 0; carried.pop_back()) {
-      slices_[i].push_back(carried.back());
+    for (size_t i = stacks_.size(); i-- > 0; carried.pop_back()) {
+      STRIDA_RETURN_IF_ERROR(stacks_[i].Push(call_.ExprOf(carried.back())));
     }
     return absl::OkStatus();
   }
 
-  // Each result's slices, stacked along axis 0.
-  std::vector<Expr> Results() {
-    std::vector<Expr> results;
-    for (size_t i = 0; i < slices_.size(); ++i) {
-      std::vector<Expr> parts;
-      for (const Datum& slice : slices_[i])
-        parts.push_back(call_.ExprOf(slice));
-      results.push_back(parts.empty() ? NoSlices(carried.size() + i)
-                                      : Stack(parts));
+  // What is carried, and then each result's slices.
+  absl::StatusOr<std::vector<Datum>> Results() const {
+    std::vector<Datum> results = carried;
+    for (const SliceStack& stack : stacks_) {
+      STRIDA_ASSIGN_OR_RETURN(
+          TensorView<> slices,
+          stack.empty() ? NoSlices(results.size()) : stack.slices());
+      results.push_back(Datum::OfData(std::move(slices)));
     }
     return results;
   }
@@ -78,7 +128,7 @@ class Iteration {
 
  private:
   // Only the body's declared type says what a result of no steps is.
-  Expr NoSlices(size_t output) const {
+  absl::StatusOr<TensorView<>> NoSlices(size_t output) const {
     const auto* type = body_->output_types[output].As<TensorType>();
     const TensorType declared = type != nullptr ? *type : TensorType{};
     Dims dims = {0};
@@ -87,13 +137,13 @@ class Iteration {
                          ? std::max<int64_t>(*dimension.size(), 0)
                          : 0);
     }
-    return Zeros(dims, declared.elem_type.dtype().value_or(DType::kF32),
+    return Empty(dims, declared.elem_type.dtype().value_or(DType::kF32),
                  call_.device());
   }
 
   Call& call_;
   const std::shared_ptr<const Graph> body_;
-  std::vector<std::vector<Datum>> slices_;
+  std::vector<SliceStack> stacks_;
 };
 
 Outputs Loop(Call& call) {
@@ -101,13 +151,14 @@ Outputs Loop(Call& call) {
   // The condition is carried first, and starts true if the node has none.
   std::vector<Datum> initial = Inputs(call, 1, std::max(call.num_inputs(), 2));
   if (!call.Has(1)) initial[0] = call.Constant(std::vector{true}, {});
-  Iteration loop(call, std::move(initial));
+  // The body may end the loop at any step.
+  Iteration loop(call, std::move(initial), /*expected=*/1, limit);
   for (int64_t i = 0; i < limit && call.ReadBool(loop.carried[0]); ++i) {
     STRIDA_RETURN_IF_ERROR(loop.Step({call.Constant(Ints{i}, {})}, {}));
   }
-  Outputs outputs(std::vector(loop.carried.begin() + 1, loop.carried.end()));
-  for (const Expr& result : loop.Results()) outputs.items.emplace_back(result);
-  return outputs;
+  STRIDA_ASSIGN_OR_RETURN(std::vector<Datum> results, loop.Results());
+  results.erase(results.begin());
+  return results;
 }
 
 // Entry `i` of a list attribute, which is 0 where the list is missing.
@@ -118,43 +169,50 @@ int64_t Entry(Call& call, std::string_view name, size_t i) {
   return 0;
 }
 
-// The last `count` of `inputs` are scanned, and the others are the state.
-std::vector<Expr> ScanOnce(Call& call, std::vector<Expr> inputs, size_t count) {
-  std::vector<Expr> scanned(inputs.end() - static_cast<int64_t>(count),
-                            inputs.end());
+// An input of a Scan, and how it is gone through.
+struct Scanned {
+  int64_t length() const { return tensor.shape()[axis]; }
+  absl::StatusOr<TensorView<>> At(int64_t step) const {
+    std::vector<Index> indices(axis + 1, kAll);
+    indices[axis] = is_reversed ? length() - 1 - step : step;
+    return tensor.Slice(indices);
+  }
+
+  TensorView<> tensor;
+  int axis;
+  bool is_reversed;
+};
+
+// The last `count` of `inputs` are scanned, and the others are the state. The
+// results' slices lie along axis 0, in the order of the steps.
+absl::StatusOr<std::vector<Datum>> ScanOnce(Call& call,
+                                            std::vector<Datum> inputs,
+                                            size_t count) {
+  std::vector<Scanned> scanned;
   for (size_t i = 0; i < count; ++i) {
-    scanned[i] = MoveAxis(scanned[i], Entry(call, "scan_input_axes", i), 0);
-    if (Entry(call, call.opset() < 9 ? "directions" : "scan_input_directions",
-              i) != 0) {
-      scanned[i] = Flip(scanned[i], 0);
+    STRIDA_ASSIGN_OR_RETURN(const TensorView<> tensor,
+                            call.TensorOf(inputs[inputs.size() - count + i]));
+    scanned.push_back(
+        {tensor, call.Axis(Entry(call, "scan_input_axes", i), tensor.rank()),
+         Entry(call, call.opset() < 9 ? "directions" : "scan_input_directions",
+               i) != 0});
+    STRIDA_RETURN_IF_ERROR(call.status());
+    if (scanned[i].length() != scanned[0].length()) {
+      return Invalid("the scanned inputs differ in length");
     }
-    if (call.Dim(scanned[i], 0) != call.Dim(scanned[0], 0)) {
-      call.Fail("the scanned inputs differ in length");
+  }
+  inputs.resize(inputs.size() - count);
+  const int64_t steps = scanned[0].length();
+  Iteration scan(call, std::move(inputs), steps, steps);
+  std::vector<Datum> slices(count);
+  for (int64_t step = 0; step < steps; ++step) {
+    for (size_t i = 0; i < count; ++i) {
+      STRIDA_ASSIGN_OR_RETURN(TensorView<> slice, scanned[i].At(step));
+      slices[i] = Datum::OfData(std::move(slice));
     }
+    STRIDA_RETURN_IF_ERROR(scan.Step({}, slices));
   }
-  std::vector<Datum> state(inputs.size() - count);
-  for (size_t i = 0; i < state.size(); ++i) state[i] = call.Keep(inputs[i]);
-  Iteration scan(call, std::move(state));
-  // Kept, so that a computed input is not computed again for each slice.
-  std::vector<Datum> sources(count);
-  for (size_t i = 0; i < count; ++i) sources[i] = call.Keep(scanned[i]);
-  for (int64_t t = 0; t < call.Steps(call.Dim(scanned[0], 0)); ++t) {
-    std::vector<Datum> slices(count);
-    for (size_t i = 0; i < count; ++i)
-      slices[i] = call.Keep(Slice(call.ExprOf(sources[i]), {t}));
-    if (absl::Status status = scan.Step({}, slices); !status.ok())
-      return {status};
-  }
-  std::vector<Expr> outputs;
-  outputs.reserve(scan.carried.size());
-  for (const Datum& datum : scan.carried) outputs.push_back(call.ExprOf(datum));
-  const std::vector<Expr> results = scan.Results();
-  for (size_t i = 0; i < results.size(); ++i) {
-    const bool is_reversed = Entry(call, "scan_output_directions", i) != 0;
-    outputs.push_back(MoveAxis(is_reversed ? Flip(results[i], 0) : results[i],
-                               0, Entry(call, "scan_output_axes", i)));
-  }
-  return outputs;
+  return scan.Results();
 }
 
 // Opset 8 scanned each row of a batch on its own.
@@ -163,13 +221,16 @@ Outputs ScanBatch(Call& call, size_t count) {
     return absl::UnimplementedError("sequence_lens is not supported");
   std::vector<std::vector<Expr>> rows(call.num_outputs());
   for (int64_t row = 0; row < call.Steps(call.Dim(call[1], 0)); ++row) {
-    std::vector<Expr> inputs;
-    for (int i = 1; i < call.num_inputs(); ++i)
-      inputs.push_back(Slice(call[i], {row}));
-    const std::vector<Expr> outputs = ScanOnce(call, std::move(inputs), count);
+    std::vector<Datum> inputs = Inputs(call, 1, call.num_inputs());
+    for (Datum& input : inputs) {
+      STRIDA_ASSIGN_OR_RETURN(const TensorView<> batch, call.TensorOf(input));
+      STRIDA_ASSIGN_OR_RETURN(TensorView<> slice, batch.Slice({row}));
+      input = Datum::OfData(std::move(slice));
+    }
+    STRIDA_ASSIGN_OR_RETURN(const std::vector<Datum> outputs,
+                            ScanOnce(call, std::move(inputs), count));
     for (size_t i = 0; i < std::min(rows.size(), outputs.size()); ++i) {
-      STRIDA_RETURN_IF_ERROR(outputs[i].status());
-      rows[i].push_back(outputs[i]);
+      rows[i].push_back(call.ExprOf(outputs[i]));
     }
   }
   std::vector<Expr> outputs(rows.size());
@@ -184,16 +245,28 @@ Outputs Scan(Call& call) {
     return Invalid("attribute 'num_scan_inputs' is ", count);
   }
   if (is_batched) return ScanBatch(call, count);
-  return ScanOnce(call, call.AllInputs(), count);
+  STRIDA_ASSIGN_OR_RETURN(
+      std::vector<Datum> outputs,
+      ScanOnce(call, Inputs(call, 0, call.num_inputs()), count));
+  const auto first = static_cast<size_t>(call.num_inputs() - count);
+  for (size_t i = 0; first + i < outputs.size(); ++i) {
+    const bool is_reversed = Entry(call, "scan_output_directions", i) != 0;
+    const int64_t axis = Entry(call, "scan_output_axes", i);
+    if (!is_reversed && axis == 0) continue;
+    const Expr slices = call.ExprOf(outputs[first + i]);
+    outputs[first + i] =
+        call.Keep(MoveAxis(is_reversed ? Flip(slices, 0) : slices, 0, axis));
+  }
+  return outputs;
 }
 
 constexpr Operator kOperators[] = {
-    {"If", 1, 1, 1, "else_branch! then_branch!", Branch},
-    {"Loop", 1, 0, kAnyCount, "body!", Loop},
+    {"If", 1, 1, 1, "else_branch! then_branch!", Branch, kSteeredBy<0>},
+    {"Loop", 1, 0, kAnyCount, "body!", Loop, kRunsAlone},
     {"Scan", 8, 1, kAnyCount,
      "body! directions num_scan_inputs! scan_input_axes scan_input_directions "
      "scan_output_axes scan_output_directions",
-     Scan},
+     Scan, kRunsAlone},
 };
 
 }  // namespace

@@ -117,13 +117,14 @@ Outputs CausalConvolution(Call& call) {
 constexpr Operator kOperators[] = {
     {"CausalConvWithState", 27, 2, 4, "activation",
      RoundedOnce<CausalConvolution>},
-    {"Col2Im", 18, 3, 3, "dilations pads strides", ColumnsToImage},
+    {"Col2Im", 18, 3, 3, "dilations pads strides", ColumnsToImage,
+     kSteeredBy<1, 2>},
     {"Conv", 1, 2, 3, "auto_pad dilations group kernel_shape pads strides",
-     Convolution},
+     Convolution, kIsProduct},
     {"ConvTranspose", 1, 2, 3,
      "auto_pad dilations group kernel_shape output_padding output_shape pads "
      "strides",
-     TransposedConvolution},
+     TransposedConvolution, kIsProduct},
 };
 
 }  // namespace

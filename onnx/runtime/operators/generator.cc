@@ -106,21 +106,25 @@ Outputs Bernoulli(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"Bernoulli", 15, 1, 1, "dtype seed", Bernoulli},
-    {"BlackmanWindow", 17, 1, 1, "output_datatype periodic", Blackman},
+    {"Bernoulli", 15, 1, 1, "dtype seed", Bernoulli, kRunsAlone},
+    {"BlackmanWindow", 17, 1, 1, "output_datatype periodic", Blackman,
+     kSteeredBy<0>},
     {"Constant", 1, 0, 0,
      "sparse_value value value_float value_floats value_int value_ints "
      "value_string value_strings",
      Constant},
-    {"ConstantOfShape", 9, 1, 1, "value", ConstantOfShape},
+    {"ConstantOfShape", 9, 1, 1, "value", ConstantOfShape, kSteeredBy<0>},
     {"EyeLike", 9, 1, 1, "dtype k", EyeLike},
-    {"HammingWindow", 17, 1, 1, "output_datatype periodic", Hamming},
-    {"HannWindow", 17, 1, 1, "output_datatype periodic", Hann},
-    {"RandomNormal", 1, 0, 0, "dtype mean scale seed shape!", Normal},
-    {"RandomNormalLike", 1, 1, 1, "dtype mean scale seed", Normal},
-    {"RandomUniform", 1, 0, 0, "dtype high low seed shape!", Uniform},
-    {"RandomUniformLike", 1, 1, 1, "dtype high low seed", Uniform},
-    {"Range", 11, 3, 3, "stash_type", Count},
+    {"HammingWindow", 17, 1, 1, "output_datatype periodic", Hamming,
+     kSteeredBy<0>},
+    {"HannWindow", 17, 1, 1, "output_datatype periodic", Hann, kSteeredBy<0>},
+    {"RandomNormal", 1, 0, 0, "dtype mean scale seed shape!", Normal,
+     kRunsAlone},
+    {"RandomNormalLike", 1, 1, 1, "dtype mean scale seed", Normal, kRunsAlone},
+    {"RandomUniform", 1, 0, 0, "dtype high low seed shape!", Uniform,
+     kRunsAlone},
+    {"RandomUniformLike", 1, 1, 1, "dtype high low seed", Uniform, kRunsAlone},
+    {"Range", 11, 3, 3, "stash_type", Count, kSteeredBy<0, 1, 2>},
 };
 
 }  // namespace

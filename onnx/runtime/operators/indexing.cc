@@ -53,8 +53,9 @@ ScatterMode ModeOf(Call& call) {
 
 Outputs GatherSlices(Call& call) {
   const int axis = call.Axis(call.Int("axis"), call[0].rank());
-  // One constant position is a view, which costs nothing.
-  if (call[1].rank() == 0 && call.ConstantNumber(1)) {
+  // One constant position is a view, which is free unless the table is packed.
+  if (call[1].rank() == 0 && call.ConstantNumber(1) && call.status().ok() &&
+      !call.DatumAt(0).tensor->is_packed()) {
     return SliceAxis(call[0], axis, call.ReadInt(1));
   }
   return Take(call[0], call[1], axis);
@@ -114,7 +115,7 @@ constexpr Operator kOperators[] = {
     {"Gather", 1, 2, 2, "axis", GatherSlices},
     {"GatherElements", 11, 2, 2, "axis", GatherElements},
     {"GatherND", 11, 2, 2, "batch_dims", GatherTuples},
-    {"OneHot", 9, 3, 3, "axis", OneHot},
+    {"OneHot", 9, 3, 3, "axis", OneHot, kSteeredBy<1>},
     {"ReverseSequence", 10, 2, 2, "batch_axis time_axis", ReverseSequence},
     {"Scatter", 9, 3, 3, "axis", ScatterElements},
     {"ScatterElements", 11, 3, 3, "axis reduction", ScatterElements},

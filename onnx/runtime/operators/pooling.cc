@@ -163,7 +163,7 @@ constexpr Operator kOperators[] = {
     {"MaxPool", 1, 1, 1,
      "auto_pad ceil_mode dilations kernel_shape! pads storage_order strides",
      PoolMaximum},
-    {"MaxUnpool", 9, 2, 3, "kernel_shape! pads strides", Unpool},
+    {"MaxUnpool", 9, 2, 3, "kernel_shape! pads strides", Unpool, kSteeredBy<2>},
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ Outputs Product(Call& call) {
 
 Outputs GeneralProduct(Call& call) {
   const Expr a = call.Flag("transA") ? Transpose(call[0]) : call[0];
-  const Expr b = call.Flag("transB") ? Transpose(call[1]) : call[1];
+  const Expr b = call.Flag("transB") ? call.Transposed(1) : call[1];
   if (a.rank() != 2 || b.rank() != 2)
     return Invalid("A and B must be matrices");
   const auto scaled = [&](const Expr& x, std::string_view name) {
@@ -37,9 +37,9 @@ Outputs Contract(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"Einsum", 12, 1, kAnyCount, "equation!", Contract},
-    {"Gemm", 7, 2, 3, "alpha beta transA transB", GeneralProduct},
-    {"MatMul", 1, 2, 2, "", Product},
+    {"Einsum", 12, 1, kAnyCount, "equation!", Contract, kIsProduct},
+    {"Gemm", 7, 2, 3, "alpha beta transA transB", GeneralProduct, kIsProduct},
+    {"MatMul", 1, 2, 2, "", Product, kIsProduct},
 };
 
 }  // namespace

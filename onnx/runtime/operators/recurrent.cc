@@ -1,4 +1,4 @@
-// RNN, GRU and LSTM, laid out one time step after another.
+// RNN, GRU and LSTM, as one planned step that runs for each time.
 
 #include <cstddef>
 #include <cstdint>
@@ -9,11 +9,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/types/span.h"
 #include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
+#include "strida/onnx/runtime/recurrence.h"
 #include "strida/serde/bytes/text.h"
 #include "strida/tensor/ops.h"
 
@@ -92,6 +95,12 @@ struct Weights {
     return Slice(x, {kEllipsis, Range(first * hidden, last * hidden)});
   }
   Expr Gate(const Expr& x, int gate) const { return Gates(x, gate, gate + 1); }
+  // The part of the recurrent product that goes to these gates.
+  Expr Recall(const Expr& h, int first, int last) const {
+    Expr& matrix = packed[first];
+    if (!matrix.ok()) matrix = Prepack(Gates(recurrent, first, last));
+    return MatMul(h, matrix) + Gates(recurrent_bias, first, last);
+  }
   Expr Activate(int function, const Expr& x) const {
     return functions[function](clip ? Clip(x, -*clip, *clip) : x);
   }
@@ -102,6 +111,8 @@ struct Weights {
   std::optional<Expr> peepholes;
   std::optional<double> clip;
   absl::Span<const Function> functions;
+  // Parts of `recurrent` by their first gate, made only if a step is planned.
+  mutable Expr packed[3];
 };
 
 // The hidden state, and for an LSTM then the cell state.
@@ -110,27 +121,24 @@ using State = std::vector<Expr>;
 using Step = State (*)(Call&, const Weights&, const Expr& x, const State&);
 
 State PlainCell(Call&, const Weights& w, const Expr& x, const State& state) {
-  return {w.Activate(0, x + MatMul(state[0], w.recurrent) + w.recurrent_bias)};
+  return {w.Activate(0, x + w.Recall(state[0], 0, 1))};
 }
 
 State GatedCell(Call& call, const Weights& w, const Expr& x,
                 const State& state) {
   const Expr& h = state[0];
-  const auto recur = [&](const Expr& input, int first, int last) {
-    return MatMul(input, w.Gates(w.recurrent, first, last)) +
-           w.Gates(w.recurrent_bias, first, last);
-  };
-  const Expr gates = w.Activate(0, w.Gates(x, 0, 2) + recur(h, 0, 2));
+  const Expr gates = w.Activate(0, w.Gates(x, 0, 2) + w.Recall(h, 0, 2));
   const Expr update = w.Gate(gates, 0);
   const Expr reset = w.Gate(gates, 1);
-  const Expr past = call.Flag("linear_before_reset") ? reset * recur(h, 2, 3)
-                                                     : recur(reset * h, 2, 3);
+  const Expr past = call.Flag("linear_before_reset")
+                        ? reset * w.Recall(h, 2, 3)
+                        : w.Recall(reset * h, 2, 3);
   return {(1 - update) * w.Activate(1, w.Gate(x, 2) + past) + update * h};
 }
 
 State MemoryCell(Call& call, const Weights& w, const Expr& x,
                  const State& state) {
-  const Expr sums = x + MatMul(state[0], w.recurrent) + w.recurrent_bias;
+  const Expr sums = x + w.Recall(state[0], 0, 4);
   // The gates lie in the order input, output, forget, candidate.
   const auto gate = [&](int which, const Expr& memory) {
     const Expr sum = w.Gate(sums, which);
@@ -146,34 +154,39 @@ State MemoryCell(Call& call, const Weights& w, const Expr& x,
 
 // Runs one direction, and appends its outputs to `results`: the hidden state at
 // each step, and then each part of the last state.
-void RunDirection(Call& call, Step cell, const Weights& weights,
-                  const Expr& inputs, State state, bool is_reversed,
-                  std::vector<State>& results) {
-  std::vector<Expr> steps(call.Steps(call.Dim(inputs, 0)));
-  for (int64_t i = 0; i < call.Steps(std::ssize(steps)); ++i) {
-    const int64_t t = is_reversed ? std::ssize(steps) - 1 - i : i;
-    State next = cell(call, weights, Slice(inputs, {t}), state);
-    steps[t] = next[0];
-    if (call.Has(4)) {
-      // Past its length a sequence keeps its state, and gives zeros.
-      const Expr is_live = ExpandDims(call[4], 1) > t;
-      steps[t] = Where(is_live, next[0], 0);
-      for (size_t j = 0; j < next.size(); ++j)
-        next[j] = Where(is_live, next[j], state[j]);
-    }
-    state = std::move(next);
+absl::Status RunDirection(Call& call, Step cell, const Weights& weights,
+                          const Expr& inputs, const State& initial,
+                          bool is_reversed, std::vector<State>& results) {
+  // Past its length a sequence keeps its state, and gives zeros.
+  std::vector<Expr> sequences = {inputs};
+  if (call.Has(4)) {
+    const Expr time = Arange(call.Dim(inputs, 0), DType::kI64, call.device());
+    sequences.push_back(ExpandDims(call[4], 1) > WithTrailingOnes(time, 3));
   }
-  results[0].push_back(Stack(steps));
-  for (size_t j = 0; j < state.size(); ++j) {
+  const auto step = [&](absl::Span<const Expr> state,
+                        absl::Span<const Expr> rows) {
+    State next = cell(call, weights, rows[0], {state.begin(), state.end()});
+    for (size_t j = 0; j < next.size() && call.Has(4); ++j) {
+      next[j] = Where(rows[1], next[j], state[j]);
+    }
+    return next;
+  };
+  STRIDA_ASSIGN_OR_RETURN(
+      const Recurred done,
+      Recur(call, {initial, sequences, is_reversed, step, {2, 3, 7}}));
+  results[0].push_back(call.Has(4) ? Where(sequences[1], done.history, 0)
+                                   : done.history);
+  for (size_t j = 0; j < done.state.size(); ++j) {
     // A sequence of no steps ends in zeros, as in onnxruntime.
     results[j + 1].push_back(
-        call.Has(4) ? Where(ExpandDims(call[4], 1) > 0, state[j], 0)
-                    : state[j]);
+        call.Has(4) ? Where(ExpandDims(call[4], 1) > 0, done.state[j], 0)
+                    : done.state[j]);
   }
+  return absl::OkStatus();
 }
 
-Outputs Recur(Call& call, Step cell, int num_gates, int num_states,
-              const std::vector<std::string>& defaults) {
+Outputs RunCells(Call& call, Step cell, int num_gates, int num_states,
+                 const std::vector<std::string>& defaults) {
   const int direction =
       call.Choice("direction", {"forward", "reverse", "bidirectional"});
   const int directions = direction == 2 ? 2 : 1;
@@ -211,8 +224,8 @@ Outputs Recur(Call& call, Step cell, int num_gates, int num_states,
     }
     const Expr inputs = MatMul(x, Transpose(Slice(call[1], {d}))) +
                         Slice(bias, {d, Range(0, width)});
-    RunDirection(call, cell, weights, inputs, state, direction == 1 || d == 1,
-                 results);
+    STRIDA_RETURN_IF_ERROR(RunDirection(call, cell, weights, inputs, state,
+                                        direction == 1 || d == 1, results));
   }
   const Expr all = Stack(results[0], 1);
   State outputs = {call.Flag("layout") ? MoveAxis(all, 2, 0) : all};
@@ -221,27 +234,27 @@ Outputs Recur(Call& call, Step cell, int num_gates, int num_states,
   return outputs;
 }
 
-Outputs Rnn(Call& call) { return Recur(call, PlainCell, 1, 1, {"Tanh"}); }
+Outputs Rnn(Call& call) { return RunCells(call, PlainCell, 1, 1, {"Tanh"}); }
 Outputs Gru(Call& call) {
-  return Recur(call, GatedCell, 3, 1, {"Sigmoid", "Tanh"});
+  return RunCells(call, GatedCell, 3, 1, {"Sigmoid", "Tanh"});
 }
 Outputs Lstm(Call& call) {
-  return Recur(call, MemoryCell, 4, 2, {"Sigmoid", "Tanh", "Tanh"});
+  return RunCells(call, MemoryCell, 4, 2, {"Sigmoid", "Tanh", "Tanh"});
 }
 
 constexpr Operator kOperators[] = {
     {"GRU", 7, 3, 6,
      "activation_alpha activation_beta activations clip direction hidden_size "
      "layout linear_before_reset",
-     RoundedOnce<Gru>},
+     RoundedOnce<Gru>, kRunsAlone},
     {"LSTM", 7, 3, 8,
      "activation_alpha activation_beta activations clip direction hidden_size "
      "input_forget layout",
-     RoundedOnce<Lstm>},
+     RoundedOnce<Lstm>, kRunsAlone},
     {"RNN", 7, 3, 6,
      "activation_alpha activation_beta activations clip direction hidden_size "
      "layout",
-     RoundedOnce<Rnn>},
+     RoundedOnce<Rnn>, kRunsAlone},
 };
 
 }  // namespace

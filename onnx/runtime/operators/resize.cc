@@ -284,8 +284,8 @@ constexpr Operator kOperators[] = {
      "antialias axes coordinate_transformation_mode cubic_coeff_a "
      "exclude_outside "
      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
-     Resize},
-    {"Upsample", 7, 1, 2, "mode scales", Resize},
+     Resize, kSteeredBy<1, 2, 3>},
+    {"Upsample", 7, 1, 2, "mode scales", Resize, kSteeredBy<1>},
 };
 
 }  // namespace

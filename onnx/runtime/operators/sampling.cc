@@ -123,7 +123,8 @@ Outputs AffineGrid(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"AffineGrid", 20, 2, 2, "align_corners", RoundedOnce<AffineGrid>},
+    {"AffineGrid", 20, 2, 2, "align_corners", RoundedOnce<AffineGrid>,
+     kSteeredBy<1>},
     {"GridSample", 16, 2, 2, "align_corners mode padding_mode", SampleGrid},
 };
 

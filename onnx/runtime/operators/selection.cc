@@ -21,7 +21,6 @@ Outputs Largest(Call& call) {
 }
 
 Outputs FindNonzero(Call& call) {
-  STRIDA_RETURN_IF_ERROR(call.Settle());
   const Expr x = call[0];
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Tensor<>> found,
                           Nonzero(x.rank() == 0 ? Reshape(x, 1) : x));
@@ -31,7 +30,6 @@ Outputs FindNonzero(Call& call) {
 
 Outputs Compress(Call& call) {
   if (call[1].rank() != 1) return Invalid("the condition is not a vector");
-  STRIDA_RETURN_IF_ERROR(call.Settle());
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Tensor<>> kept, Nonzero(call[1]));
   return Take(
       call[0], kept[0],
@@ -55,7 +53,6 @@ absl::StatusOr<Tensor<>> RankRows(Call& call, const Expr& rows) {
 }
 
 Outputs Distinct(Call& call) {
-  STRIDA_RETURN_IF_ERROR(call.Settle());
   Expr x = call[0];
   Expr keys;
   int axis = 0;
@@ -78,10 +75,10 @@ Outputs Distinct(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"Compress", 9, 2, 2, "axis", Compress},
-    {"NonZero", 9, 1, 1, "", FindNonzero},
-    {"TopK", 1, 1, 2, "axis k largest sorted", Largest},
-    {"Unique", 11, 1, 1, "axis sorted", Distinct},
+    {"Compress", 9, 2, 2, "axis", Compress, kSteeredBy<1>},
+    {"NonZero", 9, 1, 1, "", FindNonzero, kSteeredBy<0>},
+    {"TopK", 1, 1, 2, "axis k largest sorted", Largest, kSteeredBy<1>},
+    {"Unique", 11, 1, 1, "axis sorted", Distinct, kSteeredBy<0>},
 };
 
 }  // namespace

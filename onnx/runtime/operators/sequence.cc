@@ -144,18 +144,19 @@ Outputs HasElement(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"ConcatFromSequence", 11, 1, 1, "axis! new_axis", JoinSequence},
+    {"ConcatFromSequence", 11, 1, 1, "axis! new_axis", JoinSequence,
+     kRunsAlone},
     {"Optional", 15, 0, 1, "type", Wrap},
     {"OptionalGetElement", 15, 1, 1, "", Unwrap},
-    {"OptionalHasElement", 15, 0, 1, "", HasElement},
-    {"SequenceAt", 11, 2, 2, "", Pick},
-    {"SequenceConstruct", 11, 1, kAnyCount, "", Construct},
-    {"SequenceEmpty", 11, 0, 0, "dtype", Construct},
-    {"SequenceErase", 11, 1, 2, "", Erase},
-    {"SequenceInsert", 11, 2, 3, "", Insert},
-    {"SequenceLength", 11, 1, 1, "", Length},
-    {"SequenceMap", 17, 1, kAnyCount, "body!", MapSequences},
-    {"SplitToSequence", 11, 1, 2, "axis keepdims", SplitToSequence},
+    {"OptionalHasElement", 15, 0, 1, "", HasElement, kOnlyDescribes},
+    {"SequenceAt", 11, 2, 2, "", Pick, kRunsAlone},
+    {"SequenceConstruct", 11, 1, kAnyCount, "", Construct, kRunsAlone},
+    {"SequenceEmpty", 11, 0, 0, "dtype", Construct, kRunsAlone},
+    {"SequenceErase", 11, 1, 2, "", Erase, kRunsAlone},
+    {"SequenceInsert", 11, 2, 3, "", Insert, kRunsAlone},
+    {"SequenceLength", 11, 1, 1, "", Length, kRunsAlone},
+    {"SequenceMap", 17, 1, kAnyCount, "body!", MapSequences, kRunsAlone},
+    {"SplitToSequence", 11, 1, 2, "axis keepdims", SplitToSequence, kRunsAlone},
 };
 
 }  // namespace

@@ -209,24 +209,24 @@ Outputs Triangle(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
-    {"CenterCropPad", 18, 2, 2, "axes", CenterCropPad},
+    {"CenterCropPad", 18, 2, 2, "axes", CenterCropPad, kSteeredBy<1>},
     {"Concat", 4, 1, kAnyCount, "axis!", Join},
     {"DepthToSpace", 1, 1, 1, "blocksize! mode", DepthToSpace},
-    {"Expand", 8, 2, 2, "", Expand},
+    {"Expand", 8, 2, 2, "", Expand, kSteeredBy<1>},
     {"Flatten", 1, 1, 1, "axis", FlattenInput},
     {"Identity", 1, 1, 1, "", Identity},
-    {"Pad", 2, 1, 4, "mode pads value", PadInput},
-    {"Reshape", 5, 2, 2, "allowzero", ReshapeInput},
-    {"Shape", 1, 1, 1, "end start", ShapeOf},
-    {"Size", 1, 1, 1, "", CountElements},
-    {"Slice", 1, 1, 5, "axes ends starts", SliceInput},
+    {"Pad", 2, 1, 4, "mode pads value", PadInput, kSteeredBy<1, 2, 3>},
+    {"Reshape", 5, 2, 2, "allowzero", ReshapeInput, kSteeredBy<1>},
+    {"Shape", 1, 1, 1, "end start", ShapeOf, kOnlyDescribes},
+    {"Size", 1, 1, 1, "", CountElements, kOnlyDescribes},
+    {"Slice", 1, 1, 5, "axes ends starts", SliceInput, kSteeredBy<1, 2, 3, 4>},
     {"SpaceToDepth", 1, 1, 1, "blocksize!", SpaceToDepth},
-    {"Split", 2, 1, 2, "axis num_outputs split", SplitInput},
-    {"Squeeze", 1, 1, 2, "axes", SqueezeInput},
-    {"Tile", 6, 2, 2, "", TileInput},
+    {"Split", 2, 1, 2, "axis num_outputs split", SplitInput, kSteeredBy<1>},
+    {"Squeeze", 1, 1, 2, "axes", SqueezeInput, kSteeredBy<1>},
+    {"Tile", 6, 2, 2, "", TileInput, kSteeredBy<1>},
     {"Transpose", 1, 1, 1, "perm", TransposeInput},
-    {"Trilu", 14, 1, 2, "upper", Triangle},
-    {"Unsqueeze", 1, 1, 2, "axes", Unsqueeze},
+    {"Trilu", 14, 1, 2, "upper", Triangle, kSteeredBy<1>},
+    {"Unsqueeze", 1, 1, 2, "axes", Unsqueeze, kSteeredBy<1>},
 };
 
 }  // namespace
