@@ -179,7 +179,7 @@ class Flattener {
         node.Find("_modules") != nullptr) {
       return VisitAttributes(node, name, {});
     }
-    if (object_.is_script && node.kind == Kind::kNew) {
+    if (node.kind == Kind::kNew) {
       values_.classes = Digest(
           absl::StrCat(values_.classes, fingerprinter_.Of({node.first}), name));
     }
@@ -278,6 +278,10 @@ class Flattener {
     for (size_t i = 0; i < state.items.size(); i += 2) {
       const std::string key = KeyName(*state.items[i], i / 2);
       const PickleNode& value = *state.items[i + 1];
+      if (is_module && key == "training" && !Holds(&value)) {
+        values_.classes =
+            Digest(absl::StrCat(values_.classes, fingerprinter_.Of({&value})));
+      }
       if (repeats.contains({key, &value}) ||
           (!Holds(&value) &&
            IsBookkeeping(key, value, *path_.back(), is_module))) {

@@ -95,7 +95,8 @@ absl::StatusOr<TorchListing> ListTorchArchive(const TorchArchive& archive) {
   contents.skipped.insert(contents.skipped.end(), archive.extra_files.begin(),
                           archive.extra_files.end());
   MakeNamesUnique(contents.skipped);
-  if (!archive.code_digest.empty()) {
+  if (contents.has_program ? !archive.code_digest.empty()
+                           : !values.classes.empty()) {
     contents.program_fingerprint = Digest(archive.code_digest + values.classes);
   }
   return TorchListing{std::move(contents), std::move(values.tensors)};

@@ -49,7 +49,13 @@ class ExtrasComparison {
     const std::string name = "(graph)";
     const FileContents& a = a_.contents();
     const FileContents& b = b_.contents();
-    if (!a.has_program && !b.has_program) return;
+    if (!a.has_program && !b.has_program) {
+      // Whole modules name their code instead of holding it.
+      if (is_one_format_ && a.program_fingerprint != b.program_fingerprint) {
+        Add("(objects)", Verdict::kDifferent, "in their classes or modes");
+      }
+      return;
+    }
     if (a.has_program != b.has_program) {
       Add(name, is_one_format_ ? Verdict::kDifferent : Verdict::kIgnored,
           OnlyIn(a.has_program ? a_ : b_));

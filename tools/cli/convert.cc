@@ -160,6 +160,10 @@ class Convert : public Command {
     STRIDA_ASSIGN_OR_RETURN(const Device cpu,
                             OpenCpuDevice({.buffer_cache_bytes = 64 << 20}));
     STRIDA_ASSIGN_OR_RETURN(EditedFile edited, ApplyEdits(file, edits_, cpu));
+    // What a format cannot be given describes its encoding, and is no loss.
+    if (!file.tensors.format().holds.metadata && !(*format)->holds.metadata) {
+      edited.contents.metadata.clear();
+    }
     STRIDA_RETURN_IF_ERROR(Write(file, **format, edited));
     file.NoteSkipped();
     for (const std::string& note : edited.notes) PrintNote(note);
@@ -268,7 +272,8 @@ class Convert : public Command {
   absl::Status CheckOut(const std::vector<std::string>& lost, bool with_graph,
                         std::string_view advice = "") const {
     if (!Replaces(out_, in_)) {
-      return flags_.CheckReplacesItsLike(out_, with_graph);
+      return flags_.CheckReplacesItsLike(out_, with_graph,
+                                         write_.format.empty());
     }
     if (lost.empty()) return absl::OkStatus();
     return flags_.Refuse(out_, absl::StrCat(InPlaceLoss(lost), advice));

@@ -120,6 +120,33 @@ TEST_F(Strida, DiffComparesSkippedValues) {
   Run("diff checkpoint.ckpt checkpoint.ckpt");
 }
 
+TEST_F(Strida, DiffComparesTheClassesAndModesOfModules) {
+  // m.CLASS(), with a mode and a NumPy array for its state.
+  const auto save = [&](const char* file, char name, char mode) {
+    using std::string_literals::operator""s;
+    const std::string array =
+        "cnumpy._core.numeric\n_frombuffer\n(C\x01\x07"
+        "cnumpy\ndtype\n\x8c\x02u1\x85RK\x01\x85\x8c\x01"
+        "CtR";
+    const std::string pickle =
+        "\x80\x04"
+        "cm\n"s +
+        name + "\n)\x81}(\x8c\x08training" + mode +
+        "\x8c\x08_modules}\x8c\x01w" + array + "ub.";
+    onnx::WriteFile(Path(file),
+                    "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19."
+                    "\x80\x02M\xe9\x03.\x80\x02}."s +
+                        pickle + "\x80\x02].");
+  };
+  save("a.pt", 'A', '\x88');
+  save("same.pt", 'A', '\x88');
+  save("class.pt", 'B', '\x88');
+  save("mode.pt", 'A', '\x89');
+  Run("diff a.pt same.pt");
+  EXPECT_THAT(Run("diff a.pt class.pt", 1), HasSubstr("classes or modes"));
+  EXPECT_THAT(Run("diff a.pt mode.pt", 1), HasSubstr("classes or modes"));
+}
+
 TEST_F(Strida, DiffNeedsSomethingToCompare) {
   WriteFile(Path("graph.onnx"),
             onnx::FromText<onnx::ModelProto>("graph {node {op_type: 'Abs'}}")

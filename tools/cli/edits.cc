@@ -94,10 +94,25 @@ absl::Status Retype(DType dtype, std::vector<Step>& steps,
   return absl::OkStatus();
 }
 
+// Cutting a number to an integer or a bool is more than rounding.
+absl::Status CheckKeepsFractions(const Step& step, const TensorView<>& values) {
+  const DType to = step.to.dtype;
+  if (IsFloat(to) || IsComplex(to)) return absl::OkStatus();
+  const DType wide = IsComplex(values.dtype()) ? DType::kC128 : DType::kF64;
+  STRIDA_ASSIGN_OR_RETURN(const Tensor<bool> is_exact,
+                          Eval<bool>(All(AsType(AsType(values, to), wide) ==
+                                         AsType(values, wide))));
+  if (is_exact.Item().value_or(false)) return absl::OkStatus();
+  return Invalid(InPlaceLoss({absl::StrCat("values of ", Quoted(step.to.name),
+                                           " that ", to, " cannot hold")}),
+                 kWaysOut);
+}
+
 absl::Status NoteOutOfRange(const Step& step, const TensorView<>& values) {
   STRIDA_ASSIGN_OR_RETURN(const int64_t count,
                           CountOutOfRange(values, step.to.dtype));
-  if (count == 0) return absl::OkStatus();
+  if (count == 0)
+    return step.must_fit ? CheckKeepsFractions(step, values) : absl::OkStatus();
   const std::string lost =
       absl::StrCat(Counted(count, "value"), " of ", Quoted(step.to.name),
                    " that ", step.to.dtype, " cannot hold");

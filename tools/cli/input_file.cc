@@ -47,10 +47,17 @@ std::string InputFile::NameOf(const Entry& entry) const {
 }
 
 void InputFile::NoteSkipped() const {
-  for (const SkippedValue& value : tensors.skipped()) {
-    PrintNote(absl::StrCat(tensors.path(), ": skipped ", Quoted(value.name),
-                           " (", value.description, ")"));
+  constexpr size_t kMaxNamed = 20;
+  const auto& skipped = tensors.skipped();
+  for (size_t i = 0; i < skipped.size() && i < kMaxNamed; ++i) {
+    PrintNote(absl::StrCat(tensors.path(), ": skipped ",
+                           Quoted(skipped[i].name), " (",
+                           skipped[i].description, ")"));
   }
+  if (skipped.size() <= kMaxNamed) return;
+  PrintNote(absl::StrCat(tensors.path(), ": skipped ",
+                         skipped.size() - kMaxNamed,
+                         " more, which inspect lists"));
 }
 
 absl::Status CheckExpansion(const TensorFile& file, const Entry& entry,

@@ -51,6 +51,7 @@ TEST_F(Overwrite, RefusesToLoseAnythingOfIn) {
   Run("convert everywhere.onnx tagged.safetensors --densify");
   Run("convert net.safetensors one.npz --only steps");
   Save("large.npy", {{"", Make({1e10})}});
+  Save("half.npy", {{"", Make({0.5})}});
   const std::pair<const char*, const char*> kCases[] = {
       {"checkpoint.ckpt checkpoint.ckpt --dtype f16", "skipped values such as"},
       {"checkpoint.ckpt link.pt", "OUT is IN"},
@@ -63,12 +64,28 @@ TEST_F(Overwrite, RefusesToLoseAnythingOfIn) {
       {"sparse.pt sparse.pt", " layout of '"},
       {"sequence.pb sequence.pb --to npz", "the structure"},
       {"large.npy large.npy --dtype f16", "that f16 cannot hold"},
+      {"half.npy half.npy --dtype i8", "that i8 cannot hold"},
+      {"half.npy half.npy --dtype bool", "that bool cannot hold"},
       {"model.onnx model.onnx --dtype f16", "--into keeps the graph"},
       {"script.ot script.ot --to pytorch", "TorchScript's code"},
   };
   for (const auto& [arguments, message] : kCases) {
     ExpectNeedsForce(absl::StrCat("convert ", arguments), message);
   }
+}
+
+TEST_F(Overwrite, SparesWhatItCannotReadAndNeverPrunesItsInput) {
+  onnx::WriteFile(Path("weights.bin"), "some model's external data");
+  ExpectNeedsForce("convert net.safetensors weights.bin", "cannot be read");
+  fs::copy_file(Path("net.safetensors"), Path("m-00001-of-00002.safetensors"));
+  ExpectNeedsForce(
+      "convert m-00001-of-00002.safetensors m.safetensors.index.json --prune",
+      "could remove the input");
+}
+
+TEST_F(Overwrite, RewritesABurnRecordInPlace) {
+  Run("convert net.safetensors a.mpk");
+  EXPECT_EQ(Run("convert a.mpk a.mpk"), "");
 }
 
 TEST_F(Overwrite, RefusesToPutTensorsInPlaceOfMore) {

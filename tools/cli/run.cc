@@ -184,7 +184,7 @@ class RunModel : public Command {
     for (const std::string& path : output_paths_) {
       STRIDA_RETURN_IF_ERROR(flags_.CheckSparesHubCache(path));
       STRIDA_RETURN_IF_ERROR(
-          flags_.CheckReplacesItsLike(path, /*with_graph=*/false));
+          flags_.CheckReplacesItsLike(path, /*with_graph=*/false, to_.empty()));
     }
 
     onnx::RunReport report;

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "strida/onnx/formats.h"
 #include "strida/onnx/messages.h"
@@ -36,23 +37,34 @@ std::filesystem::path SystemPath(std::string_view utf8) {
 
 // What the file at `path` has besides tensors, as far as it can be read.
 std::vector<std::string> ListUnwritableAt(const std::string& path,
-                                          bool with_graph) {
+                                          bool with_graph,
+                                          bool is_by_extension) {
+  std::vector<std::string> unread = {"contents that cannot be read"};
   const absl::StatusOr<Input> input = Input::FromFile(path);
   if (!input.ok()) return {};
   const ReadOptions options = {.formats = AllFormats()};
   if (FormatForReading(*input, options).value_or(nullptr) !=
       &onnx::ModelFormat()) {
     const absl::StatusOr<TensorFile> file = TensorFile::Open(*input, options);
-    return file.ok() ? ListUnwritable(*file) : std::vector<std::string>();
+    if (file.ok()) return ListUnwritable(*file);
+    // A format that was named, such as bincode, may not open without its name.
+    return is_by_extension && input->size() > 0 ? unread
+                                                : std::vector<std::string>();
   }
   // A model does not open without its data file, but still has its graph.
   const absl::Cord uncopied = absl::MakeCordFromExternal(input->bytes(), [] {});
   onnx::ModelProto model;
-  if (with_graph || !onnx::Parse(uncopied, model).ok() ||
-      model.graph().node().empty()) {
-    return {};
-  }
+  if (!onnx::Parse(uncopied, model).ok()) return unread;
+  if (with_graph || model.graph().node().empty()) return {};
   return {"the graph"};
+}
+
+// Whether `path` may be named as the shards and data files of `out` are.
+bool IsNamedAfter(const std::string& path, const std::string& out) {
+  const std::string_view name = internal::BaseName(path);
+  const std::string_view stem = internal::BaseName(out);
+  return name.starts_with(stem.substr(0, stem.find('.'))) &&
+         (name.ends_with(".data") || absl::StrContains(name, "-of-"));
 }
 
 }  // namespace
@@ -109,13 +121,26 @@ absl::Status WriteFlags::CheckSparesSiblings(const std::string& out,
     if (!Replaces(out, path)) continue;
     return Refuse(out, "it holds data of " + Printable(file.path()));
   }
+  if (!prune || Replaces(out, std::string(file.path())))
+    return absl::OkStatus();
+  std::vector<std::string> paths(file.sibling_paths().begin(),
+                                 file.sibling_paths().end());
+  paths.emplace_back(file.path());
+  for (const std::string& path : paths) {
+    const std::string beside =
+        absl::StrCat(internal::Folder(out), internal::BaseName(path));
+    if (!IsNamedAfter(path, out) || !Replaces(beside, path)) continue;
+    return Refuse(out, "--prune could remove the input " + Printable(path));
+  }
   return absl::OkStatus();
 }
 
 absl::Status WriteFlags::CheckReplacesItsLike(const std::string& out,
-                                              bool with_graph) const {
+                                              bool with_graph,
+                                              bool is_by_extension) const {
   if (force) return absl::OkStatus();
-  const std::vector<std::string> lost = ListUnwritableAt(out, with_graph);
+  const std::vector<std::string> lost =
+      ListUnwritableAt(out, with_graph, is_by_extension);
   if (lost.empty()) return absl::OkStatus();
   return Refuse(out, "replacing it would lose " + Listed(lost));
 }

@@ -29,13 +29,15 @@ struct WriteFlags {
 
   // An error that tells of `problem`, and of the ways out.
   absl::Status Refuse(const std::string& out, std::string_view problem) const;
-  // That `out` is not a shard or a data file of `file`.
+  // That `out` is not a shard or a data file of `file`, and that pruning takes
+  // none of it.
   absl::Status CheckSparesSiblings(const std::string& out,
                                    const TensorFile& file) const;
   // That any file at `out` is of the kind that is being written, which has only
-  // tensors or, `with_graph`, is an ONNX model with nodes.
-  absl::Status CheckReplacesItsLike(const std::string& out,
-                                    bool with_graph) const;
+  // tensors or, `with_graph`, is an ONNX model with nodes. If the format
+  // `is_by_extension`, that file must open.
+  absl::Status CheckReplacesItsLike(const std::string& out, bool with_graph,
+                                    bool is_by_extension) const;
   // That `out` does not lead to a blob in Hugging Face's cache, which other
   // revisions and repositories share.
   absl::Status CheckSparesHubCache(const std::string& out) const;
