@@ -111,11 +111,14 @@ std::vector<Part::Input> InputsOf(const Piece& piece, const Graph& graph,
 }  // namespace
 
 Partition::Partition(const Graph& graph, absl::Span<const Source> given)
-    : given(given.begin(), given.end()), last_users(graph.slots.size()) {
+    : given(given.begin(), given.end()),
+      last_users(graph.slots.size()),
+      is_transient(graph.slots.size()) {
   const Sources sources = FindSources(graph, given);
   const std::vector<Piece> pieces = Cut(graph, sources);
   std::vector<bool> is_needed(graph.slots.size());
   for (const int slot : graph.outputs) is_needed[slot] = true;
+  std::vector<bool> may_be_kept = is_needed;
   std::vector<bool> has_user = is_needed;
   absl::flat_hash_map<std::string, std::shared_ptr<PlanCache::Client>> blocks;
   parts.resize(pieces.size());
@@ -134,6 +137,7 @@ Partition::Partition(const Graph& graph, absl::Span<const Source> given)
         if (slot == kNoSlot) continue;
         use(slot);
         if (is_needed[slot]) part.outputs.push_back(slot);
+        is_transient[slot] = !part.runs_alone && !may_be_kept[slot];
       }
     }
     for (Part::Input& input : part.inputs) {
@@ -141,6 +145,7 @@ Partition::Partition(const Graph& graph, absl::Span<const Source> given)
       input.is_last_use = !is_needed[input.slot] &&
                           sources.of_slot[input.slot] != Source::kModel;
       is_needed[input.slot] = true;
+      if (part.runs_alone) may_be_kept[input.slot] = true;
     }
     part.plans = std::make_shared<PlanCache::Client>();
     if (pieces[i].kind != Piece::Kind::kBlock) continue;

@@ -36,6 +36,8 @@ struct Partition {
   std::vector<Part> parts;
   // By slot, the node after which it is not needed. Null for a graph's output.
   std::vector<const Node*> last_users;
+  // By slot, whether it passes from plan to plan, so that nothing keeps it.
+  std::vector<bool> is_transient;
 };
 
 }  // namespace strida::onnx::internal

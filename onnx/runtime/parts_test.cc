@@ -129,6 +129,36 @@ Expr ComputeLayers(const Expr& x, const std::vector<double>& scales) {
   return AsType(h, DType::kF32);
 }
 
+TEST(Parts, GiveScratchOnlyToWhatNothingCanKeep) {
+  const Parted model(
+      Op("Neg", "'x'", "'passing'") + Op("Abs", "'x'", "'kept'") +
+      Op("SequenceConstruct", "'kept'", "'list'") +
+      Op("ConcatFromSequence", "'list'", "'joined'", Int("axis", 0)) +
+      Op("Add", "'passing','joined'", "'y'"));
+  std::vector<bool> are_transient;
+  for (const internal::Node& node : model.graph.nodes) {
+    if (node.op->name != "Neg" && node.op->name != "Abs") continue;
+    are_transient.push_back(model.partition.is_transient[node.outputs[0]]);
+  }
+  EXPECT_THAT(are_transient, ElementsAre(true, false));
+}
+
+// The Dropout makes its part run node by node, so the call gives data.
+TEST(Parts, RunAloneWhatWasExpectedToBeAShapeAndIsNot) {
+  const auto session = Load(
+      Constant("ratio", "data_type: 1 float_data: 1e-9") +
+          Constant("training", "data_type: 9 int32_data: 1") +
+          Op("Shape", "'x'", "'s'") + Op("Twice", "'s'", "'t'", "domain: 'l'") +
+          Op("Dropout", "'x','ratio','training'", "'d'") +
+          Op("NonZero", "'d'", "'a'") + Op("NonZero", "'t'", "'b'") +
+          Op("Concat", "'a','b'", "'y'", Int("axis", 1)),
+      "opset_import { domain: 'l' version: 1 } functions { name: 'Twice' "
+      "domain: 'l' input: 'p' output: 'q' opset_import { version: 21 } " +
+          Op("Add", "'p','p'", "'q'") + "}");
+  EXPECT_THAT(RunOn(session, Must(AsArray<float>({0, 5}, 2, CpuDevice()))),
+              TensorEq<int64_t>({1, 0}, {1, 2}));
+}
+
 TEST(Parts, EndOnlyWhereDataSteersANode) {
   const std::string last =
       Op("Expand", "'negated','size'", "'wide'") + Op("Abs", "'wide'", "'y'");
@@ -242,6 +272,7 @@ TEST(Weights, AreHeldOnlyPackedIfOnlyProductsUseThem) {
       Op("Gemm", "'c','added','added'", "'y'");
   const Parted model(text);
   std::vector<bool> are_constants;
+  are_constants.reserve(model.graph.nodes.size());
   for (const internal::Node& node : model.graph.nodes) {
     are_constants.push_back(
         model.graph.slots[node.inputs[1]].tensor->is_constant());

@@ -31,6 +31,9 @@ namespace {
 
 // Of one graph. It has another for each set of inputs that are left out.
 constexpr size_t kMaxPartitions = 8;
+// A larger constant, such as a weight that a function is given, chooses a plan
+// by its address.
+constexpr int64_t kMaxKeyedBytes = 64 << 10;
 
 Source SourceOf(const Datum& given) {
   if (given.is_nothing()) return Source::kModel;
@@ -115,8 +118,7 @@ absl::StatusOr<std::vector<Datum>> Runner::Run(const Graph& graph,
     if (!part.runs_alone && !node_by_node_) {
       STRIDA_ASSIGN_OR_RETURN(const auto planned, PlanFor(part, frame));
       if (!planned->is_declined) {
-        const absl::Status status =
-            RunPlanned(part, *partition, *planned, frame);
+        absl::Status status = RunPlanned(part, *partition, *planned, frame);
         if (status.ok()) continue;
         if (!absl::IsUnimplemented(status)) return status;
       }
@@ -135,8 +137,14 @@ uint64_t Runner::DrawsBefore(const Node& node) const {
 absl::StatusOr<std::shared_ptr<const PartPlan>> Runner::PlanFor(
     const Part& part, std::vector<Datum>& frame) {
   Key key;
+  std::vector<Datum> held;
   for (const Part::Input& input : part.inputs) {
-    key.Add(frame[input.slot], /*with_elements=*/input.steers);
+    const Datum& datum = frame[input.slot];
+    const bool is_large = input.steers && datum.tensor != nullptr &&
+                          datum.tensor->is_constant() &&
+                          datum.tensor->tensor().num_bytes() > kMaxKeyedBytes;
+    key.Add(datum, /*with_elements=*/input.steers && !is_large);
+    key.Add(is_large ? held.emplace_back(datum).tensor.get() : nullptr);
   }
   auto found = context_.plans.Find(*part.plans, key.bytes());
   if (found != nullptr &&
@@ -146,6 +154,9 @@ absl::StatusOr<std::shared_ptr<const PartPlan>> Runner::PlanFor(
   STRIDA_ASSIGN_OR_RETURN(PartPlan planned,
                           PlanPart(part, frame, context_.device, launcher_));
   planned.key = key.bytes();
+  for (const Datum& datum : held)
+    planned.bytes += datum.tensor->tensor().num_bytes();
+  planned.held = std::move(held);
   return context_.plans.Insert(*part.plans, std::move(planned));
 }
 
@@ -172,7 +183,7 @@ absl::StatusOr<std::vector<TensorView<>>> Runner::Launch(
   for (size_t i = 0; i < part.outputs.size(); ++i) {
     const auto* type = std::get_if<PartPlan::Computed>(&planned.outputs[i]);
     if (type == nullptr) continue;
-    const bool is_temporary = partition.last_users[part.outputs[i]] != nullptr;
+    const bool is_temporary = partition.is_transient[part.outputs[i]];
     STRIDA_ASSIGN_OR_RETURN(results.emplace_back(),
                             Allocate(*type, is_temporary, context_.device));
   }
@@ -195,7 +206,16 @@ absl::Status Runner::RunPlanned(const Part& part, const Partition& partition,
       output = *constant;
     } else if (const auto* passed =
                    std::get_if<PartPlan::Passed>(&planned.outputs[i])) {
-      output = frame[part.inputs[passed->input].slot];
+      const int slot = part.inputs[passed->input].slot;
+      output = frame[slot];
+      // Scratch may be far larger than its value, and must not be kept.
+      if (partition.is_transient[slot] &&
+          !partition.is_transient[part.outputs[i]] &&
+          output.tensor != nullptr && !output.tensor->is_constant()) {
+        STRIDA_ASSIGN_OR_RETURN(const Tensor<> copy,
+                                output.tensor->tensor().Clone());
+        output = Datum::OfData(copy);
+      }
     } else {
       output = Datum::OfData(std::move(*next++));
     }

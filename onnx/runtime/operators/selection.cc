@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/common.h"
@@ -20,7 +21,15 @@ Outputs Largest(Call& call) {
   return {top.values, top.indices};
 }
 
+// A plan can hold an operator that evaluates `input` only if that is a
+// constant.
+absl::Status RequireValues(Call& call, int input) {
+  if (call.DatumAt(input).is_constant_or_nothing()) return absl::OkStatus();
+  return call.RequireRunner().status();
+}
+
 Outputs FindNonzero(Call& call) {
+  STRIDA_RETURN_IF_ERROR(RequireValues(call, 0));
   const Expr x = call[0];
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Tensor<>> found,
                           Nonzero(x.rank() == 0 ? Reshape(x, 1) : x));
@@ -29,6 +38,7 @@ Outputs FindNonzero(Call& call) {
 }
 
 Outputs Compress(Call& call) {
+  STRIDA_RETURN_IF_ERROR(RequireValues(call, 1));
   if (call[1].rank() != 1) return Invalid("the condition is not a vector");
   STRIDA_ASSIGN_OR_RETURN(const std::vector<Tensor<>> kept, Nonzero(call[1]));
   return Take(
@@ -53,6 +63,7 @@ absl::StatusOr<Tensor<>> RankRows(Call& call, const Expr& rows) {
 }
 
 Outputs Distinct(Call& call) {
+  STRIDA_RETURN_IF_ERROR(RequireValues(call, 0));
   Expr x = call[0];
   Expr keys;
   int axis = 0;
