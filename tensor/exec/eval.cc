@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -42,9 +43,6 @@ using internal::Schedule;
 using internal::TensorCore;
 using internal::Trace;
 
-const TensorCore& CoreOf(const TensorCore& output) { return output; }
-const TensorCore& CoreOf(const TensorCore* output) { return *output; }
-
 // The cached schedule for the trace, or null. One that assumed other numbers
 // leads on to a longer signature, which has this trace's.
 std::shared_ptr<const void> FindSchedule(Trace& trace) {
@@ -63,14 +61,13 @@ std::shared_ptr<const void> FindSchedule(Trace& trace) {
 
 // Runs the trace, which is used up, into `outputs`. It plans only if the
 // signature is new. Without `overlaps` the outputs are new and row-major.
-template <typename Output>
-absl::Status Run(Trace& trace, absl::Span<const Output> outputs,
+absl::Status Run(Trace& trace, absl::Span<const TensorCore* const> outputs,
                  const Overlaps* overlaps) {
   std::shared_ptr<const void> schedule = FindSchedule(trace);
   if (schedule == nullptr) {
     std::vector<Dims> strides;
-    for (const Output& output : outputs) {
-      strides.push_back(CoreOf(output).layout.strides);
+    for (const TensorCore* output : outputs) {
+      strides.push_back(output->layout.strides);
     }
     internal::Slots slots = internal::SlotsFor(trace, strides);
     if (overlaps != nullptr) overlaps->Apply(slots);
@@ -79,8 +76,8 @@ absl::Status Run(Trace& trace, absl::Span<const Output> outputs,
     schedule = std::make_shared<Schedule>(std::move(planned.schedule));
     internal::SchedulesOf(*trace.device).Insert(trace.words.bytes(), schedule);
   }
-  for (const Output& output : outputs) {
-    trace.inputs.push_back(internal::BindingOf(CoreOf(output)));
+  for (const TensorCore* output : outputs) {
+    trace.inputs.push_back(internal::BindingOf(*output));
   }
   return static_cast<const Schedule*>(schedule.get())
       ->Run(*trace.device, trace.inputs, trace.scalars);
@@ -138,7 +135,7 @@ absl::Status internal::EvalCore(const Expr& expr, std::optional<DType> dtype,
     STRIDA_RETURN_IF_ERROR(MatchType(expr.dtype(), expr.shape(), dtype, rank));
   }
   STRIDA_RETURN_IF_ERROR(AllocateFor(expr, *trace.device, output));
-  return Run(trace, absl::MakeConstSpan(&output, 1), nullptr);
+  return Run(trace, {&output}, nullptr);
 }
 
 absl::StatusOr<std::vector<Tensor<>>> EvalAll(absl::Span<const Expr> exprs) {
@@ -146,15 +143,14 @@ absl::StatusOr<std::vector<Tensor<>>> EvalAll(absl::Span<const Expr> exprs) {
   if (exprs.empty()) return tensors;
   Trace trace;
   STRIDA_RETURN_IF_ERROR(trace.Build(exprs, {}));
-  std::vector<TensorCore> outputs(exprs.size());
+  tensors.resize(exprs.size());
+  absl::InlinedVector<const TensorCore*, 8> outputs;
   for (size_t i = 0; i < exprs.size(); ++i) {
-    STRIDA_RETURN_IF_ERROR(AllocateFor(exprs[i], *trace.device, outputs[i]));
+    TensorCore& output = CoreAccess::Mutable(tensors[i]);
+    STRIDA_RETURN_IF_ERROR(AllocateFor(exprs[i], *trace.device, output));
+    outputs.push_back(&output);
   }
-  STRIDA_RETURN_IF_ERROR(Run(trace, absl::MakeConstSpan(outputs), nullptr));
-  tensors.reserve(outputs.size());
-  for (TensorCore& output : outputs) {
-    tensors.push_back(CoreAccess::Make<Tensor<>>(std::move(output)));
-  }
+  STRIDA_RETURN_IF_ERROR(Run(trace, outputs, nullptr));
   return tensors;
 }
 

@@ -51,7 +51,6 @@ using graph::Node;
 using internal::AddressRange;
 using internal::CoreAccess;
 using internal::Invalid;
-using internal::TensorCore;
 using internal::TypeString;
 
 // How many patterns of strides and overlaps keep their schedules.

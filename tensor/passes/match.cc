@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "strida/tensor/core/dtype.h"
@@ -70,7 +71,7 @@ Expr UnbroadcastWithin(const Expr& x, int& budget) {
 
 }  // namespace
 
-const Expr& SkipBroadcast(const Expr& x) {
+const Expr& SkipBroadcast(const Expr& x ABSL_ATTRIBUTE_LIFETIME_BOUND) {
   if (!Is(x, Kind::kView) && !Is(x, Kind::kReshape)) return x;
   const Expr& source = Input(x, 0);
   if (source.rank() > x.rank() ||
@@ -87,7 +88,7 @@ const Expr& SkipBroadcast(const Expr& x) {
              : x;
 }
 
-const Expr& SkipWidening(const Expr& x) {
+const Expr& SkipWidening(const Expr& x ABSL_ATTRIBUTE_LIFETIME_BOUND) {
   return Is(x, Op::kCast) && x.dtype() == DType::kF32 &&
                  IsNarrowFloat(Input(x, 0).dtype())
              ? Input(x, 0)

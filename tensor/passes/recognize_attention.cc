@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/container/inlined_vector.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
@@ -31,7 +32,7 @@ bool HaveSameMatrices(const Expr& a, const Expr& b) {
 
 // The same elements as `x` in the same order, before any views and reshapes
 // that cancel out. Only its batch axes may differ.
-const Expr& SkipMovements(const Expr& x) {
+const Expr& SkipMovements(const Expr& x ABSL_ATTRIBUTE_LIFETIME_BOUND) {
   const auto chain = Movements(x);
   for (size_t first = chain.size() - 1; first > 0; --first) {
     const Expr& source = *chain[first];

@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "absl/base/attributes.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/attributes.h"
@@ -15,7 +16,7 @@ namespace strida::graph {
 namespace {
 
 // Reshapes of one number for each row leave them in their order.
-const Expr& SkipReshape(const Expr& x) {
+const Expr& SkipReshape(const Expr& x ABSL_ATTRIBUTE_LIFETIME_BOUND) {
   return Is(x, Kind::kReshape) ? Input(x, 0) : x;
 }
 
