@@ -167,6 +167,18 @@ TEST(BurnTest, LetsTheCallerChooseWhereHalfPrecisionValuesCannot) {
       IsOkAndHolds(ElementsAre("a\tf16[2]\t01010101")));
 }
 
+// strida 0.1.0 wrote this from a record of burn 0.13, and kept its UUID.
+TEST(BurnTest, MigratesAHalfPrecisionRecordAsTheChangelogSays) {
+  const std::string stored = Fixture("strida-0.1.0-half.mpk");
+  EXPECT_THAT(Dump(OpenBytes(stored)), FailsWith("it is f16 or i16[2]"));
+  const auto file = OpenBytes(stored, "old.mpk", {.element = DType::kF16});
+  ABSL_ASSERT_OK(file);
+  const auto migrated = Rewrite(*file, "new.mpk");
+  ABSL_ASSERT_OK(migrated);
+  EXPECT_THAT(Dump(OpenBytes(*migrated)),
+              IsOkAndHolds(ElementsAre("gamma\tf16[2]\t003c0040")));
+}
+
 TEST(BurnTest, LetsTheCallerChooseInAHalfPrecisionBinRecord) {
   const auto open = [](std::optional<DType> element) {
     return Dump(OpenBurnBin(
