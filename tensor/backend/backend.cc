@@ -5,6 +5,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/inlined_vector.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
 
 namespace strida::backend {
 namespace {
@@ -20,7 +21,17 @@ struct UsedFeatures {
   Features operator()(const ScanKernel&) const { return {}; }
   Features operator()(const SortKernel&) const { return {}; }
   Features operator()(const MatMulKernel& kernel) const {
-    return kernel.b_tiles ? Features{Feature::kTiledMatMul} : Features{};
+    Features used;
+    if (kernel.b_tiles) used.push_back(Feature::kTiledMatMul);
+    if (kernel.rounds_a) used.push_back(Feature::kRoundedMatMul);
+    if (kernel.b_quantized) {
+      used.push_back(Feature::kQuantizedMatMul);
+    } else if (SizeOf(kernel.a.dtype) == 1) {
+      used.push_back(Feature::kByteMatMul);
+    } else if (kernel.a.dtype != kernel.b.dtype) {
+      used.push_back(Feature::kMixedMatMul);
+    }
+    return used;
   }
   Features operator()(const SoftmaxKernel&) const {
     return {Feature::kSoftmax};
@@ -28,8 +39,8 @@ struct UsedFeatures {
   Features operator()(const NormalizeKernel&) const {
     return {Feature::kNormalize};
   }
-  Features operator()(const ConvolutionKernel&) const {
-    return {Feature::kConvolution};
+  Features operator()(const ConvolutionKernel& kernel) const {
+    return {kernel.bytes ? Feature::kByteConvolution : Feature::kConvolution};
   }
   Features operator()(const AttentionKernel& kernel) const {
     Features used = {Feature::kAttention};
@@ -38,6 +49,9 @@ struct UsedFeatures {
     }
     if (kernel.nan_if_unseen || kernel.lowest_replaces) {
       used.push_back(Feature::kAttentionMaskRules);
+    }
+    if (kernel.key.dtype != kernel.query.dtype) {
+      used.push_back(Feature::kMixedAttention);
     }
     return used;
   }

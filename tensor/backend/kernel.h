@@ -21,6 +21,7 @@
 #include <variant>
 #include <vector>
 
+#include "strida/tensor/backend/block_format.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
@@ -38,6 +39,12 @@ enum class Feature : uint8_t {
   kAttentionKeyRange,   // key_length and causal_offset.
   kAttentionMaskRules,  // nan_if_unseen and lowest_replaces.
   kTiledMatMul,         // b_tiles.
+  kMixedMatMul,         // `a` and `b` are different ones of f32, f16 and bf16.
+  kByteMatMul,          // Each is i8 or u8; a_zero and b_zero.
+  kQuantizedMatMul,     // b_quantized.
+  kRoundedMatMul,       // rounds_a.
+  kByteConvolution,     // ConvolutionKernel::bytes.
+  kMixedAttention,      // With an f32 query, key and value are f16, or bf16.
 };
 
 struct Operand {
@@ -92,16 +99,55 @@ struct Epilogue {
 };
 
 // A matrix that is padded to whole tiles, and lies as the dense array [tiles
-// down, tiles across, rows, columns].
+// down, tiles across, rows / run, columns, run].
 struct Tiles {
   int64_t rows, columns;
+  int64_t run = 1;  // So many elements of a column lie together.
 
   friend bool operator==(const Tiles&, const Tiles&) = default;
 };
 
+// A quantized `b` of k by n, in blocks along k. Its columns lie side by side in
+// panels, and k is padded to whole units; padding is zeros. Its parts are
+// dense, and are bound in this order:
+//
+//   codes           u32          [panels, units, bits, kPanel]
+//   scales          scale_dtype  [panels, groups, kPanel]
+//   zero points     u8           [panels, blocks, kPanel]  if has_zero_points
+//   offsets         scale_dtype  [panels, groups, kPanel]  if has_offsets
+//   scale factors   i8           [panels, blocks, kPanel]  if format.group > 1
+//   offset factors  i8           [panels, blocks, kPanel]  if both of those
+//
+// A code's bits are split, lowest first, into the planes of 8, 4, 2 or 1 that
+// add up to them, widest first. A plane of p bits takes the next p of a unit's
+// words. Its part of code 4t + j is in byte j of word t / (8 / p), from bit
+// t % (8 / p) * p. So a shift and a mask give four neighbours as bytes.
+struct QuantizedMatrix {
+  static constexpr int64_t kPanel = 16;
+  static constexpr int64_t kUnit = 32;
+
+  static int64_t Panels(int64_t n) { return (n + kPanel - 1) / kPanel; }
+  static int64_t Units(int64_t k) { return (k + kUnit - 1) / kUnit; }
+  int64_t Blocks(int64_t k) const {
+    return (Units(k) * kUnit - 1) / format.block + 1;
+  }
+  int64_t Groups(int64_t k) const { return (Blocks(k) - 1) / format.group + 1; }
+  int num_parts() const {
+    return (has_zero_points ? 2 : 1) +
+           (has_offsets ? 2 : 1) * (format.group > 1 ? 2 : 1);
+  }
+
+  BlockFormat format;
+  DType scale_dtype;  // f16, bf16 or f32.
+  bool has_zero_points, has_offsets;
+};
+
 // output[batch, m, n] = epilogue(sum over k of a[batch, m, k] * b[batch, k,
 // n]). `a` and `b` have one dtype: f16 or bf16, summed in f32, or f32, f64, i32
-// or i64. The sum may use fused multiply-adds.
+// or i64; see Feature for other pairs. Bytes are summed in i32, which wraps.
+// The sum may use fused multiply-adds, and one of bf16 by bf16 may take
+// subnormal numbers as 0. Zero points, or b's other parts, are bound right
+// after `b`.
 struct MatMulKernel {
   Dims batch;
   int64_t m, n, k;
@@ -114,6 +160,15 @@ struct MatMulKernel {
   std::optional<Binding> constant_b;
   // Set if `b` is one matrix in such tiles. Its strides are then all 0.
   std::optional<Tiles> b_tiles = {};
+  // What is subtracted from bytes first: any i32, with strides for [batch, m,
+  // n]. One is the same all along n, and the other along m.
+  std::optional<Operand> a_zero = {};
+  std::optional<Operand> b_zero = {};
+  // Set if `b` is the codes of such a matrix. Its strides are then all 0, and
+  // `a` is f32. A block's scale and offset may be applied to its sums.
+  std::optional<QuantizedMatrix> b_quantized = {};
+  // Whether such an `a` counts as RoundToInt8 of quantized_ops.h gives it.
+  bool rounds_a = false;
 };
 
 // An axis of the data that an index operand walks. An index counts from the end
@@ -173,8 +228,8 @@ struct SortKernel {
 };
 
 // The kernels below are optional: see Feature. Their operands share one
-// float dtype, f16 and bf16 are computed in f32, and an operand that is given
-// no Operand is dense and row-major.
+// float dtype unless a Feature says otherwise, f16 and bf16 are computed in
+// f32, and an operand that is given no Operand is dense and row-major.
 
 // Softmax, or its logarithm, of each row. Binds the input and the output. A row
 // that holds NaN or +inf, or only -inf, gives NaN throughout.
@@ -209,6 +264,16 @@ struct ConvolutionKernel {
   Dims stride, dilation, padding_before;
   Epilogue epilogue;
   std::optional<Binding> constant_weights;  // As MatMulKernel::constant_b.
+
+  // `dtype` is then the input's, i8 or u8, and the sums are exact i32, which
+  // wrap. Zero points are subtracted before the padding is added. They have the
+  // dtype of their operand, and are bound right after the weights.
+  struct Bytes {
+    DType weights_dtype;    // i8 or u8.
+    bool has_input_zero;    // One element.
+    bool has_weights_zero;  // [groups * out_channels]
+  };
+  std::optional<Bytes> bytes = {};
 };
 
 // softmax(scale * query * key^T + mask) * value. With `causal`, query i sees

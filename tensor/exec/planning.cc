@@ -94,9 +94,10 @@ absl::StatusOr<Planned> PlanTrace(const Trace& trace, const Slots& slots,
   backend::Backend& backend = *trace.device->backend();
   graph::Graph graph = Bound(trace, options);
   graph::Assumptions assumptions;
-  STRIDA_RETURN_IF_ERROR(graph::FoldOperands(graph));
   STRIDA_RETURN_IF_ERROR(graph::Decompose(graph));
   STRIDA_RETURN_IF_ERROR(graph::Recognize(graph, assumptions));
+  STRIDA_RETURN_IF_ERROR(graph::FoldOperands(graph));
+  STRIDA_RETURN_IF_ERROR(graph::Decompose(graph, {}));
   while (true) {
     STRIDA_RETURN_IF_ERROR(graph::LegalizeDTypes(graph));
     STRIDA_RETURN_IF_ERROR(graph::SinkViews(graph));

@@ -37,7 +37,8 @@ Expr Decompose(const Node& call) {
   const DType wide = internal::ComputeDType(call.dtype);
   const int64_t keys = Rows(call.inputs[1]);
   Term values(Convert(call.inputs[2], wide));
-  Term scores = Term(Product(call.inputs[0], Transposed(call.inputs[1]))) *
+  const Expr key = Convert(call.inputs[1], call.dtype);
+  Term scores = Term(Product(call.inputs[0], Transposed(key))) *
                 Term(Constant(attributes.scale, wide));
   STRIDA_RETURN_IF_ERROR(scores.status());
   const Expr* next = call.inputs.data() + 3;

@@ -69,11 +69,29 @@ struct NormalizeAttributes {
   bool centered, has_scale, has_bias;
 };
 
+// Inputs: x and the weights, and then their zero points where present.
 struct ConvolutionAttributes {
-  auto Fields() { return std::tie(groups, stride, dilation, before, after); }
+  auto Fields() {
+    return std::tie(groups, stride, dilation, before, after, has_input_zero,
+                    has_weights_zero);
+  }
   int64_t groups;
   Dims stride, dilation;
   Dims before, after;  // The padding.
+  bool has_input_zero = false, has_weights_zero = false;
+};
+
+// Inputs: a, b or its tiles, and then their zero points where present.
+struct FoldedProductAttributes {
+  auto Fields() { return std::tie(tiled, has_a_zero, has_b_zero); }
+  bool tiled, has_a_zero, has_b_zero;
+};
+
+// Of a dequantization too.
+struct QuantizedProductAttributes {
+  auto Fields() { return std::tie(matrix, rounds_a); }
+  Dims matrix;  // See MatrixOf in quantized.h.
+  bool rounds_a;
 };
 
 // Inputs: query, key and value, and then the others where present. See

@@ -44,7 +44,7 @@ Expr Make(Kind kind, backend::Op op, const Operation* operation, DType dtype,
   }
   Expr expr;
   Node& node = Node::New(expr, kind, dtype, shape);
-  node.follows_product = kind == Kind::kProduct || kind == Kind::kTiledProduct;
+  node.follows_product = IsMatrixProduct(kind);
   if (kind == Kind::kElementwise) {
     node.constant_size = ConstantSize(inputs);
     for (const Expr& input : inputs) {

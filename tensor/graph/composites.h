@@ -40,8 +40,17 @@ Expr Attend(const Attention& attention);
 Expr Untile(const Expr& tiles, const Shape& shape);
 // The tiles, if `x` is such a matrix; otherwise null.
 const Expr* TilesOf(const Expr& x);
-// Product(a, Untile(tiles, {Columns(a), columns})).
-Expr TiledProduct(const Expr& a, const Expr& tiles, int64_t columns);
+
+// An operand of a product as it is stored. Bytes may have a zero point: an i32
+// of their rank that broadcasts to them, with an extent of 1 along k.
+struct Factor {
+  Expr values;
+  std::optional<Expr> zero_point = {};
+};
+// The Product of factors that have one batch, each widened and less its zero
+// point. They are any pair that backend::MatMulKernel takes. With `tiles`, the
+// values of `b` are what those hold, all over the batch.
+Expr FoldedProduct(const Factor& a, const Factor& b, const Expr* tiles);
 
 // Of f32 or f64.
 formula::Term ExactGelu(const formula::Term& x);

@@ -63,15 +63,22 @@ enum class Kind : uint8_t {
   kNormalize,
   kConvolution,
   kAttention,
-  kTiledProduct,  // Inputs: a, and b's tiles.
+  kFoldedProduct,     // One that widens or untiles its operands as it reads.
+  kQuantizedProduct,  // Inputs: a, and b's parts.
 
   // These are always decomposed.
-  kCall,    // Of any other `operation`.
-  kOutput,  // One of the results of a call that has several.
-  kTuple,   // Its inputs are such results.
+  kFoldable,  // A call that is kept until products have had their chance at it.
+  kCall,      // Of any other `operation`.
+  kOutput,    // One of the results of a call that has several.
+  kTuple,     // Its inputs are such results.
 
   kCount,
 };
+
+inline bool IsMatrixProduct(Kind kind) {
+  return kind == Kind::kProduct || kind == Kind::kFoldedProduct ||
+         kind == Kind::kQuantizedProduct;
+}
 
 // A vertex of an expression, immutable once an Expr is shared. The fields up
 // to `attributes` decide the plan, so a change to the others needs no new one.

@@ -61,13 +61,13 @@ struct Convolution {
 
 // Copies each window into a column, and multiplies.
 Expr Decompose(const graph::Node& call) {
-  const auto [groups, stride, dilation, before, after] =
-      call.Get<graph::ConvolutionAttributes>();
+  const auto given = call.Get<graph::ConvolutionAttributes>();
   const Expr& weights = call.inputs[1];
   const Convolution c{call.inputs[0],
                       weights,
-                      groups,
-                      {SpatialSize(weights), stride, dilation, before, after}};
+                      given.groups,
+                      {SpatialSize(weights), given.stride, given.dilation,
+                       given.before, given.after}};
   const int rank = c.windows.rank();
   const int64_t batch = c.x.shape()[0];
   const int64_t filters = c.weights.shape()[0];

@@ -21,8 +21,8 @@ namespace {
 
 using internal::SliceAxis;
 
-// `matrix` as [tiles down, tiles across, rows, columns]. Only the tiles at its
-// edges are padded, so that the others are copied once.
+// `matrix` as backend::Tiles lays it out. Only the tiles at its edges are
+// padded, so that the others are copied once.
 Expr Tiled(const Expr& matrix, const backend::Tiles& tiles) {
   const int64_t sizes[] = {tiles.rows, tiles.columns};
   Expr padded = matrix;
@@ -39,10 +39,11 @@ Expr Tiled(const Expr& matrix, const backend::Tiles& tiles) {
     padded = internal::Bordered(padded, axis, 0, sizes[axis] - rest, 0);
   }
   return internal::Arrange(
-      graph::Reshape(padded,
-                     {padded.shape()[0] / tiles.rows, tiles.rows,
-                      padded.shape()[1] / tiles.columns, tiles.columns}),
-      {0, 2, 1, 3});
+      graph::Reshape(
+          padded,
+          {padded.shape()[0] / tiles.rows, tiles.rows / tiles.run, tiles.run,
+           padded.shape()[1] / tiles.columns, tiles.columns}),
+      {0, 3, 1, 4, 2});
 }
 
 }  // namespace

@@ -18,15 +18,14 @@
 namespace strida::graph {
 namespace {
 
-bool HasCalls(const Graph& graph) {
-  return absl::c_any_of(graph.vertices, [](const Graph::Vertex& vertex) {
-    return vertex.node().kind == Kind::kCall;
-  });
+bool IsCall(const Node& node, bool with_foldable) {
+  return node.kind == Kind::kCall ||
+         (with_foldable && node.kind == Kind::kFoldable);
 }
 
-std::optional<Expr> Expanded(const Expr& x, bool is_declined) {
+std::optional<Expr> Expanded(const Expr& x, bool decomposes) {
   const Node& node = Node::Of(x);
-  if (node.kind == Kind::kCall || is_declined) {
+  if (decomposes) {
     Expr result = node.operation->decompose(node);
     if (result.ok()) return result;
     return internal::Annotate(node.operation->name, result.status());
@@ -37,23 +36,31 @@ std::optional<Expr> Expanded(const Expr& x, bool is_declined) {
   return results.inputs[node.Get<OutputAttributes>().index];
 }
 
-}  // namespace
-
-absl::Status Decompose(Graph& graph) {
-  while (HasCalls(graph)) {
-    STRIDA_RETURN_IF_ERROR(
-        Rewrite(graph, [](const Expr& x) { return Expanded(x, false); }));
+absl::Status DecomposeCalls(Graph& graph, bool with_foldable) {
+  const auto is_call = [&](const Graph::Vertex& vertex) {
+    return IsCall(vertex.node(), with_foldable);
+  };
+  while (absl::c_any_of(graph.vertices, is_call)) {
+    STRIDA_RETURN_IF_ERROR(Rewrite(graph, [&](const Expr& x) {
+      return Expanded(x, IsCall(Node::Of(x), with_foldable));
+    }));
   }
   return absl::OkStatus();
 }
 
+}  // namespace
+
+absl::Status Decompose(Graph& graph) { return DecomposeCalls(graph, false); }
+
 absl::Status Decompose(Graph& graph, absl::Span<const int32_t> declined) {
-  std::vector<bool> is_declined(graph.vertices.size());
-  for (const int32_t id : declined) is_declined[id] = true;
-  size_t id = 0;
-  STRIDA_RETURN_IF_ERROR(Rewrite(
-      graph, [&](const Expr& x) { return Expanded(x, is_declined[id++]); }));
-  return Decompose(graph);
+  if (!declined.empty()) {
+    std::vector<bool> is_declined(graph.vertices.size());
+    for (const int32_t id : declined) is_declined[id] = true;
+    size_t id = 0;
+    STRIDA_RETURN_IF_ERROR(Rewrite(
+        graph, [&](const Expr& x) { return Expanded(x, is_declined[id++]); }));
+  }
+  return DecomposeCalls(graph, true);
 }
 
 }  // namespace strida::graph

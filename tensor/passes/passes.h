@@ -13,19 +13,19 @@
 
 namespace strida::graph {
 
-// Lets a product or a gather read tiles as they are, and a product f16 or bf16
-// that are cast to f32.
-absl::Status FoldOperands(Graph& graph);
-
 // Replaces each kCall by its decomposition, until none is left.
 absl::Status Decompose(Graph& graph);
-// The same, and first the `declined` vertices, which a backend has no kernel
-// for.
+// The same for each kFoldable too, and for the `declined` vertices, which a
+// backend has no kernel for.
 absl::Status Decompose(Graph& graph, absl::Span<const int32_t> declined);
 
 // Replaces attention, normalization and GELU that are spelled out in
 // primitives. `assumptions` gets the late-bound numbers that this relied on.
 absl::Status Recognize(Graph& graph, Assumptions& assumptions);
+
+// Lets products, gathers and attention read their operands as they are stored:
+// narrow, in tiles or quantized.
+absl::Status FoldOperands(Graph& graph);
 
 // Leaves only the casts and the arithmetic that backends implement.
 absl::Status LegalizeDTypes(Graph& graph);

@@ -45,7 +45,7 @@ std::string Spell(const Expr& x) {
       {Kind::kView, "view"},           {Kind::kReshape, "reshape"},
       {Kind::kReduce, "reduce"},       {Kind::kProduct, "product"},
       {Kind::kSoftmax, "softmax"},     {Kind::kNormalize, "normalize"},
-      {Kind::kAttention, "attention"}, {Kind::kTiledProduct, "tiled"},
+      {Kind::kAttention, "attention"}, {Kind::kFoldedProduct, "folded"},
       {Kind::kCall, "call"},           {Kind::kOutput, "output"}};
   const Node& node = Node::Of(x);
   if (node.kind == Kind::kTensor) return absl::StrCat("#", node.slot);
@@ -112,9 +112,9 @@ TEST(Decompose, KeepsAKernelUnlessItIsDeclined) {
 }
 
 TEST(FoldOperands, FeedsTilesToAProductAlone) {
-  const Expr matrix = Untile(Leaf(1, {1, 2, 4, 2}), {4, 4});
+  const Expr matrix = Untile(Leaf(1, {1, 2, 4, 2, 1}), {4, 4});
   EXPECT_EQ(After(FoldOperands, Product(Leaf(0, {3, 5, 4}), matrix)),
-            "tiled(#0,#1)");
+            "folded(#0,#1)");
   EXPECT_EQ(After(FoldOperands, Product(Leaf(0, {5, 4}), Transposed(matrix))),
             "product(#0,view(call(#1)))");
 }

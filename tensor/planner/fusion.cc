@@ -75,7 +75,8 @@ class Grouper {
   bool TryJoin(int32_t id, int32_t group, bool is_stored, bool is_anchor) {
     const Vertex& value = vertices_[id];
     Cost cost = costs_[group];
-    cost.Add({1, (is_stored ? 1 : 0) + (is_anchor ? 2 : 0), 0}, 1);
+    const int factors = is_anchor ? static_cast<int>(value.inputs.size()) : 0;
+    cost.Add({1, (is_stored ? 1 : 0) + factors, 0}, 1);
     if (reads_.contains({group, id})) cost.Add(CostToRead(id), -1);
     absl::InlinedVector<int32_t, 3> added;
     for (const int32_t input : value.inputs) {

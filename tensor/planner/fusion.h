@@ -14,8 +14,7 @@ namespace strida::internal {
 inline constexpr int32_t kNoGroup = -1;
 
 inline bool TakesEpilogue(graph::Kind kind) {
-  return kind == graph::Kind::kProduct || kind == graph::Kind::kTiledProduct ||
-         kind == graph::Kind::kConvolution;
+  return graph::IsMatrixProduct(kind) || kind == graph::Kind::kConvolution;
 }
 
 // How a vertex of the graph is computed.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,7 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/graph/attributes.h"
 #include "strida/tensor/graph/node.h"
+#include "strida/tensor/graph/quantized.h"
 #include "strida/tensor/planner/launch.h"
 
 namespace strida::internal {
@@ -56,6 +58,15 @@ Launch MakeLaunch(backend::Kernel kernel, std::vector<Place> reads,
           std::move(body.scalars), first_elementwise_read};
 }
 
+// A zero point, whose axes of extent 1 repeat over the output's.
+Operand Repeated(const Place& place) {
+  Operand operand = OperandOf(place);
+  for (int axis = 0; axis < place.layout.rank(); ++axis) {
+    if (place.layout.shape[axis] == 1) operand.strides[axis] = 0;
+  }
+  return operand;
+}
+
 backend::MatMulKernel MatMul(const Node& node, const ProductOperands& operands,
                              backend::Epilogue epilogue) {
   backend::MatMulKernel kernel{.a = OperandOf(operands.left),
@@ -63,21 +74,33 @@ backend::MatMulKernel MatMul(const Node& node, const ProductOperands& operands,
                                .epilogue = std::move(epilogue),
                                .output = OperandOf(operands.output),
                                .constant_b = operands.constant_right};
-  if (node.kind == Kind::kTiledProduct) {
+  std::vector<Operand*> all = {&kernel.a, &kernel.b, &kernel.output};
+  if (node.kind == Kind::kQuantizedProduct) {
+    kernel.b_quantized = graph::MatrixOf(node);
+    kernel.rounds_a = node.Get<graph::QuantizedProductAttributes>().rounds_a;
+  } else if (node.kind == Kind::kFoldedProduct) {
+    const auto folded = node.Get<graph::FoldedProductAttributes>();
     const Shape& tiles = operands.right.layout.shape;
-    kernel.b_tiles = {tiles[2], tiles[3]};
-    kernel.b.strides = Dims(node.shape.rank());
+    if (folded.tiled)
+      kernel.b_tiles = {tiles[2] * tiles[4], tiles[3], tiles[4]};
+    if (folded.has_a_zero) {
+      all.push_back(&kernel.a_zero.emplace(Repeated(operands.others.front())));
+    }
+    if (folded.has_b_zero) {
+      all.push_back(&kernel.b_zero.emplace(Repeated(operands.others.back())));
+    }
   }
+  if (HasPackedRight(node)) kernel.b.strides = Dims(node.shape.rank());
   // Over the output's axes, `a` stands still along n and `b` along m.
   const int m_axis = node.shape.rank() - 2;
   const int64_t a_k_stride = std::exchange(kernel.a.strides.back(), 0);
   const int64_t b_k_stride = std::exchange(kernel.b.strides[m_axis], 0);
-  AxisMerger merger(
-      node.shape,
-      Pointers(kernel.epilogue.inputs, {&kernel.a, &kernel.b, &kernel.output}));
+  AxisMerger merger(node.shape,
+                    Pointers(kernel.epilogue.inputs, std::move(all)));
   // Batch axes that share one `b` fold into m.
   kernel.batch = merger.Merge(AxisRange(0, m_axis + 1));
-  if (kernel.batch.empty() || kernel.b.strides.back() != 0) {
+  if (kernel.batch.empty() || kernel.b.strides.back() != 0 ||
+      (kernel.b_zero && kernel.b_zero->strides.back() != 0)) {
     kernel.batch.push_back(merger.Keep(-1));
   }
   kernel.m = kernel.batch.back();
@@ -96,6 +119,11 @@ backend::ConvolutionKernel Convolution(const Node& node,
   const Dims& weights = operands.right.layout.shape.dims();
   auto attributes = node.Get<graph::ConvolutionAttributes>();
   const size_t rank = input.size();
+  std::optional<backend::ConvolutionKernel::Bytes> bytes;
+  if (IsInteger(node.dtype)) {
+    bytes = {operands.right.dtype, attributes.has_input_zero,
+             attributes.has_weights_zero};
+  }
   return {.dtype = operands.left.dtype,
           .batch = input[0],
           .groups = attributes.groups,
@@ -108,7 +136,8 @@ backend::ConvolutionKernel Convolution(const Node& node,
           .dilation = std::move(attributes.dilation),
           .padding_before = std::move(attributes.before),
           .epilogue = std::move(epilogue),
-          .constant_weights = operands.constant_right};
+          .constant_weights = operands.constant_right,
+          .bytes = bytes};
 }
 
 // Splits `data` into the axes that indices walk and an operand over `shape`.
@@ -315,6 +344,12 @@ Launch LowerReduce(const Node& node, BoundProgram body, Place output) {
           std::move(body.scalars)};
 }
 
+bool HasPackedRight(const Node& node) {
+  return node.kind == Kind::kQuantizedProduct ||
+         (node.kind == Kind::kFoldedProduct &&
+          node.Get<graph::FoldedProductAttributes>().tiled);
+}
+
 Launch LowerProduct(const Node& node, ProductOperands operands) {
   backend::Epilogue epilogue{std::move(operands.epilogue.program),
                              OperandsOf(operands.epilogue.inputs),
@@ -325,7 +360,9 @@ Launch LowerProduct(const Node& node, ProductOperands operands) {
   } else {
     kernel = MatMul(node, operands, std::move(epilogue));
   }
-  Launch launch = MakeLaunch(std::move(kernel), {operands.left, operands.right},
+  std::vector<Place> reads = std::move(operands.others);
+  reads.insert(reads.begin(), {operands.left, operands.right});
+  Launch launch = MakeLaunch(std::move(kernel), std::move(reads),
                              std::move(operands.epilogue), {operands.output});
   if (operands.constant_right) launch.constant_slot = operands.right.slot;
   return launch;

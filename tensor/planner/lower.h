@@ -38,13 +38,16 @@ Launch LowerReduce(const graph::Node& node, BoundProgram body, Place output);
 struct ProductOperands {
   Place left;
   Place right;
+  std::vector<Place> others = {};  // Zero points, or a quantized one's parts.
   std::optional<backend::Binding> constant_right;
   BoundProgram epilogue;
   bool in_place;
   Place output;
 };
-// A kProduct, a kTiledProduct, or a kConvolution, whose places must then be
-// dense.
+// Whether a product's inputs after the first are a matrix in tiles or in parts.
+// Those must be dense.
+bool HasPackedRight(const graph::Node& node);
+// A matrix product, or a kConvolution, whose places must then be dense.
 Launch LowerProduct(const graph::Node& node, ProductOperands operands);
 
 // Whether the node's kernel takes dense, row-major operands only.

@@ -231,11 +231,14 @@ class Planner {
   void EmitProduct(int32_t anchor, int32_t result) {
     const Node& product = node(anchor);
     const bool dense = NeedsDenseOperands(product);
+    const bool is_packed = HasPackedRight(product);
     ProductOperands operands{
         .left = Stored(inputs(anchor)[0], dense),
-        .right = Stored(inputs(anchor)[1],
-                        dense || product.kind == Kind::kTiledProduct),
+        .right = Stored(inputs(anchor)[1], dense || is_packed),
         .output = Target(result, dense)};
+    for (const int32_t input : inputs(anchor).subspan(2)) {
+      operands.others.push_back(Stored(input, dense || is_packed));
+    }
     if (anchor == result) {
       operands.epilogue.program = {{{Op::kProduct, product.dtype}}, {0}};
     } else {
@@ -245,8 +248,7 @@ class Planner {
       operands.in_place |= list_.AreSame(input, operands.output);
     }
     if (const Place& right = operands.right;
-        right.slot < list_.OutputSlot(0) &&
-        product.kind != Kind::kTiledProduct) {
+        right.slot < list_.OutputSlot(0) && !is_packed) {
       operands.constant_right = slots_.inputs[right.slot].constant;
       if (operands.constant_right) {
         operands.constant_right->offset +=

@@ -30,16 +30,25 @@ HWY_VISIT_TARGETS(STRIDA_DECLARE)
 
 namespace {
 
+// As in targets.bzl.
+constexpr int64_t kDotTargets = HWY_AVX3_ZEN4 | HWY_AVX3_DL | HWY_NEON_BF16;
+
 std::vector<Routines> InstallSupported() {
   // Highway gives better targets lower bits.
   const std::map<int64_t, std::vector<Install*>> installers = {
       HWY_VISIT_TARGETS(STRIDA_LIST)};
-  const int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+  int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+  // Highway keeps that target for AMD, though these have all that it uses.
+  if ((supported & HWY_AVX3_SPR) != 0) supported |= HWY_AVX3_ZEN4;
   std::vector<Routines> tables;
-  for (const auto& [target, parts] : installers) {
-    if ((supported & target) == 0) continue;
+  for (int64_t left = supported & (kDotTargets | HWY_TARGETS); left != 0;
+       left &= left - 1) {
+    const int64_t target = left & -left;
+    const int64_t plain = left & HWY_TARGETS;
+    const std::vector<Install*>& parts = installers.at(plain & -plain);
     Routines& routines = tables.emplace_back();
     routines.target = hwy::TargetName(target);
+    routines.targets = left;
 #if HWY_ARCH_X86
     routines.feeds_lone_loops = hwy::x86::IsAMD();
 #endif

@@ -211,6 +211,9 @@ struct SortRoutines {
 // An entry is null where the op does not take the dtype.
 struct Routines {
   const char* target;
+  // The Highway targets that it may use, for the families of loops that have
+  // tables of their own: see for_targets.h.
+  int64_t targets;
   // Whether the processor's own prefetcher feeds a loop that never pauses
   // better than requests would. AMD's do; Skylake's does not.
   bool feeds_lone_loops;
@@ -233,6 +236,7 @@ struct Routines {
 };
 
 // One table for each target that this machine runs, best first. Never empty.
+// Those that only add dot products have the same entries as the next.
 absl::Span<const Routines> SupportedRoutines();
 
 }  // namespace strida::internal::cpu

@@ -1,0 +1,22 @@
+#ifndef STRIDA_DEVICE_CPU_SIMD_FOR_TARGETS_H_
+#define STRIDA_DEVICE_CPU_SIMD_FOR_TARGETS_H_
+
+#include <cstdint>
+
+#include "hwy/highway.h"
+
+// The body of a function that returns `kRoutines` of the best target that this
+// file is compiled for, among the `targets` of a Routines. Highway gives better
+// targets lower bits.
+#define STRIDA_RETURN_BEST_ROUTINES(targets)        \
+  const int64_t usable = (targets) & (HWY_TARGETS); \
+  switch (usable & -usable) {                       \
+    HWY_VISIT_TARGETS(STRIDA_ROUTINES_CASE)         \
+    default:                                        \
+      return HWY_STATIC_DISPATCH(kRoutines);        \
+  }
+#define STRIDA_ROUTINES_CASE(TARGET, N) \
+  case TARGET:                          \
+    return N::kRoutines;
+
+#endif  // STRIDA_DEVICE_CPU_SIMD_FOR_TARGETS_H_
