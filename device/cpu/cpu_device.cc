@@ -55,15 +55,15 @@ class CpuBackend final : public backend::Backend {
   absl::Span<const backend::Feature> features() const override {
     using enum backend::Feature;
     static constexpr backend::Feature kFeatures[] = {
-        kSoftmax,           kNormalize,          kConvolution, kAttention,
-        kAttentionKeyRange, kAttentionMaskRules, kTiledMatMul};
+        kSoftmax,     kNormalize,         kConvolution,
+        kAttention,   kAttentionKeyRange, kAttentionMaskRules,
+        kTiledMatMul, kMixedMatMul,       kByteMatMul};
     return kFeatures;
   }
 
   bool Supports(const backend::Kernel& kernel) const override {
     if (const auto* product = std::get_if<backend::MatMulKernel>(&kernel)) {
-      return product->b_tiles ==
-             TilesFor(product->b.dtype, product->k, product->n);
+      return SupportsMatMul(*product, context_.routines());
     }
     const auto* attention = std::get_if<backend::AttentionKernel>(&kernel);
     return attention == nullptr ||

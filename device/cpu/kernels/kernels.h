@@ -49,7 +49,9 @@ KernelOr Prepare(const backend::NormalizeKernel& kernel, Context& context);
 KernelOr Prepare(const backend::ConvolutionKernel& kernel, Context& context);
 KernelOr Prepare(const backend::AttentionKernel& kernel, Context& context);
 
-// See Backend::TilesFor.
+// See Backend::Supports and Backend::TilesFor.
+bool SupportsMatMul(const backend::MatMulKernel& kernel,
+                    const Routines& routines);
 std::optional<backend::Tiles> MatMulTiles(DType dtype, int64_t k, int64_t n,
                                           const Routines& routines);
 

@@ -212,6 +212,13 @@ std::optional<backend::Tiles> MatMulTiles(DType dtype, int64_t k, int64_t n,
   return backend::Tiles{Packer::DepthStep(k, Packer::PackedDepth(k)), width};
 }
 
+bool SupportsMatMul(const backend::MatMulKernel& kernel,
+                    const Routines& routines) {
+  return kernel.a.dtype == kernel.b.dtype && SizeOf(kernel.a.dtype) > 1 &&
+         kernel.b_tiles ==
+             MatMulTiles(kernel.b.dtype, kernel.k, kernel.n, routines);
+}
+
 KernelOr Prepare(const backend::MatMulKernel& kernel, Context& context) {
   if (!kernel.b_tiles && AreTinyProducts(kernel))
     return PrepareTinyProducts(kernel, context);
