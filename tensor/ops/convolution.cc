@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "strida/tensor/core/axes.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
+#include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
@@ -38,7 +40,6 @@ using internal::Cast;
 using internal::Chain;
 using internal::CountAlong;
 using internal::Describe;
-using internal::FloatDType;
 using internal::Invalid;
 using internal::Operands;
 using internal::Operation;
@@ -62,8 +63,19 @@ struct Convolution {
 // Copies each window into a column, and multiplies.
 Expr Decompose(const graph::Node& call) {
   const auto given = call.Get<graph::ConvolutionAttributes>();
-  const Expr& weights = call.inputs[1];
-  const Convolution c{call.inputs[0],
+  Expr x = call.inputs[0];
+  Expr weights = call.inputs[1];
+  if (IsInteger(call.dtype)) {
+    x = Cast(x, call.dtype);
+    weights = Cast(weights, call.dtype);
+  }
+  if (given.has_input_zero) x = x - Cast(call.inputs[2], call.dtype);
+  if (given.has_weights_zero) {
+    weights = weights -
+              Arrange(Cast(call.inputs.back(), call.dtype),
+                      Chain({{0}, Dims(x.rank() - 1, internal::kUnitAxis)}));
+  }
+  const Convolution c{x,
                       weights,
                       given.groups,
                       {SpatialSize(weights), given.stride, given.dilation,
@@ -86,6 +98,87 @@ Expr Decompose(const graph::Node& call) {
 
 constexpr graph::Operation kConv = {"Conv", Decompose};
 
+// The i8 or u8 that `x` is the cast of, or null.
+const Expr* BytesBehind(const Expr& x) {
+  const graph::Node& cast = graph::Node::Of(x);
+  if (!cast.Is(graph::Op::kCast)) return nullptr;
+  const Expr& from = cast.inputs[0];
+  const bool are_bytes =
+      from.dtype() == DType::kI8 || from.dtype() == DType::kU8;
+  return are_bytes && from.shape() == x.shape() ? &from : nullptr;
+}
+
+// The bytes that `zero` casts and repeats, as a vector: one in all, or one for
+// each index of its first axis.
+std::optional<Expr> ZeroPointsBehind(const Expr& zero) {
+  std::vector<const graph::Node*> moves;
+  const Expr* cast = &zero;
+  while (graph::Node::Of(*cast).kind == graph::Kind::kView ||
+         graph::Node::Of(*cast).kind == graph::Kind::kReshape) {
+    cast = moves.emplace_back(&graph::Node::Of(*cast))->inputs.data();
+  }
+  const Expr* bytes = BytesBehind(*cast);
+  if (bytes == nullptr) return std::nullopt;
+  const int64_t count = bytes->shape().num_elements();
+  if (count == 1) return graph::Reshape(*bytes, count);
+
+  std::optional<Layout> layout = Layout::Contiguous(bytes->shape());
+  for (; layout && !moves.empty(); moves.pop_back()) {
+    const graph::Node& move = *moves.back();
+    layout = move.kind == graph::Kind::kView
+                 ? graph::ViewMapOf(move).Apply(*layout)
+                 : layout->Reshaped(move.shape);
+  }
+  if (!layout || zero.shape()[0] != count) return std::nullopt;
+  for (int axis = 0; axis < zero.rank(); ++axis) {
+    if (zero.shape()[axis] > 1 && layout->strides[axis] != (axis == 0 ? 1 : 0))
+      return std::nullopt;
+  }
+  return graph::Reshape(*bytes, count);
+}
+
+// An operand as it is stored.
+struct Bytes {
+  Expr values;
+  std::optional<Expr> zero_points = {};  // See ZeroPointsBehind.
+};
+
+std::optional<Bytes> AsBytes(const Expr& x) {
+  if (x.dtype() != DType::kI32) return std::nullopt;
+  if (const Expr* values = BytesBehind(x)) return Bytes{*values};
+  const graph::Node& difference = graph::Node::Of(x);
+  if (!difference.Is(graph::Op::kSubtract)) return std::nullopt;
+  const Expr* values = BytesBehind(difference.inputs[0]);
+  std::optional<Expr> zero_points = ZeroPointsBehind(difference.inputs[1]);
+  if (values == nullptr || values->shape() != x.shape() || !zero_points ||
+      zero_points->dtype() != values->dtype()) {
+    return std::nullopt;
+  }
+  return Bytes{*values, std::move(zero_points)};
+}
+
+// A backend's kernel takes no integers but bytes.
+Expr DecomposeIntegers(const graph::Node& call) {
+  const std::optional<Bytes> x = AsBytes(call.inputs[0]);
+  const std::optional<Bytes> weights = AsBytes(call.inputs[1]);
+  if (!x || !weights || (x->zero_points && x->zero_points->shape()[0] > 1)) {
+    return Decompose(call);
+  }
+  auto attributes = call.Get<graph::ConvolutionAttributes>();
+  attributes.has_input_zero = x->zero_points.has_value();
+  attributes.has_weights_zero = weights->zero_points.has_value();
+  graph::Operands inputs = {x->values, weights->values};
+  if (x->zero_points) inputs.push_back(*x->zero_points);
+  if (weights->zero_points) {
+    inputs.push_back(graph::Broadcast(*weights->zero_points, call.shape[1]));
+  }
+  return graph::MakeCall(kConv, graph::Kind::kConvolution, call.dtype,
+                         call.shape, std::move(inputs),
+                         graph::Encode(std::move(attributes)));
+}
+
+constexpr graph::Operation kIntegerConv = {"Conv", DecomposeIntegers};
+
 // f16 and bf16 give f32. What follows elementwise, such as the bias, fuses.
 Expr Forward(const Convolution& c) {
   const Windows& windows = c.windows;
@@ -97,11 +190,14 @@ Expr Forward(const Convolution& c) {
       c.weights.shape().num_elements() == 0) {
     return graph::FilledLike(0, dtype, shape, {c.x, c.weights});
   }
-  return graph::MakeCall(kConv, graph::Kind::kConvolution, dtype, shape,
-                         {c.x, c.weights},
-                         graph::Encode(graph::ConvolutionAttributes{
-                             c.groups, windows.stride, windows.dilation,
-                             windows.before, windows.after}));
+  const bool is_integer = IsInteger(dtype);
+  return graph::MakeCall(
+      is_integer ? kIntegerConv : kConv,
+      is_integer ? graph::Kind::kCall : graph::Kind::kConvolution, dtype, shape,
+      {c.x, c.weights},
+      graph::Encode(graph::ConvolutionAttributes{
+          c.groups, windows.stride, windows.dilation, windows.before,
+          windows.after}));
 }
 
 // Adds up overlapping windows along one spatial axis. `terms` is [batch,
@@ -210,7 +306,12 @@ Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
   const Operands operands = {x, weights, options.bias};
   return Operation(name, operands, [&]() -> Expr {
     const bool transposed = output_padding != nullptr;
-    STRIDA_ASSIGN_OR_RETURN(const DType dtype, FloatDType(operands));
+    STRIDA_ASSIGN_OR_RETURN(DType dtype, internal::RealDType(operands));
+    if (dtype == DType::kBool) dtype = internal::ToFloat(dtype);
+    // Integers wrap alike whatever their sign.
+    DType factors = dtype;
+    if (IsInteger(dtype))
+      factors = SizeOf(dtype) == 8 ? DType::kI64 : DType::kI32;
     STRIDA_RETURN_IF_ERROR(internal::CheckRankAtLeast(x, 3));
     STRIDA_RETURN_IF_ERROR(
         CheckChannels(x, weights, options.groups, transposed));
@@ -218,7 +319,7 @@ Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
         Windows windows,
         Windows::Make(x, SpatialSize(weights), options.stride, options.dilation,
                       options.padding, options.padding_after));
-    const Convolution convolution{Cast(x, dtype), Cast(weights, dtype),
+    const Convolution convolution{Cast(x, factors), Cast(weights, factors),
                                   options.groups, std::move(windows)};
     STRIDA_RETURN_IF_ERROR(convolution.x.status());
     STRIDA_RETURN_IF_ERROR(convolution.weights.status());

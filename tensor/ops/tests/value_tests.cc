@@ -244,6 +244,45 @@ TEST_P(OpsTest, PoolsIntegersAndNan) {
               TensorEq<float>({kNan, 3}, {1, 1, 2}));
 }
 
+TEST_P(OpsTest, IntegerConvolutionsAreExactAndWrap) {
+  const Expr x = Of<int32_t>({INT32_MAX, 1, (1 << 24) + 1}, {1, 1, 3});
+  const Expr w = Of<int32_t>({1, 1}, {1, 1, 2});
+  EXPECT_THAT(Conv(x, w),
+              TensorEq<int32_t>({INT32_MIN, (1 << 24) + 2}, {1, 1, 2}));
+  EXPECT_THAT(
+      ConvTranspose(x, w),
+      TensorEq<int32_t>({INT32_MAX, INT32_MIN, (1 << 24) + 2, (1 << 24) + 1},
+                        {1, 1, 4}));
+  EXPECT_THAT(Conv(Of<uint8_t>({200, 100, 3}, {1, 1, 3}), AsType(w, kU8),
+                   {.bias = Of<uint8_t>({1})}),
+              TensorEq<uint8_t>({45, 104}, {1, 1, 2}));
+}
+
+TEST_P(OpsTest, ByteConvolutionsSubtractAnyZeroPointsBeforePadding) {
+  const auto wide = [](const Expr& bytes) { return AsType(bytes, kI32); };
+  const Expr x = wide(RandomIntegers(0, 256, {2, 2, 5, 4}, kU8, device_, 1));
+  const Expr w = wide(RandomIntegers(-128, 128, {2, 2, 2, 2}, kI8, device_, 2));
+  const Expr x_zero = wide(Of<uint8_t>({131}));
+  const Expr w_zeros = wide(Of<int8_t>({-128, 77}));
+  const Expr by_filter = Reshape(w_zeros, {2, 1, 1, 1});
+  const std::vector<std::vector<Expr>> cases = {
+      {x, w},
+      {x - x_zero, w},
+      {x, w - wide(Of<int8_t>({-5}))},
+      {x - x_zero, w - by_filter},
+      // No kernel takes these as bytes.
+      {x - 1000, w},
+      {x - wide(Of<uint8_t>({3, 200}, {2, 1, 1, 1})), w},
+      {x, w - x_zero},
+      {x, w - w_zeros},
+      {x, w - Flip(by_filter)}};
+  for (const std::vector<Expr>& c : cases) {
+    EXPECT_THAT(Conv(c[0], c[1], {.padding = 1}),
+                TensorEq(wide(Conv(AsType(c[0], kF32), AsType(c[1], kF32),
+                                   {.padding = 1}))));
+  }
+}
+
 TEST_P(OpsTest, NeuralOpsTakeEmptyOperands) {
   const auto ones = [&](const Shape& shape) {
     return Ones(shape, kF32, device_);
