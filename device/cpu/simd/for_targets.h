@@ -10,13 +10,9 @@
 // targets lower bits.
 #define STRIDA_RETURN_BEST_ROUTINES(targets)        \
   const int64_t usable = (targets) & (HWY_TARGETS); \
-  switch (usable & -usable) {                       \
-    HWY_VISIT_TARGETS(STRIDA_ROUTINES_CASE)         \
-    default:                                        \
-      return HWY_STATIC_DISPATCH(kRoutines);        \
-  }
-#define STRIDA_ROUTINES_CASE(TARGET, N) \
-  case TARGET:                          \
-    return N::kRoutines;
+  HWY_VISIT_TARGETS(STRIDA_RETURN_IF_BEST)          \
+  return HWY_STATIC_DISPATCH(kRoutines);
+#define STRIDA_RETURN_IF_BEST(TARGET, N) \
+  if ((usable & -usable) == (TARGET)) return N::kRoutines;
 
 #endif  // STRIDA_DEVICE_CPU_SIMD_FOR_TARGETS_H_
