@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -67,14 +68,16 @@ Array Mask(Harness& h, DType dtype, const Geometry& geometry) {
 }
 
 void CheckAttention(Harness& h, DType dtype, const Geometry& geometry,
-                    Arrangement arrangement = kContiguous) {
-  const auto upload = [&](int64_t rows, int64_t columns) {
-    return h.Upload(h.Uniform(dtype, {geometry.batch, rows, columns}, -1, 1),
+                    Arrangement arrangement = kContiguous,
+                    std::optional<DType> cache_dtype = {}) {
+  const auto upload = [&](DType of, int64_t rows, int64_t columns) {
+    return h.Upload(h.Uniform(of, {geometry.batch, rows, columns}, -1, 1),
                     arrangement);
   };
-  const Operand query = upload(geometry.queries, geometry.key_size);
-  const Operand key = upload(geometry.keys, geometry.key_size);
-  const Operand value = upload(geometry.keys, geometry.value_size);
+  const DType cached = cache_dtype.value_or(dtype);
+  const Operand query = upload(dtype, geometry.queries, geometry.key_size);
+  const Operand key = upload(cached, geometry.keys, geometry.key_size);
+  const Operand value = upload(cached, geometry.keys, geometry.value_size);
   const Operand mask = h.Upload(Mask(h, dtype, geometry), arrangement);
 
   Array weights = Product(query.host, SwapLastAxes(key.host));
@@ -89,7 +92,7 @@ void CheckAttention(Harness& h, DType dtype, const Geometry& geometry,
   if (geometry.masked) options.mask = mask.tensor;
   h.ExpectAssigned(
       absl::StrCat(Label("attention", query.host, arrangement), " over ",
-                   value.host.shape, geometry.causal ? " causal" : "",
+                   cached, value.host.shape, geometry.causal ? " causal" : "",
                    geometry.masked ? " masked" : ""),
       ScaledDotProductAttention(query.tensor, key.tensor, value.tensor,
                                 options),
@@ -132,13 +135,13 @@ void AttentionDTypesAndLayouts(Harness& h) {
 
 // Each of a batch has its own length and offset, and NaN past that length.
 void CheckKeyRange(Harness& h, int64_t queries, int64_t keys, bool causal,
-                   bool gives_offset) {
+                   bool gives_offset, DType cached = kF32) {
   constexpr int64_t kBatch = 4, kHeads = 3, kSize = 16;
   const Array lengths{kI32, kBatch, {0, 1, 0.5 * keys + 1, keys + 5.0}};
   const Array offsets{kI32, kBatch, {3, 0, -2, 0.25 * keys}};
   const Array query = h.Uniform(kF32, {kBatch, kHeads * queries, kSize}, -1, 1);
-  Array key = h.Uniform(kF32, {kBatch, keys, kSize}, -1, 1);
-  Array value = h.Uniform(kF32, {kBatch, keys, kSize}, -1, 1);
+  Array key = h.Uniform(cached, {kBatch, keys, kSize}, -1, 1);
+  Array value = h.Uniform(cached, {kBatch, keys, kSize}, -1, 1);
   Array weights = Product(query, SwapLastAxes(key));
   for (const std::vector<int64_t>& lane : Lanes(weights.shape, {2})) {
     const int64_t row = lane[0] / keys;
@@ -171,7 +174,7 @@ void CheckKeyRange(Harness& h, int64_t queries, int64_t keys, bool causal,
       .key_length = Take(upload(lengths, {kBatch, 1}), all, 0)};
   if (gives_offset) options.causal_offset = upload(offsets, {kBatch, 1});
   h.Expect(
-      absl::StrCat(queries, " queries of ", keys, " keys",
+      absl::StrCat(queries, " queries of ", keys, " ", cached, " keys",
                    causal ? ", causal" : "", gives_offset ? ", offset" : ""),
       Reshape(ScaledDotProductAttention(
                   upload(query, {kBatch, kHeads, queries, kSize}),
@@ -186,6 +189,26 @@ void AttentionKeyRanges(Harness& h) {
     CheckKeyRange(h, queries, keys, /*causal=*/false, /*gives_offset=*/false);
     CheckKeyRange(h, queries, keys, /*causal=*/true, /*gives_offset=*/false);
     CheckKeyRange(h, queries, keys, /*causal=*/true, /*gives_offset=*/true);
+  }
+}
+
+// An f32 query, with keys and values that are kept in 16 bits.
+void MixedAttention(Harness& h) {
+  for (const DType cached : h.Supported({kF16, kBF16})) {
+    for (const Geometry& geometry : std::vector<Geometry>{
+             {2, 1, 300, 64, 64},
+             {3, 5, 7, 3, 9},
+             {1, 37, 150, 40, 17, /*causal=*/true, /*masked=*/true},
+         }) {
+      CheckAttention(h, kF32, geometry, kContiguous, cached);
+    }
+    CheckKeyRange(h, cached == kF16 ? 1 : 20, 70, /*causal=*/true,
+                  /*gives_offset=*/false, cached);
+  }
+  for (const Arrangement arrangement : {kOffset, kTransposed, kPadded}) {
+    for (const int64_t queries : {1, 19}) {
+      CheckAttention(h, kF32, {2, queries, 37, 16, 16}, arrangement, kF16);
+    }
   }
 }
 
@@ -222,6 +245,7 @@ std::vector<Test> AttentionTests() {
       {"AttentionSizesAndMasks", AttentionSizesAndMasks},
       {"AttentionDTypesAndLayouts", AttentionDTypesAndLayouts},
       {"AttentionKeyRanges", AttentionKeyRanges},
+      {"MixedAttention", MixedAttention},
       {"AttentionAsSpelledOut", AttentionAsSpelledOut},
   };
 }

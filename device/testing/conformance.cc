@@ -46,7 +46,7 @@ class Fixture : public ::testing::Test {
 void Register(const std::shared_ptr<const ConformanceTarget>& target) {
   for (const auto family :
        {MemoryTests, FloatOpTests, IntegerOpTests, CastTests, MapTests,
-        ReduceTests, MatMulTests, IndexingTests, ErrorTests, ScanAndSortTests,
+        ReduceTests, MatMulTests, NarrowMatMulTests, QuantizedTests, IndexingTests, ErrorTests, ScanAndSortTests,
         RowTests, ConvolutionTests, AttentionTests, PlanTests, EdgeTests,
         ScaleTests}) {
     for (const Test& test : family()) {

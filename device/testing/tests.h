@@ -16,6 +16,8 @@ std::vector<Test> CastTests();
 std::vector<Test> MapTests();
 std::vector<Test> ReduceTests();
 std::vector<Test> MatMulTests();
+std::vector<Test> NarrowMatMulTests();
+std::vector<Test> QuantizedTests();
 std::vector<Test> IndexingTests();
 std::vector<Test> ErrorTests();
 std::vector<Test> ScanAndSortTests();
