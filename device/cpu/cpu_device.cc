@@ -17,6 +17,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "strida/device/cpu/kernels/kernels.h"
+#include "strida/device/cpu/quantized/quantized_product.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/worker_pool.h"
 #include "strida/device/cpu/simd/routines.h"
@@ -55,15 +56,18 @@ class CpuBackend final : public backend::Backend {
   absl::Span<const backend::Feature> features() const override {
     using enum backend::Feature;
     static constexpr backend::Feature kFeatures[] = {
-        kSoftmax,     kNormalize,         kConvolution,
-        kAttention,   kAttentionKeyRange, kAttentionMaskRules,
-        kTiledMatMul, kMixedMatMul,       kByteMatMul};
+        kSoftmax,         kNormalize,         kConvolution,
+        kAttention,       kAttentionKeyRange, kAttentionMaskRules,
+        kTiledMatMul,     kMixedMatMul,       kByteMatMul,
+        kQuantizedMatMul, kRoundedMatMul,     kMixedAttention};
     return kFeatures;
   }
 
   bool Supports(const backend::Kernel& kernel) const override {
     if (const auto* product = std::get_if<backend::MatMulKernel>(&kernel)) {
-      return SupportsMatMul(*product, context_.routines());
+      return product->b_quantized
+                 ? HasQuantizedProducts(context_.routines())
+                 : SupportsMatMul(*product, context_.routines());
     }
     const auto* attention = std::get_if<backend::AttentionKernel>(&kernel);
     return attention == nullptr ||
@@ -103,6 +107,10 @@ class CpuBackend final : public backend::Backend {
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
     const os::ForkDelay delay;  // A first kernel initializes statics.
+    const auto* product = std::get_if<backend::MatMulKernel>(&kernel);
+    if (product != nullptr && product->b_quantized) {
+      return PrepareQuantizedProduct(*product, context_);
+    }
     return std::visit(
         [&](const auto& kind) { return cpu::Prepare(kind, context_); }, kernel);
   }

@@ -20,6 +20,7 @@
 #include "strida/tensor/graph/matrices.h"
 #include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/graph/quantized.h"
 #include "strida/tensor/passes/assumptions.h"
 #include "strida/tensor/passes/rewrite.h"
 
@@ -46,7 +47,8 @@ std::string Spell(const Expr& x) {
       {Kind::kReduce, "reduce"},       {Kind::kProduct, "product"},
       {Kind::kSoftmax, "softmax"},     {Kind::kNormalize, "normalize"},
       {Kind::kAttention, "attention"}, {Kind::kFoldedProduct, "folded"},
-      {Kind::kCall, "call"},           {Kind::kOutput, "output"}};
+      {Kind::kCall, "call"},           {Kind::kOutput, "output"},
+      {Kind::kFoldable, "foldable"},   {Kind::kQuantizedProduct, "quantized"}};
   const Node& node = Node::Of(x);
   if (node.kind == Kind::kTensor) return absl::StrCat("#", node.slot);
   if (node.is_constant()) return "c";
@@ -116,14 +118,39 @@ TEST(FoldOperands, FeedsTilesToAProductAlone) {
   EXPECT_EQ(After(FoldOperands, Product(Leaf(0, {3, 5, 4}), matrix)),
             "folded(#0,#1)");
   EXPECT_EQ(After(FoldOperands, Product(Leaf(0, {5, 4}), Transposed(matrix))),
-            "product(#0,view(call(#1)))");
+            "product(#0,view(foldable(#1)))");
 }
 
-TEST(FoldOperands, DropsCastsOnlyIfBothOperandsHaveThem) {
+TEST(FoldOperands, DropsCastsThatWidenFloats) {
   const Expr half = Convert(Leaf(0, {4, 4}, kF16), kF32);
   EXPECT_EQ(After(FoldOperands, Product(half, half)), "product(#0,#0)");
   EXPECT_EQ(After(FoldOperands, Product(half, Leaf(1, {4, 4}))),
-            "product(f32(#0),#1)");
+            "folded(#0,#1)");
+  EXPECT_EQ(After(FoldOperands, Product(Leaf(1, {4, 4}), Transposed(half))),
+            "folded(#1,#0)");
+}
+
+TEST(FoldOperands, TakesBytesWithZeroPointsThatDoNotVaryAlongTheSum) {
+  const Term a(Convert(Leaf(0, {3, 4}, kU8), kI32));
+  const Term b(Convert(Leaf(1, {4, 4}, kI8), kI32));
+  const Term zeros(Leaf(2, 4, kI32));
+  EXPECT_EQ(After(FoldOperands, Product(a, b)), "folded(#0,#1)");
+  EXPECT_EQ(After(FoldOperands, Product(a - 7, b - zeros)),
+            "folded(#0,#1,c,#2)");
+  EXPECT_EQ(After(FoldOperands, Product(a - zeros, b)),
+            "product(subtract(i32(#0),#2),i32(#1))");
+}
+
+TEST(FoldOperands, RoundsInTheKernelOnlyAlongTheSum) {
+  const Expr b = Transposed(
+      Dequantize({{{.bits = 4}, kF16, false, false},
+                  {Leaf(1, {1, 1, 4, 16}, kU32), Leaf(2, {1, 1, 16}, kF16)},
+                  16,
+                  32}));
+  const Expr rounded = RoundToInt8(Leaf(0, {32, 32}));
+  EXPECT_EQ(After(FoldOperands, Product(rounded, b)), "quantized(#0,#1,#2)");
+  EXPECT_EQ(After(FoldOperands, Product(Transposed(rounded), b)),
+            "quantized(view(foldable(#0)),#1,#2)");
 }
 
 TEST(Recognize, AssumesOnlyTheNumbersThatItRead) {
