@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "strida/serde/typed_metadata.h"  // IWYU pragma: export
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/sparse/sparse_tensor.h"
@@ -20,11 +21,12 @@ namespace strida {
 enum class EntryKind : uint8_t {
   kDense,
   kSparse,
-  kString,  // A tensor of strings.
-  kOpaque,  // A tensor of a type that strida lists but cannot load.
+  kString,     // A tensor of strings.
+  kOpaque,     // A tensor of a type that strida lists but cannot load.
+  kQuantized,  // An f32 tensor that is stored as blocks of short codes.
 };
 
-// "dense", "sparse", "string" or "opaque".
+// "dense", "sparse", "string", "opaque" or "quantized".
 std::string_view EntryKindName(EntryKind kind);
 
 // What some formats record about a tensor. Empty where the file is silent.
@@ -42,7 +44,7 @@ struct Entry {
   // Unique in its file. Empty for a file's only, unnamed tensor.
   std::string name = {};
   EntryKind kind = EntryKind::kDense;
-  DType dtype = DType::kU8;  // For dense and sparse entries.
+  DType dtype = DType::kU8;  // For dense, sparse and quantized entries.
   Shape shape = {};
   EntryAttributes attributes = {};
   // For sparse entries.
@@ -54,10 +56,15 @@ struct Entry {
   // For sparse entries that load as COO: the file's own layout if it is
   // another, such as "CSC". Never written.
   std::string original_layout = {};
+  // For quantized entries, and opaque ones that can be copied: ggml's name for
+  // their blocks, such as "Q4_K", and the size of all of them.
+  std::string block_type = {};
+  int64_t block_bytes = 0;
 
-  // "f32[2,3]", "sparse f32[2,3]", "string[4]" or "<M8[ns][4]".
+  // "f32[2,3]", "sparse f32[2,3]", "string[4]", "Q8_0[2,32]" or "<M8[ns][4]".
   std::string TypeString() const;
-  // The bytes that a dense or sparse entry takes once loaded; otherwise 0.
+  // The bytes that a dense or sparse entry takes once loaded; otherwise
+  // block_bytes.
   int64_t num_bytes() const;
 
   friend bool operator==(const Entry&, const Entry&) = default;
@@ -92,7 +99,12 @@ struct FileContents {
   // Whether the names spell a structure, such as nested dictionaries or a
   // module, that writing the entries in this format would not bring back.
   bool is_flattened = false;
+  // Where values have types, as in GGUF, they are here and not in `metadata`.
+  TypedMetadata typed_metadata = {};
 };
+
+// Both kinds of metadata, the typed one as MetadataValue::ToText gives it.
+Metadata MetadataAsText(const FileContents& contents);
 
 }  // namespace strida
 

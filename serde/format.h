@@ -83,6 +83,10 @@ class TensorReader {
       size_t /*index*/) const {
     return absl::UnimplementedError("the format has no strings");
   }
+  // For an entry with a block_type. Load and Map decode a quantized one.
+  virtual absl::StatusOr<Input> MapBlocks(size_t /*index*/) const {
+    return absl::UnimplementedError("the format has no blocks");
+  }
 };
 
 struct OpenedFile {
@@ -101,6 +105,8 @@ struct TensorSource {
   std::function<absl::StatusOr<SparseTensor>(size_t)> sparse = {};
   // In row-major order.
   std::function<absl::StatusOr<std::vector<std::string>>(size_t)> strings = {};
+  // For the entries that have a block_type.
+  std::function<absl::StatusOr<Input>(size_t)> blocks = {};
 };
 
 // How sure a format is that some bytes are its own.
@@ -111,8 +117,8 @@ enum class Match : uint8_t {
 };
 
 struct Format {
-  // What `write` can store. WriteTensorFile refuses sparse tensors, strings and
-  // several tensors where they do not fit, and leaves out the rest.
+  // What `write` can store. WriteTensorFile refuses sparse tensors, strings,
+  // blocks and several tensors where they do not fit, and leaves out the rest.
   struct Capabilities {
     bool named_tensors = true;  // Otherwise exactly one, without its name.
     bool sparse = false;
@@ -121,6 +127,8 @@ struct Format {
     bool requires_grad = false;
     bool device = false;
     bool id = false;
+    bool blocks = false;
+    bool typed_metadata = false;  // Otherwise it is given as text.
   };
 
   std::string name = {};                     // "safetensors"

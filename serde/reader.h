@@ -38,6 +38,9 @@ class TensorFile {
   // In the file's order.
   const std::vector<Entry>& entries() const { return contents().entries; }
   const Metadata& metadata() const { return contents().metadata; }
+  const TypedMetadata& typed_metadata() const {
+    return contents().typed_metadata;
+  }
   const std::vector<SkippedValue>& skipped() const {
     return contents().skipped;
   }
@@ -46,7 +49,8 @@ class TensorFile {
   // stem, here and below.
   const Entry* Find(std::string_view name) const;
 
-  // A row-major tensor that later changes to the file do not affect.
+  // A row-major tensor that later changes to the file do not affect. A
+  // quantized one is decoded.
   absl::StatusOr<Tensor<>> Load(std::string_view name,
                                 const Device& device) const;
   // A window on the file itself, with the file's strides, which may outlive
@@ -60,6 +64,8 @@ class TensorFile {
   // In row-major order; the entry has the shape.
   absl::StatusOr<std::vector<std::string>> LoadStrings(
       std::string_view name) const;
+  // The bytes of an entry that has a block_type, in place in the file.
+  absl::StatusOr<Input> MapBlocks(std::string_view name) const;
 
   // This file's data for a writer, loaded through `device` one tensor at a
   // time.

@@ -1,5 +1,6 @@
 #include "absl/base/no_destructor.h"
 #include "strida/serde/burn/burn.h"
+#include "strida/serde/gguf/gguf.h"
 #include "strida/serde/numpy/npy.h"
 #include "strida/serde/numpy/npz.h"
 #include "strida/serde/pytorch/pytorch.h"
@@ -16,7 +17,7 @@ const FormatList& DefaultFormats() {
         &SafetensorsFormat(), &SafetensorsIndexFormat(), &NpyFormat(),
         &NpzFormat(),         &PyTorchFormat(),          &TorchScriptFormat(),
         &BurnpackFormat(),    &BurnMpkFormat(),          &BurnJsonFormat(),
-        &BurnGzipFormat(),    &BurnBinFormat(),
+        &BurnGzipFormat(),    &BurnBinFormat(),          &GgufFormat(),
     };
     const FormatList& representations = RepresentationFormats();
     formats.insert(formats.end(), representations.begin(),

@@ -20,26 +20,37 @@ absl::Status InFile(std::string_view path, const absl::Status& status) {
 }
 
 absl::Status WrongKind(const Entry& entry) {
-  constexpr std::string_view kAdvice[] = {"use Load", "use LoadSparse",
-                                          "use LoadStrings",
-                                          "strida cannot load that type"};
+  constexpr std::string_view kAdvice[] = {
+      "use Load", "use LoadSparse", "use LoadStrings",
+      "strida cannot load that type", "use Load"};
   return Invalid("it is ", internal::Printable(entry.TypeString()), ": ",
                  entry.opaque_advice.empty()
                      ? kAdvice[static_cast<int>(entry.kind)]
                      : entry.opaque_advice);
 }
 
+// A predicate on entries.
+auto IsKind(EntryKind kind) {
+  return [kind](const Entry& entry) { return entry.kind == kind; };
+}
+
+bool LoadsAsDense(const Entry& entry) {
+  return entry.kind == EntryKind::kDense || entry.kind == EntryKind::kQuantized;
+}
+
+bool HasBlocks(const Entry& entry) { return !entry.block_type.empty(); }
+
 }  // namespace
 
 struct TensorFile::State {
-  // Calls `read` with the index of the entry `name`, which must be of `kind`.
-  template <typename Read>
-  auto With(std::string_view name, EntryKind kind, Read read) const
+  // Calls `read` with the index of the entry `name`, if it `suits`.
+  template <typename Suits, typename Read>
+  auto With(std::string_view name, Suits suits, Read read) const
       -> decltype(read(size_t{})) {
     const auto found = indices.find(name);
     if (found == indices.end()) return InFile(path, NotFound(name));
     const Entry& entry = opened.contents.entries[found->second];
-    auto result = entry.kind == kind ? read(found->second) : WrongKind(entry);
+    auto result = suits(entry) ? read(found->second) : WrongKind(entry);
     if (result.ok()) return result;
     if (entry.name.empty()) return InFile(path, result.status());
     return InFile(
@@ -131,29 +142,35 @@ const Entry* TensorFile::Find(std::string_view name) const {
 
 absl::StatusOr<Tensor<>> TensorFile::Load(std::string_view name,
                                           const Device& device) const {
-  return state_->With(name, EntryKind::kDense, [&](size_t index) {
+  return state_->With(name, LoadsAsDense, [&](size_t index) {
     return state_->opened.reader->Load(index, device);
   });
 }
 
 absl::StatusOr<TensorView<>> TensorFile::Map(std::string_view name,
                                              const Device& device) const {
-  return state_->With(name, EntryKind::kDense, [&](size_t index) {
+  return state_->With(name, LoadsAsDense, [&](size_t index) {
     return state_->opened.reader->Map(index, device);
   });
 }
 
 absl::StatusOr<SparseTensor> TensorFile::LoadSparse(
     std::string_view name, const Device& device) const {
-  return state_->With(name, EntryKind::kSparse, [&](size_t index) {
+  return state_->With(name, IsKind(EntryKind::kSparse), [&](size_t index) {
     return state_->opened.reader->LoadSparse(index, device);
   });
 }
 
 absl::StatusOr<std::vector<std::string>> TensorFile::LoadStrings(
     std::string_view name) const {
-  return state_->With(name, EntryKind::kString, [&](size_t index) {
+  return state_->With(name, IsKind(EntryKind::kString), [&](size_t index) {
     return state_->opened.reader->LoadStrings(index);
+  });
+}
+
+absl::StatusOr<Input> TensorFile::MapBlocks(std::string_view name) const {
+  return state_->With(name, HasBlocks, [&](size_t index) {
+    return state_->opened.reader->MapBlocks(index);
   });
 }
 
@@ -172,6 +189,10 @@ TensorSource TensorFile::AsSource(const Device& device) const {
       .strings =
           [file = *this](size_t index) {
             return file.LoadStrings(file.entries()[index].name);
+          },
+      .blocks =
+          [file = *this](size_t index) {
+            return file.MapBlocks(file.entries()[index].name);
           },
   };
 }

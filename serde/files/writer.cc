@@ -17,14 +17,17 @@ using internal::Quoted;
 
 absl::Status CheckEntry(const Format& format, const Entry& entry,
                         const TensorSource& source) {
-  if (entry.kind == EntryKind::kOpaque ||
+  const bool is_blocks =
+      entry.kind == EntryKind::kQuantized || entry.kind == EntryKind::kOpaque;
+  if ((is_blocks && (!format.holds.blocks || entry.block_type.empty())) ||
       (entry.kind == EntryKind::kSparse && !format.holds.sparse) ||
       (entry.kind == EntryKind::kString && !format.holds.strings)) {
     return internal::CannotHold(format.name, entry);
   }
   if ((entry.kind == EntryKind::kDense && !source.dense) ||
       (entry.kind == EntryKind::kSparse && !source.sparse) ||
-      (entry.kind == EntryKind::kString && !source.strings)) {
+      (entry.kind == EntryKind::kString && !source.strings) ||
+      (is_blocks && !source.blocks)) {
     return Invalid("the source has no function for ", EntryKindName(entry.kind),
                    " entries");
   }
@@ -71,6 +74,16 @@ TensorSource Checked(const std::vector<Entry>& entries,
     }
     return strings;
   };
+  checked.blocks = [&](size_t index) -> absl::StatusOr<Input> {
+    STRIDA_ASSIGN_OR_RETURN(Input blocks, source.blocks(index));
+    const Entry& entry = entries[index];
+    if (std::cmp_not_equal(blocks.size(), entry.block_bytes)) {
+      return Invalid("tensor ", Quoted(entry.name), ": its entry says ",
+                     entry.block_bytes, " bytes, but its blocks have ",
+                     blocks.size());
+    }
+    return blocks;
+  };
   return checked;
 }
 
@@ -91,7 +104,11 @@ absl::Status Write(Output& output, FileContents& contents,
     }
     STRIDA_RETURN_IF_ERROR(CheckEntry(*format, entry, source));
   }
-  if (!format->holds.metadata) contents.metadata.clear();
+  if (!format->holds.typed_metadata) {
+    contents.metadata =
+        format->holds.metadata ? MetadataAsText(contents) : Metadata();
+    contents.typed_metadata = {};
+  }
   for (const auto& [key, value] : contents.metadata) {
     if (!internal::IsUtf8(key) || !internal::IsUtf8(value)) {
       return Invalid("the metadata ", Quoted(key), " is not UTF-8");
