@@ -46,9 +46,9 @@ class Fixture : public ::testing::Test {
 void Register(const std::shared_ptr<const ConformanceTarget>& target) {
   for (const auto family :
        {MemoryTests, FloatOpTests, IntegerOpTests, CastTests, MapTests,
-        ReduceTests, MatMulTests, NarrowMatMulTests, QuantizedTests, IndexingTests, ErrorTests, ScanAndSortTests,
-        RowTests, ConvolutionTests, AttentionTests, PlanTests, EdgeTests,
-        ScaleTests}) {
+        ReduceTests, MatMulTests, NarrowMatMulTests, QuantizedTests,
+        IndexingTests, ErrorTests, ScanAndSortTests, RowTests, ConvolutionTests,
+        AttentionTests, PlanTests, EdgeTests, ScaleTests}) {
     for (const Test& test : family()) {
       if (family == ScaleTests && target->skip_large) continue;
       ::testing::RegisterTest(

@@ -4,12 +4,14 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "strida/device/testing/arrangement.h"
 #include "strida/device/testing/array.h"
+#include "strida/device/testing/factors.h"
 #include "strida/device/testing/harness.h"
 #include "strida/device/testing/tests.h"
 #include "strida/tensor/core/dtype.h"
@@ -136,28 +138,30 @@ Geometry Common() { return {2, 1, 17, 35, {{13, 3, 1, 1}, {18, 3, 1, 1}}}; }
 Geometry Depthwise() { return {2, 19, 1, 1, {{9, 3, 1, 1}, {37, 3, 1, 1}}}; }
 Geometry Pointwise() { return {2, 1, 300, 21, {{7, 1}, {9, 1}}}; }
 
+std::vector<Geometry> Geometries() {
+  return {
+      Common(),
+      Depthwise(),
+      Pointwise(),
+      {1, 1, 1, 1, {{1, 1}}},
+      {3, 1, 2, 5, {{300, 5, 2, 0}}},
+      {2, 2, 3, 4, {{41, 4, 3, 5, 3, 2}}},
+      {1, 1, 3, 20, {{33, 7, 3, 3, 2}, {35, 7, 3, 3, 2}}},
+      {1, 1, 9, 10, {{9, 1, 0, 0, 2}, {10, 1, 0, 0, 2}}},
+      {1, 1, 4, 4, {{5, 1, 2, 1}, {6, 1, 0, 3}}},
+      {1, 1, 70, 66, {{7, 3, 1, 1}, {7, 3, 1, 1}}},
+      {1, 1, 32, 32, {{30, 3}, {31, 3}}},
+      {2, 3, 4, 5, {{11, 2, 0, 1, 1, 3}, {20, 5, 4, 0, 2}}},
+      {1, 6, 1, 2, {{17, 5, 2, 2, 2}, {40, 5, 2, 2, 2}}},
+      {1, 5, 1, 1, {{17, 3, 2, 2, 1, 2}, {40, 3, 0, 1, 2, 2}}},
+      {2, 1, 3, 4, {{2, 5, 2, 2}, {3, 3}}},
+      {2, 2, 2, 3, {{5, 3, 1, 1}, {6, 2, 0, 1, 2}, {9, 3, 2, 0, 1, 2}}},
+      {1, 4, 1, 1, {{4, 3, 1, 1}, {5, 3, 1, 1}, {6, 3, 1, 1}}},
+  };
+}
+
 void ConvolutionGeometries(Harness& h) {
-  for (const Geometry& geometry : std::vector<Geometry>{
-           Common(),
-           Depthwise(),
-           Pointwise(),
-           {1, 1, 1, 1, {{1, 1}}},
-           {3, 1, 2, 5, {{300, 5, 2, 0}}},
-           {2, 2, 3, 4, {{41, 4, 3, 5, 3, 2}}},
-           {1, 1, 3, 20, {{33, 7, 3, 3, 2}, {35, 7, 3, 3, 2}}},
-           {1, 1, 9, 10, {{9, 1, 0, 0, 2}, {10, 1, 0, 0, 2}}},
-           {1, 1, 4, 4, {{5, 1, 2, 1}, {6, 1, 0, 3}}},
-           {1, 1, 70, 66, {{7, 3, 1, 1}, {7, 3, 1, 1}}},
-           {1, 1, 32, 32, {{30, 3}, {31, 3}}},
-           {2, 3, 4, 5, {{11, 2, 0, 1, 1, 3}, {20, 5, 4, 0, 2}}},
-           {1, 6, 1, 2, {{17, 5, 2, 2, 2}, {40, 5, 2, 2, 2}}},
-           {1, 5, 1, 1, {{17, 3, 2, 2, 1, 2}, {40, 3, 0, 1, 2, 2}}},
-           {2, 1, 3, 4, {{2, 5, 2, 2}, {3, 3}}},
-           {2, 2, 2, 3, {{5, 3, 1, 1}, {6, 2, 0, 1, 2}, {9, 3, 2, 0, 1, 2}}},
-           {1, 4, 1, 1, {{4, 3, 1, 1}, {5, 3, 1, 1}, {6, 3, 1, 1}}},
-       }) {
-    CheckConv(h, kF32, geometry);
-  }
+  for (const Geometry& geometry : Geometries()) CheckConv(h, kF32, geometry);
 }
 
 void ConvolutionDTypesAndLayouts(Harness& h) {
@@ -234,6 +238,77 @@ void ConvolutionEpilogues(Harness& h) {
   }
 }
 
+// One for each output channel.
+Shape Channels(const Geometry& geometry, int rank) {
+  Dims dims(rank, 1);
+  dims[0] = geometry.groups * geometry.outputs;
+  return dims;
+}
+
+// Twelve turns meet every pair of signs and of kinds of zero point.
+void CheckByteConv(Harness& h, const Geometry& geometry, int turn,
+                   Arrangement arrangement = kContiguous) {
+  const std::optional<Shape> zeros[] = {
+      Shape(), Channels(geometry, geometry.Weights().rank()), {}};
+  const Factor x =
+      Centered(h, AnyBytes(h, turn % 4 < 2 ? kU8 : kI8, geometry.Input()),
+               zeros[turn % 12 < 9 ? 0 : 2], {arrangement});
+  const Factor weights =
+      Centered(h, AnyBytes(h, turn % 2 == 0 ? kI8 : kU8, geometry.Weights()),
+               zeros[turn % 3], {arrangement});
+  h.ExpectAssigned(absl::StrCat("Conv", x.label, " by ", weights.label),
+                   Conv(x.expr, weights.expr, geometry.Options()),
+                   Reference(geometry, x.values, weights.values),
+                   ForOutput(arrangement));
+}
+
+void ByteConvolutionGeometries(Harness& h) {
+  int turn = 0;
+  for (const Geometry& geometry : Geometries()) {
+    CheckByteConv(h, geometry, turn++);
+  }
+}
+
+void ByteConvolutionSignsAndZeroPoints(Harness& h) {
+  for (const int turn : {1, 2, 7, 11}) {
+    CheckByteConv(h, {1, 2, 5, 19, {{6, 3, 1, 1}, {7, 3, 1, 1}}}, turn,
+                  turn == 1 ? kOffset : kContiguous);
+    CheckByteConv(h, Depthwise(), turn + 1);
+  }
+}
+
+// Two such products overflow 16 bits, and their sum is past what f32 counts.
+void ByteConvolutionOfExtremes(Harness& h) {
+  for (const Geometry& geometry :
+       {Geometry{1, 1, 67, 5, {{4, 3, 1, 1}, {5, 3, 1, 1}}}, Depthwise()}) {
+    for (const int weight : {-128, 255}) {
+      const Factor x = Centered(h, FilledBytes(255, geometry.Input()), {});
+      const Factor weights =
+          Centered(h, FilledBytes(weight, geometry.Weights()), {});
+      h.Expect("Conv by " + weights.label,
+               Conv(x.expr, weights.expr, geometry.Options()),
+               Reference(geometry, x.values, weights.values));
+    }
+  }
+}
+
+// With constant weights in a Plan.
+void ByteConvolutionRequantizes(Harness& h) {
+  for (const Geometry& geometry : {Common(), Depthwise(), Pointwise()}) {
+    const Operand x = h.Upload(AnyBytes(h, kU8, geometry.Input()));
+    const Operand zero = h.Upload({kU8, {}, {120}});
+    const Factor weights =
+        Centered(h, AnyBytes(h, kI8, geometry.Weights()), {});
+    const Expr input = Placeholder(x.host.shape, kU8, h.device());
+    ExpectRequantized(
+        h, "Conv by " + weights.label, input, x,
+        Conv(AsType(input, kI32) - AsType(zero.tensor, kI32), weights.expr,
+             geometry.Options()),
+        Reference(geometry, Less(x.host, zero.host), weights.values),
+        Channels(geometry, 3));
+  }
+}
+
 }  // namespace
 
 std::vector<Test> ConvolutionTests() {
@@ -242,6 +317,10 @@ std::vector<Test> ConvolutionTests() {
       {"ConvolutionDTypesAndLayouts", ConvolutionDTypesAndLayouts},
       {"ConvolutionInfinities", ConvolutionInfinities},
       {"ConvolutionEpilogues", ConvolutionEpilogues},
+      {"ByteConvolutionGeometries", ByteConvolutionGeometries},
+      {"ByteConvolutionSignsAndZeroPoints", ByteConvolutionSignsAndZeroPoints},
+      {"ByteConvolutionOfExtremes", ByteConvolutionOfExtremes},
+      {"ByteConvolutionRequantizes", ByteConvolutionRequantizes},
   };
 }
 

@@ -4,21 +4,18 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "strida/device/testing/arrangement.h"
 #include "strida/device/testing/array.h"
-#include "strida/device/testing/bytes.h"
+#include "strida/device/testing/factors.h"
 #include "strida/device/testing/harness.h"
 #include "strida/device/testing/tests.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/ops.h"
-#include "strida/tensor/plan.h"
 
 namespace strida::conformance {
 namespace {
@@ -37,44 +34,9 @@ struct Size {
 constexpr Size kSizes[] = {
     {1, 131, 301}, {3, 70, 77}, {37, 67, 133}, {70, 1, 45}};
 
-// How an operand of a product is stored, and what it stands for.
-struct Factor {
-  std::string label;
-  Expr expr;
-  Array values;
-};
-
-struct Storage {
-  Arrangement arrangement = kContiguous;
-  bool prepacked = false;
-};
-
-Factor Stored(const Harness& h, Array array, const Storage& storage) {
-  Operand x = h.Upload(std::move(array), storage.arrangement);
-  return {
-      Label(storage.prepacked ? "prepacked" : "", x.host, storage.arrangement),
-      storage.prepacked ? Prepack(x.tensor) : Expr(x.tensor),
-      std::move(x.host)};
-}
-
 Factor Floats(Harness& h, DType dtype, const Shape& shape,
               const Storage& storage = {}) {
   return Stored(h, h.Whole(dtype, shape, -9, 9), storage);
-}
-
-// As i32, less zero points of that shape.
-Factor Centered(Harness& h, Array bytes, const std::optional<Shape>& zeros,
-                const Storage& storage = {}) {
-  Factor factor = Stored(h, std::move(bytes), storage);
-  factor.expr = AsType(factor.expr, kI32);
-  if (zeros) {
-    const Operand zero = h.Upload(AnyBytes(h, factor.values.dtype, *zeros));
-    absl::StrAppend(&factor.label, " less ", *zeros);
-    factor.expr = factor.expr - AsType(zero.tensor, kI32);
-    factor.values = Less(factor.values, zero.host);
-  }
-  factor.values.dtype = kI32;
-  return factor;
 }
 
 Check ProductOf(const Factor& a, const Factor& b) {
@@ -216,10 +178,10 @@ void ByteMatMulSignsAndZeroPoints(Harness& h) {
         int pair = turn++;
         for (const Storage& storage :
              {Storage{}, {kTransposed}, {.prepacked = true}}) {
-          CheckProduct(
-              h, Centered(h, AnyBytes(h, left, {m, k}), of_a[pair % 3]),
-              Centered(h, AnyBytes(h, right, {k, n}), of_b[pair / 3 % 3],
-                       storage));
+          CheckProduct(h,
+                       Centered(h, AnyBytes(h, left, {m, k}), of_a[pair % 3]),
+                       Centered(h, AnyBytes(h, right, {k, n}),
+                                of_b[pair / 3 % 3], storage));
           pair += 4;
         }
       }
@@ -249,13 +211,14 @@ void ByteMatMulLayoutsAndBatches(Harness& h) {
 // Two such products overflow 16 bits, and their sum is past what f32 counts.
 void ByteMatMulOfExtremes(Harness& h) {
   constexpr int64_t kDepth = 2103;
-  const auto filled = [&](double value, const Shape& shape, bool prepacked) {
-    Array bytes = Array::Zeros(value > 127 ? kU8 : kI8, shape);
-    std::ranges::fill(bytes.values, value);
-    return Centered(h, std::move(bytes), {}, {.prepacked = prepacked});
+  const auto filled = [&](int value, const Shape& shape, bool prepacked) {
+    return Centered(h, FilledBytes(value, shape), {}, {.prepacked = prepacked});
   };
-  for (const auto& [left, right] :
-       {std::pair(255, -128), {255, 127}, {255, 255}, {-128, -128}, {-128, 255}}) {
+  for (const auto& [left, right] : {std::pair(255, -128),
+                                    {255, 127},
+                                    {255, 255},
+                                    {-128, -128},
+                                    {-128, 255}}) {
     for (const int64_t m : {1, 9}) {
       CheckProduct(h, filled(left, {m, kDepth}, false),
                    filled(right, {kDepth, 17}, left == 255));
@@ -277,15 +240,9 @@ void ByteMatMulRequantizes(Harness& h) {
       const Factor b = Centered(h, h.Whole(kI8, {k, n}, -127, 127), {},
                                 {.prepacked = prepacked});
       const Expr input = Placeholder({m, k}, kU8, h.device());
-      const Check check = Requantized(
-          h, "MatMul by " + b.label, MatMul(AsType(input, kI32) - 120, b.expr),
-          Product(Less(a.host, {kU8, {}, {120}}), b.values), n);
-      const absl::StatusOr<Plan> plan = Compile({input}, {check.actual});
-      const Operand out = h.Upload(Array::Zeros(kU8, {m, n}));
-      if (h.ExpectOk("Compile", plan.status()) &&
-          h.ExpectOk("Run", plan->Run({a.tensor}, {out.tensor}))) {
-        h.ExpectHolds(check.label, out, std::get<Array>(check.expected));
-      }
+      ExpectRequantized(h, "MatMul by " + b.label, input, a,
+                        MatMul(AsType(input, kI32) - 120, b.expr),
+                        Product(Less(a.host, {kU8, {}, {120}}), b.values), n);
     }
   }
 }

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "strida/device/testing/arrangement.h"
 #include "strida/device/testing/array.h"
-#include "strida/device/testing/bytes.h"
+#include "strida/device/testing/factors.h"
 #include "strida/device/testing/harness.h"
 #include "strida/device/testing/tests.h"
 #include "strida/tensor/backend/block_format.h"
@@ -58,7 +58,10 @@ constexpr Scheme kSchemes[] = {
      .scale_dtype = kBF16,
      .zero_points = true,
      .offsets = true},
-    {.format = {.bits = 4, .block = 96, .group = 2, .zero_point = 3,
+    {.format = {.bits = 4,
+                .block = 96,
+                .group = 2,
+                .zero_point = 3,
                 .levels = kLevels},
      .scale_dtype = kF32,
      .zero_points = true,
@@ -209,17 +212,17 @@ void QuantizedMatMulFormats(Harness& h) {
 
 void QuantizedMatMulSizes(Harness& h) {
   int turn = 0;
-  for (const auto& [m, n, k] : std::vector<std::array<int64_t, 3>>{
-           {1, 1, 1},
-           {2, 16, 32},
-           {5, 1, 70},
-           {7, 64, 256},
-           {1, 150, 512},
-           {8, 20, 17},
-           {1, 33, 4200},
-           {13, 17, 2100},
-           {135, 83, 96},
-           {4, 530, 64}}) {
+  for (const auto& [m, n, k] :
+       std::vector<std::array<int64_t, 3>>{{1, 1, 1},
+                                           {2, 16, 32},
+                                           {5, 1, 70},
+                                           {7, 64, 256},
+                                           {1, 150, 512},
+                                           {8, 20, 17},
+                                           {1, 33, 4200},
+                                           {13, 17, 2100},
+                                           {135, 83, 96},
+                                           {4, 530, 64}}) {
     CheckProducts(h, Activations(h, {m, k}),
                   MakeWeights(h, kSchemes[turn++], k, n));
   }
