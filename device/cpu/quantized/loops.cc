@@ -10,7 +10,6 @@
 #define HWY_TARGET_INCLUDE "device/cpu/quantized/loops.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // These must follow foreach_target.h.
-#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 #include "strida/device/cpu/quantized/panel-inl.h"
 #include "strida/device/cpu/simd/for_targets.h"
@@ -23,43 +22,50 @@ namespace {
 constexpr Loops kRoutines = {};
 #else
 
-constexpr int64_t kFetchAhead = 2048;
 constexpr bool kLacksByteDots = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
 
 // ---- Rows that are rounded to bytes ----
 
+// In three loops, whose short chains of dependencies overlap better than one.
 void Round(const Matrix& b, const float* a, RoundedUnit* to) {
-  constexpr int kCount = kUnit / kLanes;
-  const hn::Rebind<int8_t, FloatTag> bytes;
-  const int zero = CommonZero(b);
-  const bool has_half_steps = b.has_half_steps();
-  for (const RoundedUnit* end = to + b.units; to != end; ++to, a += kUnit) {
+  const int64_t units = b.units;
+  for (int64_t unit = 0; unit < units; ++unit) {
     // As integers, magnitudes keep their order, and NaN is the largest.
     Ints magnitudes = hn::Zero(kInts);
-    for (int i = 0; i < kCount; ++i) {
-      const Floats x = hn::LoadU(kFloats, a + i * kLanes);
+    for (int64_t i = 0; i < kUnit; i += kLanes) {
+      const Floats x = hn::LoadU(kFloats, a + unit * kUnit + i);
       magnitudes = hn::Max(magnitudes, hn::BitCast(kInts, hn::Abs(x)));
     }
-    const auto peak =
+    to[unit].scale =
         hwy::BitCastScalar<float>(hn::ReduceMax(kInts, magnitudes));
+  }
+  const hn::Rebind<int8_t, FloatTag> narrow;
+  for (int64_t unit = 0; unit < units; ++unit) {
+    const float peak = to[unit].scale;
+    to[unit].scale = peak / 127;
+    // A scale that is not finite spoils the results, whatever the codes are.
     const Floats inverse = hn::Set(kFloats, peak >= 0x1p-120F ? 127 / peak : 0);
-    // The halves' sums, in 16 bits each. A scale that is not finite spoils the
-    // results whatever the codes are, as long as they are all 0.
-    Ints sums = hn::Zero(kInts);
-    for (int i = 0; i < kCount; ++i) {
-      const Floats x = hn::Mul(hn::LoadU(kFloats, a + i * kLanes), inverse);
+    for (int64_t i = 0; i < kUnit; i += kLanes) {
+      const Floats x =
+          hn::Mul(hn::LoadU(kFloats, a + unit * kUnit + i), inverse);
       const Ints codes = hn::NearestInt(hn::IfThenElseZero(hn::Eq(x, x), x));
-      hn::StoreU(hn::DemoteTo(bytes, codes), bytes, to->codes + i * kLanes);
-      sums = hn::Add(sums, 2 * i < kCount ? codes : hn::ShiftLeft<16>(codes));
+      hn::StoreU(hn::DemoteTo(narrow, codes), narrow, to[unit].codes + i);
     }
-    const int32_t both = hn::ReduceSum(kInts, sums);
-    const int32_t first = static_cast<int16_t>(both);
-    const int32_t second = (both - first) >> 16;
+  }
+  const int zero = CommonZero(b);
+  const bool has_half_steps = b.has_half_steps();
+  const auto sum_of_half = [](const int8_t* codes) HWY_ATTR {
+    const hn::Full128<int8_t> half;
+    return static_cast<int32_t>(hn::ReduceSum(
+        hn::Full128<int64_t>(), hn::SumsOf8(hn::LoadU(half, codes))));
+  };
+  for (RoundedUnit* unit = to; unit != to + units; ++unit) {
+    const int32_t first = sum_of_half(unit->codes);
+    const int32_t second = sum_of_half(unit->codes + kUnit / 2);
     const int32_t steps[] = {has_half_steps ? first : first + second, second};
-    to->scale = peak / 127;
     for (int i = 0; i < 2; ++i) {
-      to->starts[i] = -zero * steps[i];
-      to->sums[i] = to->scale * static_cast<float>(steps[i]);
+      unit->starts[i] = -zero * steps[i];
+      unit->sums[i] = unit->scale * static_cast<float>(steps[i]);
     }
   }
 }
@@ -100,7 +106,7 @@ void ByRounded(const Matrix& matrix, const RoundedUnit* a, const Columns& out) {
     Floats totals[kVectors];
     for (Floats& total : totals) total = hn::Zero(kFloats);
     for (const RoundedUnit* unit = a; unit != a + b.units; ++unit) {
-      codes.Prefetch(kFetchAhead);
+      codes.Prefetch();
       Ints sums[2][kVectors];
       HWY_UNROLL(4)
       for (int v = 0; v < kVectors; ++v) {
@@ -168,7 +174,7 @@ void Unpack(const Matrix& matrix, int64_t panel, int64_t first_unit,
   Codes codes(b, panel, first_unit);
   Parameters parameters(b, panel, first_unit);
   for (const UnpackedUnit* end = to + units; to != end; ++to) {
-    codes.Prefetch(kFetchAhead);
+    codes.Prefetch();
     HWY_UNROLL(1)
     for (int64_t lane = 0; lane < kPanel; lane += kLanes) {
       HWY_UNROLL(8)
@@ -351,7 +357,7 @@ void ByFloats(const Matrix& matrix, const float* row, const float* row_sums,
     std::memset(totals, 0, kPanel * sizeof(float));
     const float* half_sum = row_sums;
     for (const float* a = row; a != row + b.units * kUnit; codes.NextUnit()) {
-      codes.Prefetch(kFetchAhead);
+      codes.Prefetch();
       HWY_UNROLL(2)
       for (int half = 0; half < 2; ++half, a += kUnit / 2) {
         HWY_UNROLL(1)
@@ -391,7 +397,7 @@ void Decode(const Matrix& matrix, int64_t panel, int64_t first_unit,
   Codes codes(b, panel, first_unit);
   Parameters parameters(b, panel, first_unit);
   for (; units > 0; --units, codes.NextUnit()) {
-    codes.Prefetch(kFetchAhead);
+    codes.Prefetch();
     HWY_UNROLL(1)
     for (int half = 0; half < 2; ++half, to += kUnit / 2 * pitch) {
       HWY_UNROLL(1)

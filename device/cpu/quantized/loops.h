@@ -6,12 +6,25 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "hwy/cache_control.h"
+#include "strida/tensor/backend/block_format.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
 
 namespace strida::internal::cpu::quantized {
 
 inline constexpr int64_t kPanel = backend::QuantizedMatrix::kPanel;
 inline constexpr int64_t kUnit = backend::QuantizedMatrix::kUnit;
+
+// How far the loops look ahead, in bytes, to cover the latency of memory.
+inline constexpr int64_t kCodesAhead = 8192;
+inline constexpr int64_t kParametersAhead = 1024;
+
+// Asks for memory that need not exist.
+inline void Fetch(const void* from, int64_t bytes_ahead) {
+  hwy::Prefetch(reinterpret_cast<const char*>(
+      reinterpret_cast<uintptr_t>(from) + bytes_ahead));
+}
 
 // A backend::QuantizedMatrix in memory. A part that it lacks is null.
 struct Matrix {

@@ -13,7 +13,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 #include "strida/device/cpu/quantized/loops.h"
 #include "strida/tensor/core/dtype.h"
@@ -76,11 +75,10 @@ class Codes {
     return codes;
   }
 
-  HWY_INLINE void Prefetch(int64_t bytes_ahead) const {
+  HWY_INLINE void Prefetch() const {
     HWY_UNROLL(8)
     for (int line = 0; line < kBits; ++line) {
-      hwy::Prefetch(reinterpret_cast<const char*>(
-          reinterpret_cast<uintptr_t>(words_ + line * kPanel) + bytes_ahead));
+      Fetch(words_ + line * kPanel, kCodesAhead);
     }
   }
   HWY_INLINE void NextUnit() { words_ += kBits * kPanel; }
@@ -130,6 +128,7 @@ class Parameters {
     return Factored(b_.offsets, b_.offset_factors, lane);
   }
   HWY_INLINE Floats ZeroPoints(int64_t lane) const {
+    Fetch(b_.zero_points + block_, kParametersAhead);
     return Widened(b_.zero_points + block_ + lane);
   }
   // The value of a level that equals the common zero point.
@@ -164,6 +163,9 @@ class Parameters {
   HWY_INLINE Floats Factored(const std::byte* part, const int8_t* factors,
                              int64_t lane) const {
     const int64_t at = group_ + lane;
+    Fetch(part + at * (b_.scale_dtype == DType::kF32 ? 4 : 2),
+          kParametersAhead);
+    if (factors != nullptr) Fetch(factors + block_, kParametersAhead);
     const Floats stored =
         b_.scale_dtype == DType::kF16
             ? WidenedHalves(reinterpret_cast<const uint16_t*>(part) + at)

@@ -56,7 +56,7 @@ class QuantizedProduct final : public CpuKernel {
         units_(backend::QuantizedMatrix::Units(k_)),
         panels_(backend::QuantizedMatrix::Panels(kernel.n)),
         rounds_(kernel.rounds_a),
-        streams_rows_(kernel.m <= (rounds_ ? 1 : 2)) {}
+        streams_rows_(kernel.m <= (rounds_ ? 1 : 3)) {}
 
   absl::Status Plan(const backend::MatMulKernel& kernel) {
     const int m_axis = static_cast<int>(kernel.batch.size());
@@ -75,6 +75,11 @@ class QuantizedProduct final : public CpuKernel {
         epilogue_, TileProgram::Compile(kernel.epilogue.program, tiled,
                                         {0, 1, block_rows_, kPassColumns},
                                         context_.routines()));
+
+    if (IsCopy(kernel.epilogue.program) && kernel.epilogue.inputs.empty() &&
+        kernel.output.strides[m_axis + 1] == 1) {
+      output_pitch_ = kernel.output.strides[m_axis];
+    }
 
     streams.insert(streams.begin(), StreamOf(kernel.a));
     a_pitch_ = kernel.a.strides[m_axis];
@@ -106,6 +111,7 @@ class QuantizedProduct final : public CpuKernel {
         job_, [&](int64_t begin, int64_t end, std::byte* scratch) {
           TileProgram::Runner epilogue(*epilogue_, scalars, scratch);
           Grid::Cursor at(grid_, origin, begin);
+          FetchStart(b, at.start(columns_) / kPanel);
           for (int64_t item = begin; item < end; ++item) {
             if (item != begin) at.Next();
             if (item == begin || at.start(columns_) == 0) {
@@ -183,6 +189,17 @@ class QuantizedProduct final : public CpuKernel {
     take(b.scale_factors, b.format.group > 1);
     take(b.offset_factors, b.format.group > 1 && described_.has_offsets);
     return b;
+  }
+
+  // What the loops would have asked for, had they started earlier.
+  static void FetchStart(const Matrix& b, int64_t panel) {
+    const std::byte* scales =
+        b.scales + panel * b.groups * kPanel * SizeOf(b.scale_dtype);
+    const uint32_t* codes = b.codes + panel * b.units * b.format.bits * kPanel;
+    for (int64_t at = 0; at < kCodesAhead; at += kCacheLine) {
+      if (at < kParametersAhead) Fetch(scales, at);
+      Fetch(codes, at);
+    }
   }
 
   // One row of `a`, padded with zeros to whole units.
@@ -275,10 +292,19 @@ class QuantizedProduct final : public CpuKernel {
     for (int64_t done = 0; done < at.length(columns_); done += kPassColumns) {
       const int64_t columns =
           std::min(kPassColumns, at.length(columns_) - done);
-      Multiply(b, rows,
-               {(at.start(columns_) + done) / kPanel, CeilDiv(columns, kPanel),
-                sums, kPassColumns},
-               scratch);
+      Columns out{(at.start(columns_) + done) / kPanel,
+                  CeilDiv(columns, kPanel), sums, kPassColumns};
+      const bool is_whole =
+          streams_rows_ || !rounds_
+              ? columns % kPanel == 0
+              : columns % kStrip == 0 && rows % kTileRows == 0;
+      if (output_pitch_ && is_whole) {
+        out.sums = At<float>(at.addresses().back()) + done;
+        out.pitch = *output_pitch_;
+        Multiply(b, rows, out, scratch);
+        continue;
+      }
+      Multiply(b, rows, out, scratch);
       Addresses operands;
       for (size_t i = 0; i < column_steps_.size(); ++i) {
         if (i + 1 == column_steps_.size()) operands.push_back(AddressOf(sums));
@@ -302,6 +328,8 @@ class QuantizedProduct final : public CpuKernel {
   int64_t block_rows_ = 0, block_columns_ = 0;
   std::optional<TileProgram> epilogue_;
   Dims column_steps_;  // Of the Address of its inputs and its output.
+  // Set if the sums are the output, so that whole tiles can go straight there.
+  std::optional<int64_t> output_pitch_;
   Grid grid_;
   int rows_ = 0, columns_ = 0;  // Axes of the grid.
   int64_t staged_ = 0, line_ = 0, sums_ = 0, unpacked_ = 0;  // In scratch.
