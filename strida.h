@@ -12,6 +12,7 @@
 #include "strida/onnx/runtime/session.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/quantized/quantized_ops.h"
 #include "strida/tensor/sparse/sparse_ops.h"
 // IWYU pragma: end_exports
 

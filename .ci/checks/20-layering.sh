@@ -19,7 +19,7 @@ forbid "$(libraries //tensor)" '^//(device|serde|onnx)[/:]'
 # Within tensor/, each of these depends only on those after it.
 above=
 for layer in ops exec planner passes graph array backend core; do
-  forbid "$(libraries "//tensor/$layer")" "^//tensor(:tensor\$|/(sparse|dlpack|print$above)[/:])"
+  forbid "$(libraries "//tensor/$layer")" "^//tensor(:tensor\$|/(quantized|sparse|dlpack|print$above)[/:])"
   above+="|$layer"
 done
 forbid //device/cpu 'protobuf|vulkan|^//third_party:'
