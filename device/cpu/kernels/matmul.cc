@@ -17,6 +17,7 @@
 #include "strida/device/cpu/kernels/tiny_products.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/weight_cache.h"
+#include "strida/device/cpu/simd/narrow_gemm.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
@@ -33,26 +34,96 @@ constexpr int64_t kSkinny = kGemmTileRows;
 constexpr int64_t kFewRows = 256;
 // How many rows of an unpacked `b` stream from memory at once.
 constexpr int64_t kStreamedDepth = 8;
+// The same for a narrow `b`, which is packed in L1, in bytes of a column.
+constexpr int64_t kStreamedNarrowBytes = 16;
 // Each element of `a` is then used once, and is best read in long runs. Still
 // longer ones would cost accuracy.
 constexpr int64_t kOnePanelDepth = 512;
 constexpr int64_t kDotDepth = 4096;
 constexpr int64_t kMinDotDepth = 32;
 
+bool IsNarrow(DType dtype) { return SizeOf(dtype) < 4; }
+
+// A product with the sides that it is computed with.
+struct Sides {
+  Product::Problem problem;
+  int64_t depth_stride;  // Of `b`.
+};
+
+// Whether the product's transpose suits its strides or its dtypes better.
+bool Transposes(const backend::MatMulKernel& kernel) {
+  const size_t m_axis = kernel.batch.size();
+  const Dims& output = kernel.output.strides;
+  if (kernel.b_tiles) return false;
+  if (kernel.n > 2 * kSkinny) {
+    return kernel.m > kSkinny && output[m_axis] == 1 && output[m_axis + 1] != 1;
+  }
+  // Only `b` can be read as it is stored.
+  if (IsNarrow(kernel.a.dtype) && kernel.m > kernel.n) return true;
+  return kernel.m > 4 * kSkinny && kernel.a.strides[m_axis] == 1;
+}
+
+Sides Describe(const backend::MatMulKernel& kernel) {
+  const size_t m_axis = kernel.batch.size();
+  const size_t n_axis = m_axis + 1;
+  Product::Problem problem{.batch = kernel.batch,
+                           .m = kernel.m,
+                           .n = kernel.n,
+                           .k = kernel.k,
+                           .has_a_zero = kernel.a_zero.has_value(),
+                           .has_b_zero = kernel.b_zero.has_value()};
+  auto& streams = problem.streams;
+  streams = StreamsOf(kernel.epilogue.program, kernel.epilogue.inputs);
+  if (kernel.b_zero) streams.insert(streams.begin(), StreamOf(*kernel.b_zero));
+  if (kernel.a_zero) streams.insert(streams.begin(), StreamOf(*kernel.a_zero));
+  streams.insert(streams.begin(), {StreamOf(kernel.a), StreamOf(kernel.b)});
+  streams.push_back(StreamOf(kernel.output));
+  problem.a_depth_stride = std::exchange(streams[0].strides[n_axis], 0);
+  int64_t depth_stride = std::exchange(streams[1].strides[m_axis], 0);
+  if (Transposes(kernel)) {
+    problem.b_is_bound_first = true;
+    std::swap(problem.m, problem.n);
+    std::swap(problem.a_depth_stride, depth_stride);
+    std::swap(problem.has_a_zero, problem.has_b_zero);
+    std::swap(streams[0], streams[1]);
+    if (kernel.a_zero && kernel.b_zero) std::swap(streams[2], streams[3]);
+    for (Stream& stream : streams) {
+      std::swap(stream.strides[m_axis], stream.strides[n_axis]);
+    }
+  }
+  return {std::move(problem), depth_stride};
+}
+
+// The loops that read `b` as it is stored, unless it is better widened.
+const NarrowGemm* ChooseNarrowGemm(const Product::Problem& problem,
+                                   const Routines& routines) {
+  const DType b = problem.streams[1].dtype;
+  if (IsFloat(b) && problem.n <= kSkinny && problem.m > problem.n) {
+    return nullptr;
+  }
+  return FindNarrowGemm(problem.streams[0].dtype, b, routines);
+}
+
 class MatMul final : public Product {
  public:
-  MatMul(DType dtype, Context& context) : Product(dtype, context) {}
+  MatMul(const Sides& sides, Context& context)
+      : Product(sides.problem.streams[0].dtype, sides.problem.streams[1].dtype,
+                ChooseNarrowGemm(sides.problem, context.routines()), context),
+        depth_stride_(sides.depth_stride),
+        column_stride_(sides.problem.n == 1
+                           ? 1
+                           : sides.problem.streams[1].strides.back()) {}
 
-  absl::Status Plan(const backend::MatMulKernel& kernel) {
-    Problem problem = Describe(kernel);
+  absl::Status Plan(Problem& problem, const backend::MatMulKernel& kernel) {
     if (kernel.b_tiles) return PlanTiled(problem, kernel);
-    ChooseMethod(problem);
     const size_t m_axis = kernel.batch.size();
     const Dims& strides = problem.streams[1].strides;
-    const bool prepacks =
-        method_ == Method::kPacked && kernel.constant_b &&
-        !problem.b_is_bound_first &&
+    const bool may_prepack =
+        kernel.constant_b && !problem.b_is_bound_first && !packer().widens() &&
         std::count(strides.begin(), strides.begin() + m_axis, 0) == m_axis;
+    // Floats round alike whether `b` is constant or not.
+    ChooseMethod(problem, may_prepack && IsInteger(packer().dtype()));
+    const bool prepacks = method_ == Method::kPacked && may_prepack;
     problem.fetches_b =
         prepacks || (method_ == Method::kPacked && problem.m <= kFewRows &&
                      (depth_stride_ == 1 || column_stride_ == 1));
@@ -68,72 +139,62 @@ class MatMul final : public Product {
   }
 
  private:
-  enum class Method : uint8_t { kPacked, kPrepacked, kTiled, kInPlace, kDot };
+  enum class Method : uint8_t {
+    kPacked,
+    kStreamed,  // Packed a few rows at a time.
+    kPrepacked,
+    kTiled,
+    kInPlace,
+    kDot,
+  };
 
   // Its tiles are the panels of each pass, so `b` is read where it lies.
   absl::Status PlanTiled(Problem& problem,
                          const backend::MatMulKernel& kernel) {
     method_ = Method::kTiled;
-    problem.max_depth = Packer::PackedDepth(problem.k);
-    problem.packs_b = problem.fetches_b = true;
+    problem.max_depth = Packer::PackedDepth(problem.k, packer().run());
+    // One strip reads them only once, so its block need not fit in a cache.
+    problem.packs_b = problem.fetches_b = problem.m > kSkinny;
     STRIDA_RETURN_IF_ERROR(Product::Plan(problem, kernel.epilogue));
     layout_.emplace(packer(), RoundUp(problem.k, depth_step()), problem.n,
                     depth_step());
     return absl::OkStatus();
   }
 
-  // The product, or its transpose where that suits the strides better.
-  Problem Describe(const backend::MatMulKernel& kernel) {
-    const size_t m_axis = kernel.batch.size();
-    const size_t n_axis = m_axis + 1;
-    Problem problem{
-        .batch = kernel.batch, .m = kernel.m, .n = kernel.n, .k = kernel.k};
-    auto& streams = problem.streams;
-    streams = StreamsOf(kernel.epilogue.program, kernel.epilogue.inputs);
-    streams.insert(streams.begin(), {StreamOf(kernel.a), StreamOf(kernel.b)});
-    streams.push_back(StreamOf(kernel.output));
-    problem.a_depth_stride = std::exchange(streams[0].strides[n_axis], 0);
-    depth_stride_ = std::exchange(streams[1].strides[m_axis], 0);
-    const Dims& output = kernel.output.strides;
-    const bool transposes =
-        kernel.n <= 2 * kSkinny
-            ? kernel.m > 4 * kSkinny && kernel.a.strides[m_axis] == 1
-            : kernel.m > kSkinny && output[m_axis] == 1 && output[n_axis] != 1;
-    if (transposes && !kernel.b_tiles) {
-      problem.b_is_bound_first = true;
-      std::swap(problem.m, problem.n);
-      std::swap(problem.a_depth_stride, depth_stride_);
-      std::swap(streams[0], streams[1]);
-      for (Stream& stream : streams) {
-        std::swap(stream.strides[m_axis], stream.strides[n_axis]);
-      }
-    }
-    column_stride_ = problem.n == 1 ? 1 : streams[1].strides[n_axis];
-    return problem;
-  }
-
-  void ChooseMethod(Problem& problem) {
+  void ChooseMethod(Problem& problem, bool is_packed_once) {
     const int64_t width = packer().gemm().panel_width;
-    problem.max_depth =
-        problem.n <= width ? kOnePanelDepth : Packer::PackedDepth(problem.k);
-    const bool is_narrow = problem.n < width && depth_stride_ == problem.n;
+    const int64_t run = packer().run();
+    problem.max_depth = problem.n <= width
+                            ? kOnePanelDepth * run
+                            : Packer::PackedDepth(problem.k, run);
+    const bool is_thin = problem.n < width && depth_stride_ == problem.n;
     problem.packs_b = true;
     const bool is_small =
         problem.k * std::abs(depth_stride_) * packer().size() <= kSmallBytes;
+    const bool has_few_rows = problem.m <= 2 * kSkinny;
+    const bool is_narrow = IsNarrow(packer().dtype());
+    const bool packing_costs_more =
+        problem.m <= kSkinny || (is_narrow && has_few_rows && !is_packed_once);
     if (problem.k >= kMinDotDepth &&
-        (problem.n <= kSkinny ||
-         (problem.m <= kSkinny && depth_stride_ == 1))) {
+        (problem.n <= kSkinny || (packing_costs_more && depth_stride_ == 1))) {
       method_ = Method::kDot;
       problem.uses_dot = true;
       problem.packs_b = !packer().IsReady(depth_stride_);
-      if (packer().IsReady(problem.n <= kSkinny ? problem.a_depth_stride : 1)) {
+      if (problem.n <= kSkinny ? a_packer().IsReady(problem.a_depth_stride)
+                               : packer().IsReady(1)) {
         problem.max_depth = kDotDepth;
       }
-    } else if (packer().IsReady(column_stride_) &&
-               (is_small || is_narrow || problem.m <= 2 * kSkinny)) {
+    } else if (!packer().IsReady(column_stride_)) {
+      return;
+    } else if (is_narrow) {
+      if (has_few_rows && !is_small && !is_packed_once && problem.n > width) {
+        method_ = Method::kStreamed;
+        problem.max_depth = kStreamedNarrowBytes / packer().size();
+      }
+    } else if (is_small || is_thin || has_few_rows) {
       method_ = Method::kInPlace;
       problem.packs_b = false;
-      if (!is_small && !is_narrow) problem.max_depth = kStreamedDepth;
+      if (!is_small && !is_thin) problem.max_depth = kStreamedDepth;
     }
   }
 
@@ -195,8 +256,8 @@ class MatMul final : public Product {
   }
 
   Method method_ = Method::kPacked;
-  int64_t depth_stride_ = 0;  // Of `b`.
-  int64_t column_stride_ = 0;
+  const int64_t depth_stride_;  // Of `b`.
+  const int64_t column_stride_;
   std::optional<PackedMatrix> layout_;
   WeightCache::Copy packed_;
 };
@@ -205,25 +266,34 @@ class MatMul final : public Product {
 
 std::optional<backend::Tiles> MatMulTiles(DType dtype, int64_t k, int64_t n,
                                           const Routines& routines) {
-  if (dtype != DType::kF32 && dtype != DType::kF64) return std::nullopt;
-  const int64_t width = routines.gemm[dtype].panel_width;
+  const NarrowGemm* narrow = FindNarrowGemm(dtype, dtype, routines);
+  if (narrow == nullptr && dtype != DType::kF32 && dtype != DType::kF64) {
+    return std::nullopt;
+  }
+  const int64_t run = narrow != nullptr ? narrow->run : 1;
+  const int64_t width =
+      (narrow != nullptr ? narrow->gemm : routines.gemm[dtype]).panel_width;
   if (n < 2 * width || k * n * SizeOf(dtype) <= kSmallBytes)
     return std::nullopt;
-  return backend::Tiles{Packer::DepthStep(k, Packer::PackedDepth(k)), width};
+  const int64_t rows = Packer::DepthStep(k, Packer::PackedDepth(k, run));
+  return backend::Tiles{RoundUp(rows, run), width, run};
 }
 
 bool SupportsMatMul(const backend::MatMulKernel& kernel,
                     const Routines& routines) {
-  return kernel.a.dtype == kernel.b.dtype && SizeOf(kernel.a.dtype) > 1 &&
-         kernel.b_tiles ==
-             MatMulTiles(kernel.b.dtype, kernel.k, kernel.n, routines);
+  const DType a = kernel.a.dtype;
+  const DType b = kernel.b.dtype;
+  if (SizeOf(b) == 1 && FindNarrowGemm(a, b, routines) == nullptr) return false;
+  return !kernel.b_tiles ||
+         kernel.b_tiles == MatMulTiles(b, kernel.k, kernel.n, routines);
 }
 
 KernelOr Prepare(const backend::MatMulKernel& kernel, Context& context) {
   if (!kernel.b_tiles && AreTinyProducts(kernel))
     return PrepareTinyProducts(kernel, context);
-  auto product = std::make_unique<MatMul>(kernel.a.dtype, context);
-  STRIDA_RETURN_IF_ERROR(product->Plan(kernel));
+  Sides sides = Describe(kernel);
+  auto product = std::make_unique<MatMul>(sides, context);
+  STRIDA_RETURN_IF_ERROR(product->Plan(sides.problem, kernel));
   return product;
 }
 

@@ -19,13 +19,14 @@ PackedMatrix::PackedMatrix(const Packer& packer, int64_t k, int64_t n,
                            int64_t depth_step)
     : packer_(packer),
       k_(k),
+      padded_k_(RoundUp(k, packer.run())),
       n_(n),
-      depth_step_(depth_step),
-      row_bytes_(packer.PanelElements(1, n) * packer.size()) {}
+      depth_step_(RoundUp(depth_step, packer.run())),
+      row_bytes_(RoundUp(n, packer.gemm().panel_width) * packer.size()) {}
 
 int64_t PackedMatrix::Offset(int64_t depth, int64_t column) const {
   return depth * row_bytes_ +
-         column * std::min(depth_step_, k_ - depth) * packer_.size();
+         column * std::min(depth_step_, padded_k_ - depth) * packer_.size();
 }
 
 Runs PackedMatrix::Upcoming(const std::byte* packed, int64_t depth,
@@ -36,7 +37,8 @@ Runs PackedMatrix::Upcoming(const std::byte* packed, int64_t depth,
     column = column + columns < n_ ? column + columns : 0;
   }
   const int64_t length =
-      packer_.PanelElements(1, std::min(columns, n_ - column)) * packer_.size();
+      RoundUp(std::min(columns, n_ - column), packer_.gemm().panel_width) *
+      packer_.size();
   return {reinterpret_cast<uintptr_t>(packed + Offset(depth, column)), length,
           std::min(depth_step_, k_ - depth), length};
 }
@@ -76,6 +78,8 @@ absl::Status PackedMatrix::Pack(const Packer::Matrix& from, std::byte* to,
 WeightCache::Copy PackedMatrix::Share(backend::Buffer& buffer,
                                       const Packer::Matrix& from,
                                       Context& context) const {
+  const int64_t dtypes = static_cast<int64_t>(packer_.source_dtype()) << 8 |
+                         static_cast<int64_t>(packer_.dtype());
   const WeightCache::Key key = {static_cast<int64_t>(buffer.Version()),
                                 from.data,
                                 from.row_stride,
@@ -83,7 +87,7 @@ WeightCache::Copy PackedMatrix::Share(backend::Buffer& buffer,
                                 k_,
                                 n_,
                                 depth_step_,
-                                static_cast<int64_t>(packer_.source_dtype()),
+                                dtypes,
                                 method()};
   if (key[0] == 0) return nullptr;
   if (WeightCache::Copy copy = context.weights().Find(key)) return copy;

@@ -21,7 +21,7 @@ class PackedMatrix {
   PackedMatrix(const Packer& packer, int64_t k, int64_t n, int64_t depth_step);
   virtual ~PackedMatrix() = default;
 
-  int64_t bytes() const { return k_ * row_bytes_; }
+  int64_t bytes() const { return padded_k_ * row_bytes_; }
   // Where the panels from `column` on lie, for the rows from `depth` on.
   int64_t Offset(int64_t depth, int64_t column) const;
   // What the pass after that one, over `columns` of them, reads of `packed`, in
@@ -55,6 +55,7 @@ class PackedMatrix {
  private:
   const Packer packer_;
   const int64_t k_;
+  const int64_t padded_k_;  // To whole runs.
   const int64_t n_;
   const int64_t depth_step_;
   const int64_t row_bytes_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/simd/narrow_gemm.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/core/dtype.h"
 
@@ -16,11 +17,18 @@ class Packer {
  public:
   using Matrix = Strided<Address>;
 
+  // For a product in the dtype that `dtype` is computed in.
   Packer(DType dtype, const Routines& routines);
+  // For a side of a narrow product, which reads it as `target`.
+  Packer(DType dtype, DType target, const NarrowGemm& narrow,
+         const Routines& routines);
 
   const GemmRoutines& gemm() const { return gemm_; }
   DType source_dtype() const { return source_dtype_; }
-  bool widens() const { return widen_ != nullptr; }
+  DType dtype() const { return dtype_; }
+  // Whether elements change, which for bytes means that they are flipped.
+  bool widens() const { return convert_ != nullptr; }
+  int64_t run() const { return run_; }                  // As NarrowGemm::run.
   int64_t source_size() const { return source_size_; }  // Of an element.
   int64_t size() const { return size_; }
 
@@ -30,7 +38,9 @@ class Packer {
   }
   // The most of k that one pass takes, so that a tile's rows of `a` and one
   // panel fit in L1 together. A k a little beyond that is taken whole.
-  static int64_t PackedDepth(int64_t k) { return k <= 384 ? k : 256; }
+  static int64_t PackedDepth(int64_t k, int64_t run = 1) {
+    return k <= 384 * run ? k : 256 * run;
+  }
   // The step that cuts `k` into the fewest passes of at most `most`, evenly.
   static int64_t DepthStep(int64_t k, int64_t most);
   // A pitch for rows of that length that spreads them over the cache's sets.
@@ -40,7 +50,7 @@ class Packer {
   // The scratch that the functions below need to give that many elements.
   int64_t ScratchBytes(int64_t elements) const;
 
-  // Writes contiguous rows, Pitch(columns) apart.
+  // Writes contiguous rows, Pitch(columns) apart, padded to whole runs.
   void Stage(const Matrix& from, int64_t rows, int64_t columns,
              std::byte* scratch) const;
   // Writes dense panels, one after another.
@@ -54,12 +64,18 @@ class Packer {
   CopyTile copy() const { return copy_; }
 
  private:
+  void PackRuns(const Matrix& from, int64_t rows, int64_t columns,
+                std::byte* scratch) const;
+
   const GemmRoutines& gemm_;
   CopyTile copy_;
-  Loop widen_;
+  CopyTile copy_runs_ = nullptr;
+  Loop convert_;
   DType source_dtype_;
+  DType dtype_;
   int64_t source_size_;
   int64_t size_;
+  int64_t run_ = 1;
 };
 
 }  // namespace strida::internal::cpu

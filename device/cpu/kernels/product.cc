@@ -13,8 +13,10 @@
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/kernels/packer.h"
 #include "strida/device/cpu/kernels/tile_program.h"
+#include "strida/device/cpu/kernels/zero_points.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/simd/narrow_gemm.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
@@ -28,6 +30,10 @@ namespace {
 constexpr int64_t kMaxBlockColumns = 2048;
 constexpr int64_t kSumsBytes = 512 << 10;
 constexpr int64_t kStripRows = 8 * kGemmTileRows;
+// With fewer rows, a second reading of `b` for its sums would show.
+constexpr int64_t kJoinedRows = 4 * kGemmTileRows;
+// A dot product takes several columns at a time, but needs no whole panels.
+constexpr int64_t kDotColumns = 16;
 
 // Rough costs for each byte of a multiply-add, and of reading an operand.
 constexpr double kMultiplyNanoseconds = 0.0055;
@@ -43,30 +49,55 @@ int64_t PackedBytes(bool fetches_next) {
 
 }  // namespace
 
-Product::Product(DType dtype, Context& context)
-    : context_(context), packer_(dtype, context.routines()) {}
+Product::Product(DType a, DType b, const NarrowGemm* narrow, Context& context)
+    : context_(context),
+      a_packer_(narrow != nullptr
+                    ? Packer(a, narrow->a, *narrow, context.routines())
+                    : Packer(a, context.routines())),
+      packer_(narrow != nullptr ? Packer(b, b, *narrow, context.routines())
+                                : Packer(b, context.routines())),
+      sum_dtype_(SizeOf(b) == 1 ? DType::kI32 : ComputeDType(b)),
+      sum_size_(SizeOf(sum_dtype_)) {}
 
 Product::Right Product::Panels(const std::byte* data, int64_t k,
                                Runs upcoming) const {
   const int64_t width = packer_.gemm().panel_width;
-  return {data, width, k * width, nullptr, upcoming};
+  return {data, width, packer_.PanelElements(k, width), nullptr, upcoming};
+}
+
+ZeroPoints::Options Product::DescribeZeroPoints() const {
+  const int m_axis = static_cast<int>(problem_.batch.size());
+  ZeroPoints::Options options;
+  if (problem_.has_a_zero)
+    options.a_stride = problem_.streams[2].stride(m_axis);
+  if (problem_.has_b_zero) {
+    options.b_stride = problem_.streams[inputs_ - 1].stride(m_axis + 1);
+  }
+  if (a_packer_.size() == 1 && a_packer_.widens()) {
+    options.a_shift = a_packer_.dtype() == DType::kU8 ? 128 : -128;
+  }
+  options.joins_ones = options.sums_columns() && problem_.m < kJoinedRows;
+  return options;
 }
 
 // Tries the ways to cut the output that are near the fewest blocks, for the one
 // whose slowest thread ends first.
 void Product::ChooseBlocks(const Problem& problem) {
   const int64_t size = packer_.size();
+  const auto a_size = static_cast<double>(a_packer_.size());
   const int64_t batch = Shape(problem.batch).num_elements();
   const auto cost = [&](int64_t rows, int64_t columns) {
     const auto m = static_cast<double>(rows);
     const auto n = static_cast<double>(columns);
     return kBlockNanoseconds +
-           static_cast<double>(problem.k * size) *
-               (m * n * kMultiplyNanoseconds + (m / 2 + n) * kReadNanoseconds);
+           static_cast<double>(problem.k) *
+               (a_size * m * (n * kMultiplyNanoseconds + kReadNanoseconds / 2) +
+                static_cast<double>(size) * n * kReadNanoseconds);
   };
   job_.nanoseconds = static_cast<double>(batch) * cost(problem.m, problem.n);
   const int64_t threads = context_.ThreadsFor(job_.nanoseconds);
-  const int64_t width = packer_.gemm().panel_width;
+  const int64_t width =
+      problem.uses_dot ? kDotColumns : packer_.gemm().panel_width;
   const int64_t max_columns =
       problem.packs_b ? std::clamp(PackedBytes(problem.fetches_b) / size /
                                        depth_step_ / width * width,
@@ -75,7 +106,7 @@ void Product::ChooseBlocks(const Problem& problem) {
   const int64_t max_rows =
       sums_in_output_ || depth_step_ == problem.k
           ? problem.m
-          : kSumsBytes / size / std::min(max_columns, problem.n);
+          : kSumsBytes / sum_size_ / std::min(max_columns, problem.n);
   double least = std::numeric_limits<double>::infinity();
   for (int64_t i = 0; i < 2 * threads; i += 1 + i / 16) {
     const int64_t columns = std::min(
@@ -107,13 +138,12 @@ absl::Status Product::PlanEpilogue(const Problem& problem,
   if (sums_in_output_ && IsCopy(epilogue.program) && epilogue.inputs.empty()) {
     return absl::OkStatus();
   }
-  std::vector<Stream> streams(problem.streams.begin() + 2,
+  std::vector<Stream> streams(problem.streams.begin() + inputs_,
                               problem.streams.begin() + output_ + 1);
   for (Stream& stream : streams) {
     stream.strides = {stream.stride(m_axis), stream.stride(m_axis + 1)};
   }
-  streams.insert(streams.end() - 1,
-                 {ComputeDType(problem.streams[0].dtype), {sums_pitch_, 1}});
+  streams.insert(streams.end() - 1, {sum_dtype_, {sums_pitch_, 1}});
   strip_rows_ = std::min(strip_rows_, kStripRows);
   STRIDA_ASSIGN_OR_RETURN(
       epilogue_, TileProgram::Compile(epilogue.program, streams,
@@ -125,16 +155,26 @@ absl::Status Product::PlanEpilogue(const Problem& problem,
 absl::Status Product::Plan(const Problem& problem,
                            const backend::Epilogue& epilogue) {
   problem_ = problem;
-  output_ = 2 + epilogue.inputs.size();
+  inputs_ = 2 + (problem.has_a_zero ? 1 : 0) + (problem.has_b_zero ? 1 : 0);
+  output_ = inputs_ + epilogue.inputs.size();
   const int m_axis = static_cast<int>(problem.batch.size());
   const Stream& output = problem.streams[output_];
   depth_step_ = Packer::DepthStep(problem.k, problem.max_depth);
-  stages_a_ = !packer_.IsReady(problem.k == 1 ? 1 : problem.a_depth_stride);
-  sums_in_output_ = output.dtype == ComputeDType(problem.streams[0].dtype) &&
+  const ZeroPoints::Options zeros = DescribeZeroPoints();
+  stages_a_ = !a_packer_.IsReady(problem.k == 1 ? 1 : problem.a_depth_stride) ||
+              (!problem.uses_dot && problem.k % packer_.run() != 0) ||
+              zeros.joins_ones;
+  sums_in_output_ = output.dtype == sum_dtype_ &&
                     (problem.n == 1 || output.stride(m_axis + 1) == 1) &&
-                    !epilogue.in_place;
+                    !epilogue.in_place && !zeros.joins_ones;
   ChooseBlocks(problem);
-  strip_rows_ = std::min(block_rows_, stages_a_ ? kStripRows : block_rows_);
+  if (zeros.sums_columns() || zeros.b_stride) {
+    zero_points_.emplace(
+        zeros, ZeroPoints::Limits{block_rows_, block_columns_, depth_step_},
+        packer_.gemm(), context_.routines());
+  }
+  strip_rows_ = stages_a_ || zero_points_ ? std::min(block_rows_, kStripRows)
+                                          : block_rows_;
   STRIDA_RETURN_IF_ERROR(PlanEpilogue(problem, epilogue));
 
   for (int axis = 0; axis < m_axis; ++axis) {
@@ -152,12 +192,16 @@ absl::Status Product::Plan(const Problem& problem,
   const int64_t pitch = packer_.Pitch(depth_step_);
   b_scratch_ = layout.Add(packer_.ScratchBytes(
       packer_.PanelElements(pitch, problem.packs_b ? block_columns_ : 1)));
-  if (stages_a_)
-    a_scratch_ = layout.Add(packer_.ScratchBytes(strip_rows_ * pitch));
+  const int64_t spare_rows = zeros.joins_ones ? 1 : 0;
+  if (stages_a_) {
+    a_scratch_ = layout.Add(a_packer_.ScratchBytes(
+        (strip_rows_ + spare_rows) * a_packer_.Pitch(depth_step_)));
+  }
   if (!sums_in_output_) {
     const int64_t rows = depth_step_ == problem.k ? strip_rows_ : block_rows_;
-    sums_scratch_ = layout.Add(rows * sums_pitch_ * packer_.size());
+    sums_scratch_ = layout.Add((rows + spare_rows) * sums_pitch_ * sum_size_);
   }
+  if (zero_points_) zeros_scratch_ = layout.Add(zero_points_->scratch_bytes());
   job_.items = grid_.size();
   job_.scratch_bytes = layout.size();
   return absl::OkStatus();
@@ -166,7 +210,10 @@ absl::Status Product::Plan(const Problem& problem,
 absl::Status Product::Run(Bindings operands, Scalars scalars) const {
   Addresses origin = AddressesOf(operands);
   origin.resize(problem_.streams.size());
-  if (problem_.b_is_bound_first) std::swap(origin[0], origin[1]);
+  if (problem_.b_is_bound_first) {
+    std::swap(origin[0], origin[1]);
+    std::reverse(origin.begin() + 2, origin.begin() + inputs_);
+  }
   return context_.Run(
       job_, [&](int64_t begin, int64_t end, std::byte* scratch) {
         std::optional<TileProgram::Runner> epilogue;
@@ -190,7 +237,7 @@ void Product::Multiply(GemmBlock block, const Right& right) const {
   const int64_t rest = block.n % gemm.panel_width;
   block.n -= rest;
   if (block.n != 0) gemm.multiply(block);
-  block.c = static_cast<std::byte*>(block.c) + block.n * packer_.size();
+  block.c = static_cast<std::byte*>(block.c) + block.n * sum_size_;
   block.n = rest;
   block.b = right.last_panel;
   block.b_pitch = gemm.panel_width;
@@ -207,16 +254,16 @@ void Product::RunBlock(const Grid::Cursor& at,
   std::byte* sums =
       sums_in_output_ ? At(corner[output_]) : scratch + sums_scratch_;
   // With one pass, every strip's sums can use the same scratch.
-  const int64_t sums_stride = sums_in_output_ || depth_step_ < problem_.k
-                                  ? sums_pitch_ * packer_.size()
-                                  : 0;
+  const int64_t sums_stride =
+      sums_in_output_ || depth_step_ < problem_.k ? sums_pitch_ * sum_size_ : 0;
   for (int64_t depth = 0; depth < problem_.k; depth += depth_step_) {
     const int64_t k = std::min(depth_step_, problem_.k - depth);
     const Right right = LoadRight(
         {corner, depth, at.start(columns_), k, columns, scratch + b_scratch_});
     for (int64_t row = 0; row < rows; row += strip_rows_) {
-      const Address a = corner[0] + row * row_strides_[0] +
-                        depth * problem_.a_depth_stride * packer_.source_size();
+      const Address a =
+          corner[0] + row * row_strides_[0] +
+          depth * problem_.a_depth_stride * a_packer_.source_size();
       GemmBlock block{.m = std::min(strip_rows_, rows - row),
                       .n = columns,
                       .k = k,
@@ -226,10 +273,10 @@ void Product::RunBlock(const Grid::Cursor& at,
                       .c_pitch = sums_pitch_,
                       .accumulate = depth != 0};
       if (stages_a_) {
-        packer_.Stage({a, a_pitch, problem_.a_depth_stride}, block.m, k,
-                      scratch + a_scratch_);
+        a_packer_.Stage({a, a_pitch, problem_.a_depth_stride}, block.m, k,
+                        scratch + a_scratch_);
         block.a = scratch + a_scratch_;
-        block.a_pitch = packer_.Pitch(k);
+        block.a_pitch = a_packer_.Pitch(k);
       }
       if (const Runs& runs = right.upcoming; runs.count != 0) {
         const int64_t done = runs.count * row / rows;
@@ -237,10 +284,21 @@ void Product::RunBlock(const Grid::Cursor& at,
                           runs.count * (row + block.m) / rows - done,
                           runs.length};
       }
-      Multiply(block, right);
-      if (!epilogue || depth + k < problem_.k) continue;
+      const bool is_last = depth + k == problem_.k;
+      if (zero_points_) {
+        std::byte* own = scratch + zeros_scratch_;
+        zero_points_->Multiply(block, row, own, [&](const GemmBlock& part) {
+          Multiply(part, right);
+        });
+        if (is_last) {
+          zero_points_->Subtract(block, row, corner + 2, problem_.k, own);
+        }
+      } else {
+        Multiply(block, right);
+      }
+      if (!epilogue || !is_last) continue;
       Addresses operands;
-      for (size_t i = 2; i <= output_; ++i) {
+      for (size_t i = inputs_; i <= output_; ++i) {
         if (i == output_) operands.push_back(AddressOf(block.c));
         operands.push_back(corner[i] + row * row_strides_[i]);
       }

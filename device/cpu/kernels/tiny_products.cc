@@ -169,7 +169,7 @@ class TinyProducts final : public CpuKernel {
 
 bool AreTinyProducts(const backend::MatMulKernel& kernel) {
   if (kernel.n > kMaxColumns || kernel.k > kMaxDepth ||
-      IsNarrowFloat(kernel.a.dtype)) {
+      kernel.a.dtype != kernel.b.dtype || SizeOf(kernel.a.dtype) < 4) {
     return false;
   }
   // Long contiguous columns of `a` make whole vectors in the transposed
