@@ -1,6 +1,6 @@
 // What the machine allows each workload, under the workload's name: the rate of
-// fused multiply-adds from registers for a product, and otherwise that of a
-// bare loop that reads and writes as many bytes.
+// fused multiply-adds or dot products from registers for a product, and
+// otherwise that of a bare loop that reads and writes as many bytes.
 
 #include <algorithm>
 #include <array>
@@ -9,6 +9,7 @@
 #include <cstring>
 #include <iostream>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -55,8 +56,51 @@ int64_t MultiplyAdds() {
   return 2 * kSteps * kChains * static_cast<int64_t>(hn::Lanes(d));
 }
 
-int64_t Compute(bool doubles) {
-  return doubles ? MultiplyAdds<double>() : MultiplyAdds<float>();
+// The same for `dot`, which adds to each Sum the products of as many Narrow
+// elements as fill it.
+template <typename Sum, typename Narrow, typename Dot>
+int64_t DotProducts(Dot dot) {
+  constexpr int kChains = HWY_REGISTERS * 3 / 4;
+  constexpr int64_t kSteps = 1 << 14;
+  const hn::ScalableTag<Sum> d;
+  Sum one = 1;
+  benchmark::DoNotOptimize(one);
+  const auto factor = hn::Set(d, one);
+  hn::Vec<decltype(d)> sums[kChains];
+  for (int i = 0; i < kChains; ++i) sums[i] = hn::Set(d, static_cast<Sum>(i));
+  for (int64_t step = 0; step < kSteps; ++step) {
+    HWY_UNROLL(24)
+    for (auto& sum : sums) sum = dot(d, factor, sum);
+  }
+  for (const auto& sum : sums) one += hn::ReduceSum(d, sum);
+  benchmark::DoNotOptimize(one);
+  return 2 * kSteps * kChains *
+         static_cast<int64_t>(hn::Lanes(hn::ScalableTag<Narrow>()));
+}
+
+// Without an instruction for a narrow dtype, that of f32 stands in.
+int64_t Compute(DType dtype) {
+#if HWY_NATIVE_DOT_BF16
+  if (dtype == DType::kBF16) {
+    return DotProducts<float, hwy::bfloat16_t>(
+        [](auto d, auto factor, auto sum) HWY_ATTR {
+          const auto pairs =
+              hn::BitCast(hn::ScalableTag<hwy::bfloat16_t>(), factor);
+          return hn::ReorderWidenMulAccumulate(d, pairs, pairs, sum, factor);
+        });
+  }
+#endif
+#if (HWY_TARGET & (HWY_AVX3_ZEN4 | HWY_AVX3_DL | HWY_NEON_BF16)) != 0
+  if (dtype == DType::kI8) {
+    return DotProducts<int32_t, int8_t>(
+        [](auto d, auto factor, auto sum) HWY_ATTR {
+          return hn::SumOfMulQuadAccumulate(
+              d, hn::BitCast(hn::ScalableTag<uint8_t>(), factor),
+              hn::BitCast(hn::ScalableTag<int8_t>(), factor), sum);
+        });
+  }
+#endif
+  return dtype == DType::kF64 ? MultiplyAdds<double>() : MultiplyAdds<float>();
 }
 
 // Combines kInputs arrays, `gap` apart, into `out`, or into nothing.
@@ -122,10 +166,10 @@ benchmark::Counter Rate(int64_t amount) {
           benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void TimeCompute(ThreadPool& pool, bool doubles, benchmark::State& state) {
+void TimeCompute(ThreadPool& pool, DType dtype, benchmark::State& state) {
   const int tasks = kTasksPerThread * pool.num_threads();
   const auto compute = [&](int /*task*/) {
-    return HWY_DYNAMIC_DISPATCH(Compute)(doubles);
+    return HWY_DYNAMIC_DISPATCH(Compute)(dtype);
   };
   state.counters["flops"] = Rate(compute(0) * tasks);
   for ([[maybe_unused]] auto iteration : state)
@@ -156,6 +200,17 @@ void TimeMove(ThreadPool& pool, int64_t read, int64_t written, int way,
   os::FreePages(pages, bytes);
 }
 
+void RegisterMoves(const std::string& name, int64_t read, int64_t written,
+                   ThreadPool& pool) {
+  for (int way = 0; way < kWays.size(); ++way) {
+    benchmark::RegisterBenchmark(name + kWays[way],
+                                 [=, &pool](benchmark::State& state) {
+                                   TimeMove(pool, read, written, way, state);
+                                 })
+        ->UseRealTime();
+  }
+}
+
 absl::Status Register(const Workload& workload, ThreadPool& pool) {
   std::vector<Tensor<>> inputs;
   int64_t read = 0;
@@ -169,20 +224,14 @@ absl::Status Register(const Workload& workload, ThreadPool& pool) {
   const int64_t elements = result.shape().num_elements();
   const int64_t written = elements * SizeOf(result.dtype());
   if (workload.depth != nullptr && workload.depth(inputs) * elements > read) {
-    const bool doubles = workload.dtype == DType::kF64;
+    const DType dtype = workload.dtype;
     benchmark::RegisterBenchmark(workload.name + "/fma",
-                                 [&pool, doubles](benchmark::State& state) {
-                                   TimeCompute(pool, doubles, state);
+                                 [&pool, dtype](benchmark::State& state) {
+                                   TimeCompute(pool, dtype, state);
                                  })
         ->UseRealTime();
   } else if (read > 8 << 20) {  // Below that, bandwidth is not the limit.
-    for (int way = 0; way < kWays.size(); ++way) {
-      benchmark::RegisterBenchmark(workload.name + kWays[way],
-                                   [=, &pool](benchmark::State& state) {
-                                     TimeMove(pool, read, written, way, state);
-                                   })
-          ->UseRealTime();
-    }
+    RegisterMoves(workload.name, read, written, pool);
   }
   return absl::OkStatus();
 }
@@ -195,7 +244,13 @@ int main(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   const auto pool =
       strida::internal::cpu::NewWorkerPool(strida::os::AvailableProcessors());
-  for (const auto& workload : strida::bench::Workloads()) {
+  auto workloads = strida::bench::Workloads();
+  for (const auto& narrow : strida::bench::NarrowWorkloads()) {
+    workloads.push_back(narrow);
+  }
+  // For layers.cc: a model's weights, which no cache holds.
+  strida::bench::RegisterMoves("read_256m", 256 << 20, 0, *pool);
+  for (const auto& workload : workloads) {
     if (const absl::Status status = strida::bench::Register(workload, *pool);
         !status.ok()) {
       std::cerr << status.message() << "\n";

@@ -15,6 +15,7 @@ constexpr int64_t kM = 1 << 20;
 
 Expr Plus(Inputs in) { return in[0] + in[1]; }
 Expr Times(Inputs in) { return MatMul(in[0], in[1]); }
+Expr TimesTransposed(Inputs in) { return MatMul(in[0], Transpose(in[1])); }
 int64_t Columns(Inputs in) { return in[0].shape().dims().back(); }
 int64_t FilterSize(Inputs in) {
   return in[1].num_elements() / in[1].shape()[0];
@@ -79,7 +80,7 @@ std::vector<Workload> Workloads() {
        DType::kF64},
       {"matmul_nt_128x384x1536",
        {{128, 384}, {1536, 384}},
-       [](Inputs in) { return MatMul(in[0], Transpose(in[1])); },
+       TimesTransposed,
        Columns},
       {"matmul_batched_96x128x32x128",
        {{96, 128, 32}, {96, 32, 128}},
@@ -90,6 +91,22 @@ std::vector<Workload> Workloads() {
        {{1, 64, 56, 56}, {64, 64, 3, 3}},
        [](Inputs in) { return Conv(in[0], in[1], {.padding = 1}); },
        FilterSize},
+  };
+}
+
+std::vector<Workload> NarrowWorkloads() {
+  const std::vector<Shape> squares = {{1024, 1024}, {1024, 1024}};
+  const std::vector<Shape> row = {{1, 4096}, {4096, 4096}};
+  return {
+      {"matmul_bf16_1024", squares, Times, Columns, DType::kBF16},
+      {"matmul_bf16_nt_1x4096x4096", row, TimesTransposed, Columns,
+       DType::kBF16},
+      {"matmul_f16_nt_1x4096x4096", row, TimesTransposed, Columns, DType::kF16},
+      {"matmul_i8_to_i32_1024", squares,
+       [](Inputs in) {
+         return MatMul(AsType(in[0], DType::kI32), AsType(in[1], DType::kI32));
+       },
+       Columns, DType::kI8},
   };
 }
 

@@ -30,6 +30,8 @@ struct Workload {
 
 // The workloads of peers.py, under its names.
 std::vector<Workload> Workloads();
+// Products of bf16, f16 and bytes.
+std::vector<Workload> NarrowWorkloads();
 
 // Standard normal values, the same on every call; for an integer dtype, a
 // hundred times that.

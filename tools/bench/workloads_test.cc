@@ -51,6 +51,13 @@ double Times(All in, int64_t i) {
   });
 }
 
+template <int64_t kK, int64_t kN>
+double TimesTransposed(All in, int64_t i) {
+  return Total(kK, [&](int64_t p) {
+    return in[0][i / kN * kK + p] * in[1][i % kN * kK + p];
+  });
+}
+
 double GeluOf(All in, int64_t i) {
   const double x = in[0][i];
   return x / 2 * (1 + std::tanh(0.7978846 * (x + 0.044715 * x * x * x)));
@@ -131,13 +138,14 @@ const std::map<std::string, Reference> kReferences = {
     {"matmul_256", {1 << 16, Times<256, 256, 256>, 5e-5}},
     {"matmul_1024", {k1M, Times<1024, 1024, 1024>, 1e-4}},
     {"matmul_f64_1024", {k1M, Times<1024, 1024, 1024>, 1e-12}},
-    {"matmul_nt_128x384x1536",
-     {196'608,
-      STRIDA_TOTAL(384, in[0][i / 1536 * 384 + j] * in[1][i % 1536 * 384 + j]),
-      5e-5}},
+    {"matmul_nt_128x384x1536", {196'608, TimesTransposed<384, 1536>, 5e-5}},
     {"matmul_batched_96x128x32x128", {1'572'864, Times<128, 32, 128>, 1e-5}},
     {"matmul_vector_4096", {4096, Times<4096, 4096, 1>, 1e-4}},
     {"conv3x3_pad1_1x64x56x56", {200'704, ConvolutionOf, 1e-4}},
+    {"matmul_bf16_1024", {k1M, Times<1024, 1024, 1024>, 0x1p-8}},
+    {"matmul_bf16_nt_1x4096x4096", {4096, TimesTransposed<4096, 4096>, 0x1p-8}},
+    {"matmul_f16_nt_1x4096x4096", {4096, TimesTransposed<4096, 4096>, 0x1p-11}},
+    {"matmul_i8_to_i32_1024", {k1M, Times<1024, 1024, 1024>, 0}},
 };
 
 Values AsValues(const Tensor<>& tensor) {
@@ -171,6 +179,9 @@ TEST_P(WorkloadTest, AgreesWithFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, WorkloadTest, testing::ValuesIn(Workloads()),
+                         [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(Narrow, WorkloadTest,
+                         testing::ValuesIn(NarrowWorkloads()),
                          [](const auto& info) { return info.param.name; });
 
 }  // namespace
