@@ -17,6 +17,7 @@
 #include "strida/device/cpu/kernels/tile_program.h"
 #include "strida/device/cpu/runtime/context.h"
 #include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/simd/few_queries.h"
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
@@ -34,6 +35,8 @@ using backend::Op;
 constexpr int64_t kMaxQueries = 192;
 constexpr int64_t kMaxKeys = 256;
 constexpr int64_t kStripRows = 4 * kGemmTileRows;
+// Up to so many queries read keys and values without packing them.
+constexpr int64_t kFewQueries = 8;
 
 class Attention final : public CpuKernel {
  public:
@@ -41,6 +44,8 @@ class Attention final : public CpuKernel {
       : kernel_(kernel),
         context_(context),
         packer_(kernel.query.dtype, context.routines()),
+        cache_packer_(kernel.key.dtype, context.routines()),
+        few_(FewQueryRoutinesFor(kernel.key.dtype, context.routines())),
         wide_(ComputeDType(kernel.query.dtype)),
         row_axis_(static_cast<int>(kernel.batch.size())),
         keys_(std::min(kernel.keys, kMaxKeys)),
@@ -76,8 +81,12 @@ class Attention final : public CpuKernel {
     layout.Add(finish_->scratch_bytes());
     mask_scratch_ = layout.Add(mask_ ? mask_->scratch_bytes() : 0);
     query_scratch_ = add(queries_ * packer_.Pitch(kernel_.key_size));
-    key_scratch_ = add(packer_.PanelElements(kernel_.key_size, keys_));
-    value_scratch_ = add(packer_.PanelElements(keys_, kernel_.value_size));
+    const auto add_panels = [&](int64_t rows, int64_t columns) {
+      return layout.Add(cache_packer_.ScratchBytes(
+          cache_packer_.PanelElements(rows, columns)));
+    };
+    key_scratch_ = add_panels(kernel_.key_size, keys_);
+    value_scratch_ = add_panels(keys_, kernel_.value_size);
     scores_scratch_ = add(kStripRows * scores_pitch_);
     weighted_scratch_ = add(queries_ * kernel_.value_size);
     job_ = {grid_.size(),
@@ -179,23 +188,57 @@ class Attention final : public CpuKernel {
   auto SetRight(const Packer::Matrix& b, int64_t queries, std::byte* scratch,
                 GemmBlock& block) const {
     const GemmRoutines& gemm = packer_.gemm();
-    const bool few = queries <= kGemmTileRows;
+    const bool few = queries <= kFewQueries;
     block.b = At(b.data);
-    if (few && packer_.IsReady(b.row_stride)) {
+    if (few && cache_packer_.IsReady(b.row_stride)) {
       block.b_pitch = b.column_stride;
       return gemm.dot;
     }
-    if (few && packer_.IsReady(b.column_stride) &&
+    if (few && cache_packer_.IsReady(b.column_stride) &&
         block.n % gemm.panel_width == 0) {
       block.b_pitch = b.row_stride;
       block.b_panel_stride = gemm.panel_width;
       return gemm.multiply;
     }
-    packer_.Pack(b, block.k, block.n, scratch);
+    cache_packer_.Pack(b, block.k, block.n, scratch);
     block.b = scratch;
     block.b_pitch = gemm.panel_width;
     block.b_panel_stride = block.k * gemm.panel_width;
     return gemm.multiply;
+  }
+
+  bool SuitsFewQueryRoutines(int64_t queries, const Packer::Matrix& rows,
+                             int64_t length) const {
+    return few_.score != nullptr && queries <= kFewQueries &&
+           rows.column_stride == 1 && length % few_.lanes == 0;
+  }
+
+  // As SetRight. The `values` of these keys may be fetched meanwhile.
+  auto SetKeys(const Packer::Matrix& keys, const Packer::Matrix& values,
+               int64_t queries, std::byte* scratch, GemmBlock& block) const {
+    if (!SuitsFewQueryRoutines(queries, keys, kernel_.key_size)) {
+      return SetRight({keys.data, keys.column_stride, keys.row_stride}, queries,
+                      scratch, block);
+    }
+    block.b = At(keys.data);
+    block.b_pitch = keys.row_stride;
+    if (values.column_stride == 1) {
+      const int64_t size = cache_packer_.source_size();
+      block.upcoming = {static_cast<uintptr_t>(values.data),
+                        values.row_stride * size, block.n,
+                        kernel_.value_size * size};
+    }
+    return few_.score;
+  }
+
+  auto SetValues(const Packer::Matrix& values, int64_t queries,
+                 std::byte* scratch, GemmBlock& block) const {
+    if (!SuitsFewQueryRoutines(queries, values, kernel_.value_size)) {
+      return SetRight(values, queries, scratch, block);
+    }
+    block.b = At(values.data);
+    block.b_pitch = values.row_stride;
+    return few_.weigh;
   }
 
   void RunQueries(const Grid::Cursor& at, std::byte* scratch) const {
@@ -223,6 +266,7 @@ class Attention final : public CpuKernel {
     for (int64_t key = 0; key < seen(queries); key += keys_) {
       const int64_t keys = std::min(keys_, seen(queries) - key);
       const Packer::Matrix k = Part(kernel_.key, operands[1], key);
+      const Packer::Matrix v = Part(kernel_.value, operands[2], key);
       GemmBlock score{.n = keys,
                       .k = kernel_.key_size,
                       .a_pitch = query_pitch,
@@ -234,10 +278,10 @@ class Attention final : public CpuKernel {
                       .a_pitch = scores_pitch_,
                       .c_pitch = width,
                       .accumulate = key != 0};
-      const auto run_score = SetRight({k.data, k.column_stride, k.row_stride},
-                                      queries, scratch + key_scratch_, score);
-      const auto run_weigh = SetRight(Part(kernel_.value, operands[2], key),
-                                      queries, scratch + value_scratch_, weigh);
+      const auto run_score =
+          SetKeys(k, v, queries, scratch + key_scratch_, score);
+      const auto run_weigh =
+          SetValues(v, queries, scratch + value_scratch_, weigh);
       for (int64_t row = 0; row < queries; row += kStripRows) {
         const int64_t rows = score.m = weigh.m =
             std::min(kStripRows, queries - row);
@@ -276,6 +320,8 @@ class Attention final : public CpuKernel {
   const AttentionKernel kernel_;
   Context& context_;
   const Packer packer_;
+  const Packer cache_packer_;  // For keys and values.
+  const FewQueryRoutines few_;
   const DType wide_;
   const int row_axis_;  // Of the operands, and the queries' axis of the grid.
   const int64_t keys_;  // In a block.
