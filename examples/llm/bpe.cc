@@ -5,7 +5,9 @@
 #include <optional>
 #include <queue>
 
+#include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "strida/tensor/core/status_macros.h"
 
@@ -25,12 +27,12 @@ class Alphabet {
     }
   }
 
-  // Nothing if `spelling`, which is UTF-8, has any other character.
+  // Nothing if `spelling` has any other character.
   std::optional<std::string> Bytes(std::string_view spelling) const {
     std::string bytes;
     for (size_t i = 0; i < spelling.size(); ++i) {
       int character = static_cast<uint8_t>(spelling[i]);
-      if (character >= 0x80) {
+      if (character >= 0x80 && i + 1 < spelling.size()) {
         character = (character & 0x3F) << 6 | (spelling[++i] & 0x3F);
       }
       const auto found = bytes_.find(character);
@@ -44,18 +46,9 @@ class Alphabet {
   absl::flat_hash_map<int, char> bytes_;
 };
 
-// A merge is written as ["a", "b"], or in older files as "a b".
-absl::StatusOr<std::vector<std::string>> ReadMerge(const Json& json,
-                                                   const Alphabet& alphabet) {
-  std::vector<std::string> parts;
-  for (const Json& item : json.Items()) {
-    STRIDA_ASSIGN_OR_RETURN(auto text, item.Get<std::string_view>());
-    for (const std::string_view part : absl::StrSplit(text, ' ')) {
-      parts.push_back(alphabet.Bytes(part).value_or(""));
-    }
-  }
-  if (parts.size() != 2) return json.Error("must be two tokens");
-  return parts;
+std::optional<std::string> Unspelled(std::string_view spelling) {
+  static const absl::NoDestructor<Alphabet> kAlphabet;
+  return kAlphabet->Bytes(spelling);
 }
 
 }  // namespace
@@ -67,18 +60,15 @@ absl::StatusOr<Bpe> Bpe::Read(const Json& json) {
   for (const auto* key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
     STRIDA_RETURN_IF_ERROR(json[key].Require({"null", R"("")"}));
   }
-  Bpe bpe;
-  STRIDA_ASSIGN_OR_RETURN(bpe.prefers_whole_words_,
+  STRIDA_ASSIGN_OR_RETURN(const bool prefers_whole_words,
                           json["ignore_merges"].Get<bool>(false));
+  Bpe bpe(prefers_whole_words);
 
-  const Alphabet alphabet;
   STRIDA_ASSIGN_OR_RETURN(const auto vocabulary, json["vocab"].Fields());
   for (const auto& [spelling, id] : vocabulary) {
     STRIDA_ASSIGN_OR_RETURN(const int32_t token, id.Get<int32_t>());
     if (token < 0) return id.Error("must not be negative");
-    const std::optional<std::string> bytes = alphabet.Bytes(spelling);
-    if (bytes) bpe.tokens_[*bytes] = token;
-    bpe.bytes_[token] = bytes.value_or(std::string(spelling));
+    bpe.AddToken(spelling, token);
   }
   for (int byte = 0; byte < 0x100; ++byte) {
     if (bpe.Find(std::string(1, static_cast<char>(byte))) == kNone) {
@@ -87,18 +77,38 @@ absl::StatusOr<Bpe> Bpe::Read(const Json& json) {
   }
 
   if (json["merges"].is_null()) return json["merges"].Error("must be a list");
-  int32_t rank = 0;
   for (const Json& merge : json["merges"].Items()) {
-    STRIDA_ASSIGN_OR_RETURN(const auto parts, ReadMerge(merge, alphabet));
-    const int32_t left = bpe.Find(parts[0]);
-    const int32_t right = bpe.Find(parts[1]);
-    const int32_t both = bpe.Find(absl::StrCat(parts[0], parts[1]));
-    if (left == kNone || right == kNone || both == kNone) {
-      return merge.Error("the vocabulary lacks a part of it or the whole");
+    // It is written as ["a", "b"], or in older files as "a b".
+    std::vector<std::string_view> parts;
+    for (const Json& part : merge.Items()) {
+      STRIDA_ASSIGN_OR_RETURN(parts.emplace_back(),
+                              part.Get<std::string_view>());
     }
-    bpe.merges_[{left, right}] = {rank++, both};
+    if (!bpe.AddMerge(absl::StrJoin(parts, " "))) {
+      return merge.Error(
+          "must be two tokens of the vocabulary that make a third");
+    }
   }
   return bpe;
+}
+
+void Bpe::AddToken(std::string_view spelling, int32_t token) {
+  const std::optional<std::string> bytes = Unspelled(spelling);
+  if (bytes) tokens_[*bytes] = token;
+  bytes_[token] = bytes.value_or(std::string(spelling));
+}
+
+bool Bpe::AddMerge(std::string_view spellings) {
+  const std::vector<std::string_view> parts = absl::StrSplit(spellings, ' ');
+  if (parts.size() != 2) return false;
+  const std::string first = Unspelled(parts[0]).value_or("");
+  const std::string second = Unspelled(parts[1]).value_or("");
+  const int32_t left = Find(first);
+  const int32_t right = Find(second);
+  const int32_t both = Find(absl::StrCat(first, second));
+  if (left == kNone || right == kNone || both == kNone) return false;
+  merges_[{left, right}] = {next_rank_++, both};
+  return true;
 }
 
 int32_t Bpe::Find(std::string_view bytes) const {

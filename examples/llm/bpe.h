@@ -20,6 +20,15 @@ class Bpe {
   // From the "model" of a tokenizer.json.
   static absl::StatusOr<Bpe> Read(const Json& json);
 
+  // With `prefers_whole_words`, a word that is a token needs no merges.
+  explicit Bpe(bool prefers_whole_words = false)
+      : prefers_whole_words_(prefers_whole_words) {}
+  // Spellings have a visible character for each byte, as vocabularies do.
+  void AddToken(std::string_view spelling, int32_t token);
+  // Takes two spellings with a space between them. False unless the vocabulary
+  // has both, and what they make together.
+  bool AddMerge(std::string_view spellings);
+
   // Appends the tokens of `word`. As in Hugging Face's tokenizers, a byte that
   // the vocabulary lacks gives none.
   void Encode(std::string_view word, std::vector<int32_t>& tokens) const;
@@ -38,7 +47,8 @@ class Bpe {
   absl::flat_hash_map<std::string, int32_t> tokens_;
   absl::flat_hash_map<int32_t, std::string> bytes_;
   absl::flat_hash_map<std::pair<int32_t, int32_t>, Merge> merges_;
-  bool prefers_whole_words_ = false;
+  int32_t next_rank_ = 0;
+  bool prefers_whole_words_;
 };
 
 }  // namespace strida::llm

@@ -9,8 +9,7 @@
 
 namespace strida::llm {
 
-// Loads a Hugging Face folder's model.safetensors, or its shards. Each weight
-// is widened to f32 and held once.
+// Loads a Hugging Face folder's model.safetensors, or its shards.
 absl::StatusOr<Model> LoadCheckpoint(const std::string& folder,
                                      const Config& config,
                                      const Device& device);

@@ -7,7 +7,6 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "strida/examples/llm/llama.h"
 
 namespace strida::llm {
 namespace {
@@ -24,8 +23,9 @@ int64_t ChunkSize(int64_t prompt_size) {
 }  // namespace
 
 absl::StatusOr<Decoder> Decoder::Create(const Model& model, int64_t capacity,
-                                        int64_t prompt_size) {
-  const Device& device = model.embedding.device();
+                                        int64_t prompt_size,
+                                        Precision precision) {
+  const Device& device = model.norm.device();
   Decoder decoder;
   decoder.capacity_ = capacity;
   decoder.host_logits_.resize(model.config.vocabulary);
@@ -33,12 +33,12 @@ absl::StatusOr<Decoder> Decoder::Create(const Model& model, int64_t capacity,
   STRIDA_ASSIGN_OR_RETURN(
       decoder.logits_, Empty({model.config.vocabulary}, DType::kF32, device));
   // The plans keep it alive.
-  STRIDA_ASSIGN_OR_RETURN(Cache cache, EmptyCache(model, capacity));
+  STRIDA_ASSIGN_OR_RETURN(Cache cache, EmptyCache(model, capacity, precision));
   for (const int64_t n :
        std::set<int64_t, std::greater<>>{ChunkSize(prompt_size), 1}) {
     const Expr tokens = Placeholder({n}, DType::kI32, device);
     const Expr start = Placeholder({}, DType::kI32, device);
-    const Step step = Forward(model, cache, tokens, start);
+    const Step step = Forward(model, cache, tokens, start, precision);
     STRIDA_ASSIGN_OR_RETURN(Plan plan, Compile({tokens, start}, {step.logits},
                                                {.updates = step.updates}));
     STRIDA_ASSIGN_OR_RETURN(Tensor<> input, Empty({n}, DType::kI32, device));

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strida/examples/llm/llama.h"
 #include "strida/examples/llm/model.h"
 #include "strida/tensor/ops.h"
 
@@ -18,7 +19,8 @@ class Decoder {
  public:
   // For up to `capacity` tokens, and fastest for a prompt of `prompt_size`.
   static absl::StatusOr<Decoder> Create(const Model& model, int64_t capacity,
-                                        int64_t prompt_size);
+                                        int64_t prompt_size,
+                                        Precision precision);
 
   // Copies would share one cache.
   Decoder(Decoder&&) = default;

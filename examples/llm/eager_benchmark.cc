@@ -13,15 +13,14 @@
 #include "absl/strings/str_format.h"
 #include "absl/types/span.h"
 #include "strida/device/cpu/cpu_device.h"
-#include "strida/examples/llm/checkpoint.h"
-#include "strida/examples/llm/config_file.h"
 #include "strida/examples/llm/decoder.h"
 #include "strida/examples/llm/llama.h"
 #include "strida/examples/llm/model.h"
+#include "strida/examples/llm/model_file.h"
 #include "strida/examples/llm/timing.h"
 #include "strida/tensor/ops.h"
 
-ABSL_FLAG(std::string, model, "", "The absolute path of a model's folder");
+ABSL_FLAG(std::string, model, "", "The absolute path of a model");
 ABSL_FLAG(uint16_t, prompt_size, 32, "The tokens of the prompt");
 ABSL_FLAG(uint16_t, tokens, 32, "The tokens to generate");
 ABSL_FLAG(uint16_t, rounds, 3, "The best of so many counts");
@@ -29,13 +28,15 @@ ABSL_FLAG(uint16_t, rounds, 3, "The best of so many counts");
 namespace strida::llm {
 namespace {
 
+constexpr Precision kPrecision = Precision::kRounded;
+
 // As Decoder, but it builds the expressions anew for each call.
 struct EagerDecoder {
   absl::StatusOr<absl::Span<const float>> Feed(
       absl::Span<const int32_t> tokens) {
-    const Device& device = model.embedding.device();
+    const Device& device = model.norm.device();
     Step step = Forward(model, cache, AsArray(tokens, {-1}, device),
-                        AsArray<int32_t>({size}, {}, device));
+                        AsArray<int32_t>({size}, {}, device), kPrecision);
     STRIDA_ASSIGN_OR_RETURN(Tensor<> output, EmptyLike(step.logits));
     step.updates.push_back({output, step.logits});
     STRIDA_RETURN_IF_ERROR(Assign(step.updates));
@@ -53,10 +54,11 @@ struct EagerDecoder {
 
 absl::Status Compare(const Model& model, int64_t capacity) {
   const int64_t prompt_size = absl::GetFlag(FLAGS_prompt_size);
-  STRIDA_ASSIGN_OR_RETURN(Decoder planned,
-                          Decoder::Create(model, capacity, prompt_size));
+  STRIDA_ASSIGN_OR_RETURN(
+      Decoder planned,
+      Decoder::Create(model, capacity, prompt_size, kPrecision));
   EagerDecoder eager = {.model = model};
-  STRIDA_ASSIGN_OR_RETURN(eager.cache, EmptyCache(model, capacity));
+  STRIDA_ASSIGN_OR_RETURN(eager.cache, EmptyCache(model, capacity, kPrecision));
   const auto time = [&](auto& decoder, Rates& best) {
     decoder.Reset();
     return TimeSequence([&](auto tokens) { return decoder.Feed(tokens); },
@@ -75,10 +77,9 @@ absl::Status Compare(const Model& model, int64_t capacity) {
   return absl::OkStatus();
 }
 
-absl::Status Run(const std::string& folder) {
-  STRIDA_ASSIGN_OR_RETURN(const Config config, ReadConfig(folder));
-  STRIDA_ASSIGN_OR_RETURN(const Model model,
-                          LoadCheckpoint(folder, config, CpuDevice()));
+absl::Status Run(const std::string& path) {
+  STRIDA_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path));
+  STRIDA_ASSIGN_OR_RETURN(const Model model, file.load(CpuDevice()));
   absl::PrintF(
       "| Capacity | Prompt, plan | Prompt, eager | Generate, plan | "
       "Generate, eager |\n|---|---|---|---|---|\n");

@@ -1,56 +1,45 @@
 #include "strida/examples/llm/llama.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <numbers>
+
+#include "strida/tensor/quantized/quantized_ops.h"
 
 namespace strida::llm {
 namespace {
 
-// In radians for each position, one for each pair of a head's features.
-Expr Frequencies(const Config& config, const Device& device) {
-  std::vector<float> frequencies;
-  for (int64_t i = 0; i < config.head_width; i += 2) {
-    double frequency =
-        std::pow(config.rope_base, -static_cast<double>(i) /
-                                       static_cast<double>(config.head_width));
-    if (const auto& scaling = config.rope_scaling) {
-      const double turns =
-          scaling->original_context * frequency / (2 * std::numbers::pi);
-      const double fast = (turns - scaling->slow_turns) /
-                          (scaling->fast_turns - scaling->slow_turns);
-      frequency = std::lerp(frequency / scaling->factor, frequency,
-                            std::clamp(fast, 0.0, 1.0));
-    }
-    frequencies.push_back(static_cast<float>(frequency));
-  }
-  return AsArray(frequencies, {-1}, device);
+// `x` as a product by `weights` takes it fastest. It stays f32, so that the
+// product's sums do.
+Expr Rounded(const Expr& x, const Linear& weights) {
+  if (weights.is_quantized) return RoundToInt8(x);
+  if (weights.matrix.dtype() != DType::kBF16) return x;
+  return AsType(AsType(x, DType::kBF16), DType::kF32);
 }
 
 }  // namespace
 
-absl::StatusOr<Cache> EmptyCache(const Model& model, int64_t capacity) {
+absl::StatusOr<Cache> EmptyCache(const Model& model, int64_t capacity,
+                                 Precision precision) {
   const Shape shape = {model.config.key_heads, capacity,
                        model.config.head_width};
-  const Device& device = model.embedding.device();
+  const DType dtype =
+      precision == Precision::kExact ? DType::kF32 : DType::kF16;
+  const Device& device = model.norm.device();
   Cache cache(model.layers.size());
   for (LayerCache& layer : cache) {
-    STRIDA_ASSIGN_OR_RETURN(layer.keys, Empty(shape, DType::kF32, device));
-    STRIDA_ASSIGN_OR_RETURN(layer.values, Empty(shape, DType::kF32, device));
+    STRIDA_ASSIGN_OR_RETURN(layer.keys, Empty(shape, dtype, device));
+    STRIDA_ASSIGN_OR_RETURN(layer.values, Empty(shape, dtype, device));
   }
   return cache;
 }
 
 Step Forward(const Model& model, Cache& cache, const Expr& tokens,
-             const Expr& start) {
+             const Expr& start, Precision precision) {
   const Config& config = model.config;
-  const Device& device = model.embedding.device();
+  const Device& device = model.norm.device();
   const int64_t n = tokens.shape().num_elements();
   const Expr positions =
       start + Reshape(Arange(n, start.dtype(), device), {1, n, 1});
-  const Expr angles =
-      AsType(positions, DType::kF32) * Frequencies(config, device);
+  const Expr angles = AsType(positions, DType::kF32) * model.frequencies;
   const Expr cos = Cos(angles);
   const Expr sin = Sin(angles);
   const AttentionOptions past = {.causal = true, .key_length = start + n};
@@ -59,33 +48,47 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
   const auto norm = [&](const Expr& x, const Expr& scale) {
     return RmsNorm(x, scale, {.epsilon = config.norm_epsilon});
   };
+  const auto apply = [&](const Linear& weights, const Expr& x) {
+    return MatMul(precision == Precision::kExact ? x : Rounded(x, weights),
+                  weights.matrix);
+  };
   // [n, heads * head width] to [heads, n, head width].
   const auto heads = [&](const Expr& x) {
     return SwapAxes(Reshape(x, {n, -1, config.head_width}), 0, 1);
   };
+  const auto rotate = [&](const Expr& x) {
+    return RotaryEmbedding(heads(x), cos, sin,
+                           {.interleaved = config.rotates_neighbours});
+  };
   // All of `memory`, with `rows` at these tokens' positions.
   const auto remember = [&](Tensor<>& memory, const Expr& rows) {
-    step.updates.push_back({memory, PutAlongAxis(memory, positions, rows, 1)});
+    step.updates.push_back(
+        {memory,
+         PutAlongAxis(memory, positions, AsType(rows, memory.dtype()), 1)});
     return step.updates.back().value;
   };
 
-  Expr x = Take(model.embedding, tokens, 0);
+  Expr x =
+      AsType(Take(Transpose(model.embedding.matrix), tokens, 0), DType::kF32);
   for (size_t i = 0; i < model.layers.size(); ++i) {
     const Layer& layer = model.layers[i];
     Expr h = norm(x, layer.attention_norm);
-    Expr query = RotaryEmbedding(heads(MatMul(h, layer.query)), cos, sin);
-    Expr key = RotaryEmbedding(heads(MatMul(h, layer.key)), cos, sin);
-    Expr keys = remember(cache[i].keys, key);
-    Expr values = remember(cache[i].values, heads(MatMul(h, layer.value)));
-    h = ScaledDotProductAttention(query, keys, values, past);
-    x = x + MatMul(Reshape(SwapAxes(h, 0, 1), {n, -1}), layer.attention_output);
+    Expr query = rotate(apply(layer.query, h));
+    Expr keys = remember(cache[i].keys, rotate(apply(layer.key, h)));
+    Expr values = remember(cache[i].values, heads(apply(layer.value, h)));
+    if (i + 1 == model.layers.size()) {
+      // From here on only the last token matters.
+      x = Slice(x, {Range(n - 1, n)});
+      query = Slice(query, {kAll, Range(n - 1, n)});
+    }
+    h = SwapAxes(ScaledDotProductAttention(query, keys, values, past), 0, 1);
+    x = x + apply(layer.attention_output,
+                  Reshape(h, {-1, config.heads * config.head_width}));
 
     h = norm(x, layer.mlp_norm);
-    x = x +
-        MatMul(Silu(MatMul(h, layer.gate)) * MatMul(h, layer.up), layer.down);
+    x = x + apply(layer.down, Silu(apply(layer.gate, h)) * apply(layer.up, h));
   }
-  // On the left, a tied table serves as it is, with no packed copy.
-  step.logits = MatMul(model.unembedding, norm(Slice(x, {-1}), model.norm));
+  step.logits = Reshape(apply(model.unembedding, norm(x, model.norm)), {-1});
   return step;
 }
 

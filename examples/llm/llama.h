@@ -12,6 +12,13 @@
 
 namespace strida::llm {
 
+enum class Precision : uint8_t {
+  // As in llama.cpp: the cache is f16, and what quantized or bf16 weights
+  // multiply is rounded to 8 bits or to bf16, which have faster instructions.
+  kRounded,
+  kExact,  // All but the weights is f32.
+};
+
 // What a layer remembers of each token: [key heads, capacity, head width].
 struct LayerCache {
   Tensor<> keys;
@@ -19,7 +26,8 @@ struct LayerCache {
 };
 using Cache = std::vector<LayerCache>;
 
-absl::StatusOr<Cache> EmptyCache(const Model& model, int64_t capacity);
+absl::StatusOr<Cache> EmptyCache(const Model& model, int64_t capacity,
+                                 Precision precision);
 
 struct Step {
   Expr logits;                      // [vocabulary], for the token after these.
@@ -27,7 +35,7 @@ struct Step {
 };
 // `tokens` [n] follow the first `start` in the cache. Both are integers.
 Step Forward(const Model& model, Cache& cache, const Expr& tokens,
-             const Expr& start);
+             const Expr& start, Precision precision);
 
 }  // namespace strida::llm
 

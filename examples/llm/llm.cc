@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <iterator>
 #include <optional>
 #include <random>
 #include <string>
@@ -21,19 +22,22 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "strida/device/registry.h"
-#include "strida/examples/llm/checkpoint.h"
-#include "strida/examples/llm/config_file.h"
 #include "strida/examples/llm/decoder.h"
+#include "strida/examples/llm/llama.h"
 #include "strida/examples/llm/model.h"
+#include "strida/examples/llm/model_file.h"
+#include "strida/examples/llm/perplexity.h"
 #include "strida/examples/llm/sampler.h"
 #include "strida/examples/llm/text_stream.h"
 #include "strida/examples/llm/timing.h"
 #include "strida/examples/llm/tokenizer.h"
+#include "strida/serde/input.h"
 #include "strida/tensor/core/status_macros.h"
 
 ABSL_FLAG(std::string, model, "",
-          "A folder with config.json, tokenizer.json and safetensors");
+          "A GGUF file, or a Hugging Face folder with safetensors");
 ABSL_FLAG(std::string, prompt, "", "The text to continue");
+ABSL_FLAG(bool, chat, false, "Puts the prompt as a user's turn in a chat");
 ABSL_FLAG(int32_t, tokens, 128, "The most tokens to generate");
 ABSL_FLAG(std::string, device, "cpu", "cpu, vulkan or vulkan:N");
 ABSL_FLAG(std::optional<double>, temperature, std::nullopt,
@@ -44,10 +48,14 @@ ABSL_FLAG(std::optional<uint64_t>, seed, std::nullopt,
           "Makes the draws repeatable");
 ABSL_FLAG(std::optional<int32_t>, context, std::nullopt,
           "The cache's capacity in tokens; by default, what the run needs");
+ABSL_FLAG(bool, exact, false,
+          "Keeps activations and the cache in f32, which is slower");
 ABSL_FLAG(bool, ids, false,
           "Prints the prompt's token ids and then the new ones, not text");
 ABSL_FLAG(std::vector<std::string>, bench, {},
           "P,G: prints tokens/s for a prompt of P tokens and G more");
+ABSL_FLAG(std::string, perplexity, "",
+          "Prints the perplexity of the text in this file");
 
 namespace strida::llm {
 namespace {
@@ -57,10 +65,18 @@ absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+constexpr int64_t kPerplexityWindow = 512;
+
+// `bazel run` starts a program in a folder of Bazel's, not the user's.
+std::string UsersPath(const std::string& path) {
+  const char* home = std::getenv("BUILD_WORKING_DIRECTORY");
+  return std::filesystem::path(home ? home : "") / path;
+}
+
 // For a prompt of `prompt_size` tokens and `count` more.
-absl::StatusOr<Decoder> LoadDecoder(const std::string& folder,
-                                    const Config& config, int64_t prompt_size,
+absl::StatusOr<Decoder> LoadDecoder(const ModelFile& file, int64_t prompt_size,
                                     int64_t count) {
+  const Config& config = file.config;
   const std::optional<int64_t> context = absl::GetFlag(FLAGS_context);
   const int64_t limit = context.value_or(config.context);
   if (limit > config.context) {
@@ -73,9 +89,20 @@ absl::StatusOr<Decoder> LoadDecoder(const std::string& folder,
   }
   STRIDA_ASSIGN_OR_RETURN(Device device,
                           OpenDevice(absl::GetFlag(FLAGS_device)));
-  STRIDA_ASSIGN_OR_RETURN(Model model, LoadCheckpoint(folder, config, device));
-  return Decoder::Create(model, context.value_or(prompt_size + count),
-                         prompt_size);
+  STRIDA_ASSIGN_OR_RETURN(Model model, file.load(device));
+  return Decoder::Create(
+      model, context.value_or(prompt_size + count), prompt_size,
+      absl::GetFlag(FLAGS_exact) ? Precision::kExact : Precision::kRounded);
+}
+
+absl::Status CheckTokens(const std::vector<int32_t>& tokens,
+                         const Config& config) {
+  for (const int32_t token : tokens) {
+    if (token >= 0 && token < config.vocabulary) continue;
+    return Invalid("the tokenizer gives token ", token,
+                   ", but the model has only ", config.vocabulary);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Sampler> SamplerFromFlags() {
@@ -87,32 +114,33 @@ absl::StatusOr<Sampler> SamplerFromFlags() {
   });
 }
 
-absl::Status Generate(const std::string& folder, const Config& config) {
+absl::Status Generate(const ModelFile& file) {
   const int64_t count = absl::GetFlag(FLAGS_tokens);
   const bool ids = absl::GetFlag(FLAGS_ids);
   if (count < 0) return Invalid("--tokens must be 0 or more");
   STRIDA_ASSIGN_OR_RETURN(Sampler sampler, SamplerFromFlags());
-  STRIDA_ASSIGN_OR_RETURN(const Tokenizer tokenizer,
-                          Tokenizer::Read(folder + "/tokenizer.json"));
+  STRIDA_ASSIGN_OR_RETURN(const Tokenizer tokenizer, file.read_tokenizer());
+  std::string prompt = absl::GetFlag(FLAGS_prompt);
+  std::vector<int32_t> ends = file.config.end_tokens;
+  if (absl::GetFlag(FLAGS_chat)) {
+    STRIDA_ASSIGN_OR_RETURN(prompt, tokenizer.AsChat(prompt));
+    std::ranges::copy(tokenizer.TurnEnds(), std::back_inserter(ends));
+  }
   STRIDA_ASSIGN_OR_RETURN(std::vector<int32_t> tokens,
-                          tokenizer.Encode(absl::GetFlag(FLAGS_prompt)));
+                          tokenizer.Encode(prompt));
   if (ids) std::cout << absl::StrJoin(tokens, " ") << "\n";
   if (count == 0) return absl::OkStatus();
   if (tokens.empty()) return Invalid("--prompt needs some text");
-  for (const int32_t token : tokens) {
-    if (token >= 0 && token < config.vocabulary) continue;
-    return Invalid("tokenizer.json gives token ", token,
-                   ", but the model has only ", config.vocabulary);
-  }
-  STRIDA_ASSIGN_OR_RETURN(
-      Decoder decoder, LoadDecoder(folder, config, std::ssize(tokens), count));
+  STRIDA_RETURN_IF_ERROR(CheckTokens(tokens, file.config));
+  STRIDA_ASSIGN_OR_RETURN(Decoder decoder,
+                          LoadDecoder(file, std::ssize(tokens), count));
 
   TextStream text;
   for (int64_t i = 0; i < count && std::cout; ++i) {
     STRIDA_ASSIGN_OR_RETURN(const auto logits, decoder.Feed(tokens));
     STRIDA_ASSIGN_OR_RETURN(const int32_t token, sampler.Pick(logits));
     if (ids) std::cout << (i == 0 ? "" : " ") << token;
-    if (std::ranges::count(config.end_tokens, token) > 0) break;
+    if (std::ranges::count(ends, token) > 0) break;
     std::cout << (ids ? "" : text.Add(tokenizer.Bytes(token))) << std::flush;
     tokens = {token};
   }
@@ -120,7 +148,29 @@ absl::Status Generate(const std::string& folder, const Config& config) {
   return absl::OkStatus();
 }
 
-absl::Status Bench(const std::string& folder, const Config& config) {
+absl::Status Score(const ModelFile& file, const std::string& path) {
+  const int64_t window =
+      absl::GetFlag(FLAGS_context)
+          .value_or(std::min(kPerplexityWindow, file.config.context));
+  if (window < 2) return Invalid("--perplexity needs a context of 2 or more");
+  STRIDA_ASSIGN_OR_RETURN(const Input text, Input::FromFile(UsersPath(path)));
+  STRIDA_ASSIGN_OR_RETURN(const Tokenizer tokenizer, file.read_tokenizer());
+  STRIDA_ASSIGN_OR_RETURN(const std::vector<int32_t> tokens,
+                          tokenizer.Encode(text.bytes()));
+  STRIDA_RETURN_IF_ERROR(CheckTokens(tokens, file.config));
+  if (std::ssize(tokens) < window) {
+    return Invalid(path, " has ", tokens.size(),
+                   " tokens, fewer than the context of ", window);
+  }
+  STRIDA_ASSIGN_OR_RETURN(Decoder decoder,
+                          LoadDecoder(file, window / 2, window - window / 2));
+  STRIDA_ASSIGN_OR_RETURN(const double perplexity,
+                          Perplexity(decoder, tokens, window));
+  std::cout << absl::StrFormat("perplexity %.4f\n", perplexity);
+  return absl::OkStatus();
+}
+
+absl::Status Bench(const ModelFile& file) {
   const std::vector<std::string> sizes = absl::GetFlag(FLAGS_bench);
   int32_t prompt_size = 0;
   int32_t count = 0;
@@ -129,17 +179,17 @@ absl::Status Bench(const std::string& folder, const Config& config) {
     return Invalid("--bench takes two counts of tokens, such as 256,64");
   }
   STRIDA_ASSIGN_OR_RETURN(Decoder decoder,
-                          LoadDecoder(folder, config, prompt_size, count));
-  // The best of three leaves out the cold one.
-  Rates best;
-  for (int round = 0; round < 3; ++round) {
+                          LoadDecoder(file, prompt_size, count));
+  Rates rates;
+  for (int pass = 0; pass < 2; ++pass) {  // The first only warms up.
+    rates = {};
     decoder.Reset();
     STRIDA_RETURN_IF_ERROR(
         TimeSequence([&](auto tokens) { return decoder.Feed(tokens); },
-                     config.vocabulary, prompt_size, count, best));
+                     file.config.vocabulary, prompt_size, count, rates));
   }
-  std::cout << absl::StrFormat("prompt %.1f\ngenerate %.1f\n", best.prompt,
-                               best.generate);
+  std::cout << absl::StrFormat("prompt %.1f\ngenerate %.1f\n", rates.prompt,
+                               rates.generate);
   return absl::OkStatus();
 }
 
@@ -150,19 +200,19 @@ absl::Status Run(int argc, char** argv) {
     if (word == "--prompt") ++i;
     if (word.starts_with("--top-p")) argv[i][word.find("-p")] = '_';
   }
-  absl::SetProgramUsageMessage("--model DIR (--prompt TEXT | --bench P,G)");
+  absl::SetProgramUsageMessage(
+      "--model PATH (--prompt TEXT | --perplexity FILE | --bench P,G)");
   if (absl::ParseCommandLine(argc, argv).size() > 1) {
     return Invalid("only flags are allowed; put a --prompt in quotes");
   }
   const std::string model = absl::GetFlag(FLAGS_model);
-  if (model.empty()) return Invalid("--model must name a model's folder");
-  // `bazel run` starts a program in a folder of Bazel's, not the user's.
-  const char* home = std::getenv("BUILD_WORKING_DIRECTORY");
-  const std::string folder = std::filesystem::path(home ? home : "") / model;
-  STRIDA_ASSIGN_OR_RETURN(const Config config, ReadConfig(folder));
-  STRIDA_RETURN_IF_ERROR(absl::GetFlag(FLAGS_bench).empty()
-                             ? Generate(folder, config)
-                             : Bench(folder, config));
+  if (model.empty())
+    return Invalid("--model must name a GGUF file or a folder");
+  STRIDA_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(UsersPath(model)));
+  const std::string text = absl::GetFlag(FLAGS_perplexity);
+  STRIDA_RETURN_IF_ERROR(!absl::GetFlag(FLAGS_bench).empty() ? Bench(file)
+                         : !text.empty()                     ? Score(file, text)
+                                                             : Generate(file));
   return std::cout.flush() ? absl::OkStatus()
                            : absl::DataLossError("cannot write the output");
 }
@@ -172,6 +222,9 @@ absl::Status Run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   const absl::Status status = strida::llm::Run(argc, argv);
-  if (!status.ok()) std::cerr << "llm: " << status.message() << "\n";
-  return status.ok() ? 0 : 1;
+  if (status.ok()) return 0;
+  // It may quote a file.
+  std::cerr << "llm: " << strida::llm::TextStream().Add(status.message())
+            << "\n";
+  return 1;
 }

@@ -33,22 +33,34 @@ struct Config {
   double norm_epsilon;
   double rope_base;
   std::optional<RopeScaling> rope_scaling;
+  // Whether the rotated pairs of features are neighbours, as in GGUF, and not
+  // half a head apart.
+  bool rotates_neighbours;
   bool tied_embeddings;
   std::vector<int32_t> end_tokens;
 };
 
-// The norms are vectors, and the rest are matrices [inputs, outputs].
+// A matrix [inputs, outputs], as narrow as its file has it.
+struct Linear {
+  Expr matrix;
+  bool is_quantized = false;
+};
+
 struct Layer {
-  Expr attention_norm, query, key, value, attention_output;
-  Expr mlp_norm, gate, up, down;
+  Expr attention_norm;
+  Linear query, key, value, attention_output;
+  Expr mlp_norm;
+  Linear gate, up, down;
 };
 
 struct Model {
   Config config;
-  Expr embedding;  // [vocabulary, width]
+  Linear embedding;  // [width, vocabulary]
+  // In radians for each position, one for each pair of a head's features.
+  Expr frequencies;
   std::vector<Layer> layers;
   Expr norm;
-  Expr unembedding;  // [vocabulary, width], and `embedding` itself if tied.
+  Linear unembedding;  // `embedding` itself if they are tied.
 };
 
 }  // namespace strida::llm

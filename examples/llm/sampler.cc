@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <limits>
 
 #include "absl/status/status.h"
 
@@ -20,11 +21,20 @@ absl::StatusOr<Sampler> Sampler::Create(const SamplerOptions& options) {
 }
 
 absl::StatusOr<int32_t> Sampler::Pick(absl::Span<const float> logits) {
-  if (!std::ranges::all_of(logits, [](float x) { return std::isfinite(x); })) {
-    return absl::InvalidArgumentError(
-        "the model's output is not finite; are its weights damaged?");
+  // One pass, with a branch that is seldom taken.
+  const float* best = logits.begin();
+  float highest = std::numeric_limits<float>::lowest();
+  for (const float& logit : logits) {
+    if (logit <= highest && logit >= std::numeric_limits<float>::lowest()) {
+      continue;
+    }
+    if (!std::isfinite(logit)) {
+      return absl::InvalidArgumentError(
+          "the model's output is not finite; are its weights damaged?");
+    }
+    best = &logit;
+    highest = logit;
   }
-  const float* best = std::ranges::max_element(logits);
   if (options_.temperature == 0) {
     return static_cast<int32_t>(best - logits.begin());
   }

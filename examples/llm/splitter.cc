@@ -66,6 +66,16 @@ absl::StatusOr<std::vector<Splitter>> Splitter::ForWords(const Json& json) {
   return splitters;
 }
 
+std::vector<Splitter> Splitter::ForWordsNamed(std::string_view name) {
+  std::vector<Splitter> splitters;
+  if (name == "smollm") splitters.push_back(Splitter(R"(\p{N})"));
+  if (name == "smollm" || name == "gpt-2") {
+    splitters.push_back(Splitter(ForRe2(kGpt2Words)));
+  }
+  if (name == "llama-bpe") splitters.push_back(Splitter(ForRe2(kLlama3Words)));
+  return splitters;
+}
+
 absl::StatusOr<Splitter> Splitter::ForLiterals(
     absl::Span<const std::string> literals) {
   const auto quote = [](std::string* out, const std::string& literal) {

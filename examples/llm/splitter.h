@@ -19,6 +19,8 @@ class Splitter {
   // The steps of the "pre_tokenizer" of a tokenizer.json, which cut text into
   // words. It must be a byte-level one.
   static absl::StatusOr<std::vector<Splitter>> ForWords(const Json& json);
+  // The same for the name that a GGUF file gives them. Empty if it is unknown.
+  static std::vector<Splitter> ForWordsNamed(std::string_view name);
   // Matches any of `literals`, none of them empty, and prefers the longest.
   static absl::StatusOr<Splitter> ForLiterals(
       absl::Span<const std::string> literals);

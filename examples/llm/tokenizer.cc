@@ -2,63 +2,48 @@
 
 #include <utility>
 
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "simdjson.h"
+#include "strida/examples/llm/json.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::llm {
+namespace {
 
-absl::StatusOr<Tokenizer> Tokenizer::Read(const std::string& path) {
-  STRIDA_ASSIGN_OR_RETURN(const Json json, Json::Read(path));
-  if (!json["decoder"]["type"].Is(R"("ByteLevel")")) {
-    return json["decoder"]["type"].Error(
-        "only byte-level BPE tokenizers are supported");
-  }
-  STRIDA_RETURN_IF_ERROR(json["normalizer"].Require({"null"}));
-  Tokenizer tokenizer;
-  STRIDA_RETURN_IF_ERROR(tokenizer.ReadAddedTokens(json["added_tokens"]));
-  STRIDA_ASSIGN_OR_RETURN(std::vector<Splitter> steps,
-                          Splitter::ForWords(json["pre_tokenizer"]));
-  for (Splitter& step : steps) tokenizer.steps_.push_back(std::move(step));
-  STRIDA_ASSIGN_OR_RETURN(tokenizer.bpe_, Bpe::Read(json["model"]));
-  STRIDA_RETURN_IF_ERROR(tokenizer.ReadTemplate(json["post_processor"]));
-  return tokenizer;
-}
+struct ChatMarkup {
+  std::string_view before, turn_end, after;
+};
+constexpr ChatMarkup kChatMarkups[] = {
+    {"<|im_start|>user\n", "<|im_end|>", "\n<|im_start|>assistant\n"},
+    {"<|start_header_id|>user<|end_header_id|>\n\n", "<|eot_id|>",
+     "<|start_header_id|>assistant<|end_header_id|>\n\n"},
+};
 
-absl::Status Tokenizer::ReadAddedTokens(const Json& json) {
-  // Those marked "normalized" are looked for in what the others leave.
-  std::vector<std::string> rounds[2];
-  for (const Json& added : json.Items()) {
+absl::Status ReadAddedTokens(const Json& json, Tokenizer::Parts& parts) {
+  for (const Json& item : json.Items()) {
     for (const auto* key : {"single_word", "lstrip", "rstrip"}) {
-      STRIDA_RETURN_IF_ERROR(added[key].Require({"false", "null"}));
+      STRIDA_RETURN_IF_ERROR(item[key].Require({"false", "null"}));
     }
-    STRIDA_ASSIGN_OR_RETURN(int32_t token, added["id"].Get<int32_t>());
-    STRIDA_ASSIGN_OR_RETURN(auto text,
-                            added["content"].Get<std::string_view>());
-    STRIDA_ASSIGN_OR_RETURN(bool late, added["normalized"].Get<bool>(false));
-    if (text.empty()) continue;
-    rounds[late].emplace_back(text);
-    added_tokens_[text] = token;
-    added_text_[token] = text;
+    Tokenizer::AddedToken& added = parts.added.emplace_back();
+    STRIDA_ASSIGN_OR_RETURN(added.token, item["id"].Get<int32_t>());
+    STRIDA_ASSIGN_OR_RETURN(added.text,
+                            item["content"].Get<std::string_view>());
+    STRIDA_ASSIGN_OR_RETURN(added.is_late, item["normalized"].Get<bool>(false));
   }
-  for (const std::vector<std::string>& round : rounds) {
-    if (round.empty()) continue;
-    STRIDA_ASSIGN_OR_RETURN(Splitter step, Splitter::ForLiterals(round));
-    steps_.push_back(std::move(step));
-  }
-  added_steps_ = steps_.size();
   return absl::OkStatus();
 }
 
-absl::Status Tokenizer::ReadTemplate(const Json& json) {
+absl::Status ReadTemplate(const Json& json, Tokenizer::Parts& parts) {
   for (const Json& step : json["type"].Is(R"("Sequence")")
                               ? json["processors"].Items()
                               : json.Items()) {
     STRIDA_RETURN_IF_ERROR(
         step["type"].Require({R"("ByteLevel")", R"("TemplateProcessing")"}));
-    std::vector<int32_t>* end = &prefix_;
+    std::vector<int32_t>* end = &parts.prefix;
     for (const Json& part : step["single"].Items()) {
       if (!part["Sequence"].is_null()) {
-        end = &suffix_;
+        end = &parts.suffix;
         continue;
       }
       STRIDA_ASSIGN_OR_RETURN(
@@ -71,6 +56,65 @@ absl::Status Tokenizer::ReadTemplate(const Json& json) {
     }
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Tokenizer> Tokenizer::Read(const std::string& path) {
+  STRIDA_ASSIGN_OR_RETURN(const Json json, Json::Read(path));
+  if (!json["decoder"]["type"].Is(R"("ByteLevel")")) {
+    return json["decoder"]["type"].Error(
+        "only byte-level BPE tokenizers are supported");
+  }
+  STRIDA_RETURN_IF_ERROR(json["normalizer"].Require({"null"}));
+  Parts parts;
+  STRIDA_RETURN_IF_ERROR(ReadAddedTokens(json["added_tokens"], parts));
+  STRIDA_ASSIGN_OR_RETURN(parts.words,
+                          Splitter::ForWords(json["pre_tokenizer"]));
+  STRIDA_ASSIGN_OR_RETURN(parts.bpe, Bpe::Read(json["model"]));
+  STRIDA_RETURN_IF_ERROR(ReadTemplate(json["post_processor"], parts));
+  return Create(std::move(parts));
+}
+
+absl::StatusOr<Tokenizer> Tokenizer::Create(Parts parts) {
+  Tokenizer tokenizer;
+  std::vector<std::string> rounds[2];
+  for (const auto& [text, token, is_late] : parts.added) {
+    if (text.empty()) continue;
+    rounds[is_late].push_back(text);
+    tokenizer.added_tokens_[text] = token;
+    tokenizer.added_text_[token] = text;
+  }
+  for (const std::vector<std::string>& round : rounds) {
+    if (round.empty()) continue;
+    STRIDA_ASSIGN_OR_RETURN(Splitter step, Splitter::ForLiterals(round));
+    tokenizer.steps_.push_back(std::move(step));
+  }
+  tokenizer.added_steps_ = tokenizer.steps_.size();
+  for (Splitter& step : parts.words)
+    tokenizer.steps_.push_back(std::move(step));
+  tokenizer.bpe_ = std::move(parts.bpe);
+  tokenizer.prefix_ = std::move(parts.prefix);
+  tokenizer.suffix_ = std::move(parts.suffix);
+  return tokenizer;
+}
+
+absl::StatusOr<std::string> Tokenizer::AsChat(std::string_view text) const {
+  for (const ChatMarkup& markup : kChatMarkups) {
+    if (!added_tokens_.contains(markup.turn_end)) continue;
+    return absl::StrCat(markup.before, text, markup.turn_end, markup.after);
+  }
+  return absl::InvalidArgumentError(
+      "the vocabulary has the tokens of neither ChatML nor Llama 3's chats");
+}
+
+std::vector<int32_t> Tokenizer::TurnEnds() const {
+  std::vector<int32_t> tokens;
+  for (const ChatMarkup& markup : kChatMarkups) {
+    const auto added = added_tokens_.find(markup.turn_end);
+    if (added != added_tokens_.end()) tokens.push_back(added->second);
+  }
+  return tokens;
 }
 
 absl::StatusOr<std::vector<int32_t>> Tokenizer::Encode(

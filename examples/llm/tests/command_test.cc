@@ -1,6 +1,7 @@
 // Runs the example as a user would.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -14,6 +15,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/examples/llm/tests/files.h"
+#include "strida/examples/llm/tests/tiny_gguf.h"
 #include "strida/examples/llm/tests/tiny_model.h"
 #include "strida/examples/llm/text_stream.h"
 #include "strida/examples/llm/tokenizer.h"
@@ -75,9 +77,9 @@ class Command : public ::testing::Test {
 
 TEST_F(Command, PrintsTheGreedyContinuation) {
   const std::vector<int32_t> tokens = Greedy(20);
-  EXPECT_EQ(Llm("--prompt '<s>in the' --tokens 20 --ids"),
+  EXPECT_EQ(Llm("--prompt '<s>in the' --tokens 20 --ids --exact"),
             "298 105 110 258\n" + absl::StrJoin(tokens, " ") + "\n");
-  EXPECT_EQ(Llm("--prompt '<s>in the' --tokens 20 --context 600"),
+  EXPECT_EQ(Llm("--prompt '<s>in the' --tokens 20 --context 600 --exact"),
             Text(tokens));
 }
 
@@ -86,7 +88,7 @@ TEST_F(Command, StopsAtAnEndToken) {
   Configure({{"eos_token_id", absl::StrCat("[299, ", tokens.back(), "]")}});
   tokens.erase(std::ranges::find(tokens, tokens.back()), tokens.end());
   ASSERT_FALSE(tokens.empty());
-  EXPECT_EQ(Llm("--prompt '<s>in the'"), Text(tokens));
+  EXPECT_EQ(Llm("--prompt '<s>in the' --exact"), Text(tokens));
 }
 
 TEST_F(Command, SamplesRepeatablyOnlyWithASeed) {
@@ -102,6 +104,52 @@ TEST_F(Command, SamplesRepeatablyOnlyWithASeed) {
 TEST_F(Command, FindsAModelFromWhereBazelRunWasTyped) {
   setenv("BUILD_WORKING_DIRECTORY", tiny_.folder().c_str(), /*overwrite=*/1);
   EXPECT_EQ(Llm("--model . --prompt he --ids --tokens 0"), "257\n");
+}
+
+TEST_F(Command, GivesTheSameTokensFromAGgufFileAsFromItsFolder) {
+  const TinyModel tiny({.like_llama3 = true, .in_blocks = true});
+  const std::string flags = " --prompt '<s>in the' --tokens 20 --ids --exact";
+  EXPECT_EQ(Llm("--model " + WriteGguf(tiny, {.quantized = true}) + flags),
+            Llm("--model " + tiny.folder() + flags));
+}
+
+TEST_F(Command, PutsAChatInTheVocabularysMarkup) {
+  const std::string flags = "--tokens 0 --ids --model " +
+                            WriteGguf(TinyModel({.in_blocks = true}), {});
+  EXPECT_EQ(Llm(flags + " --chat --prompt hi"),
+            Llm(flags + " --prompt '<|im_start|>user\nhi<|im_end|>\n"
+                        "<|im_start|>assistant\n'"));
+  ExpectRefusal("--chat --prompt hi", "ChatML");
+}
+
+TEST_F(Command, PrintsNoControlCharacterOfAFile) {
+  const std::string path = WriteGguf(
+      TinyModel({.in_blocks = true}),
+      {.changes = {{"general.architecture", MetadataValue::Of("a\x1b[2J")}}});
+  ExpectRefusal("--prompt x --model " + path, "is a\uFFFD[2J, but");
+}
+
+TEST_F(Command, ScoresTheSecondHalfOfEachWindow) {
+  const std::string text = "quick-brown-fox-jumps";  // A token for each byte.
+  double surprise = 0;
+  for (const int start : {0, 8}) {
+    const std::vector<int32_t> window(&text[start], &text[start + 8]);
+    const std::vector<TinyModel::Vector> logits = tiny_.Logits(window);
+    for (int i = 4; i < 8; ++i) {
+      double total = 0;
+      for (const double logit : logits[i - 1]) total += std::exp(logit);
+      surprise -= std::log(std::exp(logits[i - 1][window[i]]) / total);
+    }
+  }
+  const std::string flags =
+      "--exact --perplexity " + WriteFile(tiny_.folder() + "/text", text);
+  const std::string said = Llm(flags + " --context 8");
+  ASSERT_THAT(said, MatchesRegex("perplexity [0-9.]+\n"));
+  EXPECT_NEAR(std::log(std::stod(said.substr(said.find(' ')))), surprise / 8,
+              1e-3);
+  ExpectRefusal(flags, "21 tokens, fewer than the context of 512");
+  ExpectRefusal(flags + " --context 1", "2 or more");
+  ExpectRefusal("--perplexity nowhere", "nowhere");
 }
 
 TEST_F(Command, PrintsRates) {
@@ -126,7 +174,7 @@ TEST_F(Command, NamesBadFlags) {
   ExpectRefusal("--prompt x --tokens=-1", "--tokens");
   ExpectRefusal("--prompt x --top-p 2", "top-p");
   ExpectRefusal("--prompt x --device tpu", "tpu");
-  ExpectRefusal("--prompt x --model nowhere", "nowhere/config.json");
+  ExpectRefusal("--prompt x --model nowhere", "nowhere");
   ExpectRefusal("--bench 16", "two counts");
 }
 

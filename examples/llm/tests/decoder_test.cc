@@ -12,6 +12,7 @@
 #include "strida/device/registry.h"
 #include "strida/examples/llm/checkpoint.h"
 #include "strida/examples/llm/config_file.h"
+#include "strida/examples/llm/llama.h"
 #include "strida/examples/llm/model.h"
 #include "strida/examples/llm/tests/tiny_model.h"
 
@@ -27,7 +28,9 @@ class DecoderTest : public ::testing::TestWithParam<std::string> {
   Decoder Load(const TinyModel& tiny, int64_t capacity, int64_t prompt_size) {
     const Config config = ReadConfig(tiny.folder()).value();
     const auto model = LoadCheckpoint(tiny.folder(), config, device_);
-    return Decoder::Create(model.value(), capacity, prompt_size).value();
+    return Decoder::Create(model.value(), capacity, prompt_size,
+                           Precision::kExact)
+        .value();
   }
 
   const Device device_ = OpenDevice(GetParam()).value();

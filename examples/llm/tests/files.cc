@@ -20,17 +20,21 @@ std::string JsonObject(JsonFields fields, const JsonFields& changes) {
   return "{" + object + "}";
 }
 
+int SpellingOfByte(int byte) {
+  return byte <= 32                   ? 256 + byte
+         : byte >= 127 && byte <= 160 ? 162 + byte
+         : byte == 173                ? 323
+                                      : byte;
+}
+
 std::string TokenizerJson(const JsonFields& changes,
                           const JsonFields& model_changes) {
   JsonFields vocabulary = {{"Ġt", "256"}, {"he", "257"}, {"Ġthe", "258"},
                            {"aa", "259"}, {"12", "260"}, {"ĠĠ", "261"},
                            {"abc", "262"}};
   for (int byte = 0; byte < 256; ++byte) {
-    const int character = byte <= 32                   ? 256 + byte
-                          : byte >= 127 && byte <= 160 ? 162 + byte
-                          : byte == 173                ? 323
-                                                       : byte;
-    vocabulary[absl::StrFormat("\\u%04x", character)] = absl::StrCat(byte);
+    vocabulary[absl::StrFormat("\\u%04x", SpellingOfByte(byte))] =
+        absl::StrCat(byte);
   }
   const JsonFields model = {
       {"type", R"("BPE")"},

@@ -14,6 +14,9 @@ using JsonFields = std::map<std::string, std::string>;
 
 std::string JsonObject(JsonFields fields, const JsonFields& changes = {});
 
+// The character that stands for `byte` in a vocabulary.
+int SpellingOfByte(int byte);
+
 // Tokens 0 to 255 are the bytes, 256 to 261 " t", "he", " the", "aa", "12" and
 // two spaces, which merge in that order, and 262 "abc", which no merge makes.
 // "<s>" is 298 and "</s>" 299.

@@ -19,8 +19,6 @@ namespace {
 
 // As ConfigJson has them.
 constexpr int kVocabulary = 300;
-constexpr int kWidth = 24;
-constexpr int kMlpWidth = 40;
 constexpr int kLayers = 2;
 constexpr int kHeads = 4;
 constexpr int kKeyHeads = 2;
@@ -46,9 +44,20 @@ void Add(TinyModel::Vector& x, const TinyModel::Vector& y) {
 
 }  // namespace
 
+TinyModel::Vector TinyModel::Llama3Divisors() {
+  Vector divisors;
+  for (int i = 0; i < 4; ++i) {
+    const double frequency = 1 / std::pow(kRopeBase, i / 4.0);
+    divisors.push_back(frequency / Llama3Frequency(frequency));
+  }
+  return divisors;
+}
+
 TinyModel::TinyModel(const Options& options)
     : like_llama3_(options.like_llama3),
-      head_width_(like_llama3_ ? 8 : 6),
+      width_(options.in_blocks ? 32 : 24),
+      mlp_width_(options.in_blocks ? 64 : 40),
+      head_width_(like_llama3_ || options.in_blocks ? 8 : 6),
       folder_(NewFolder()) {
   std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
   // Every float type holds these exactly.
@@ -58,33 +67,40 @@ TinyModel::TinyModel(const Options& options)
     for (double& x : values) {
       x = mean + (static_cast<int>(random() % 65) - 32) / 64.0;
     }
+    // Each block's scale is then 1/256.
+    for (size_t i = 0; options.in_blocks && mean == 0 && i < values.size();
+         ++i) {
+      values[i] = i % 32 == i / 32 % 32 ? 127 / 256.0 : values[i] / 2;
+    }
     weights_[name] = {shape, values};
   };
-  add("model.embed_tokens", {kVocabulary, kWidth});
+  add("model.embed_tokens", {kVocabulary, width_});
   for (int i = 0; i < kLayers; ++i) {
     const std::string layer = absl::StrCat("model.layers.", i, ".");
-    add(layer + "input_layernorm", {kWidth}, 1);
-    add(layer + "self_attn.q_proj", {kHeads * head_width_, kWidth});
-    add(layer + "self_attn.k_proj", {kKeyHeads * head_width_, kWidth});
-    add(layer + "self_attn.v_proj", {kKeyHeads * head_width_, kWidth});
-    add(layer + "self_attn.o_proj", {kWidth, kHeads * head_width_});
-    add(layer + "post_attention_layernorm", {kWidth}, 1);
-    add(layer + "mlp.gate_proj", {kMlpWidth, kWidth});
-    add(layer + "mlp.up_proj", {kMlpWidth, kWidth});
-    add(layer + "mlp.down_proj", {kWidth, kMlpWidth});
+    add(layer + "input_layernorm", {width_}, 1);
+    add(layer + "self_attn.q_proj", {kHeads * head_width_, width_});
+    add(layer + "self_attn.k_proj", {kKeyHeads * head_width_, width_});
+    add(layer + "self_attn.v_proj", {kKeyHeads * head_width_, width_});
+    add(layer + "self_attn.o_proj", {width_, kHeads * head_width_});
+    add(layer + "post_attention_layernorm", {width_}, 1);
+    add(layer + "mlp.gate_proj", {mlp_width_, width_});
+    add(layer + "mlp.up_proj", {mlp_width_, width_});
+    add(layer + "mlp.down_proj", {width_, mlp_width_});
   }
-  add("model.norm", {kWidth}, 1);
-  if (like_llama3_) add("lm_head", {kVocabulary, kWidth});
+  add("model.norm", {width_}, 1);
+  if (like_llama3_) add("lm_head", {kVocabulary, width_});
   Save(options.dtype);
 }
 
 void TinyModel::Save(DType dtype) const {
   WriteFile(folder_ + "/tokenizer.json", TokenizerJson());
-  WriteFile(folder_ + "/config.json",
-            like_llama3_ ? ConfigJson({{"tie_word_embeddings", "false"},
-                                       {"head_dim", "8"},
-                                       {"rope_scaling", kRopeScaling}})
-                         : ConfigJson());
+  WriteFile(
+      folder_ + "/config.json",
+      ConfigJson({{"hidden_size", absl::StrCat(width_)},
+                  {"intermediate_size", absl::StrCat(mlp_width_)},
+                  {"tie_word_embeddings", like_llama3_ ? "false" : "true"},
+                  {"head_dim", like_llama3_ ? "8" : ""},
+                  {"rope_scaling", like_llama3_ ? kRopeScaling : ""}}));
   std::vector<NamedTensor> tensors;
   for (const auto& [name, weight] : weights_) {
     const Expr values = AsArray(weight.values, weight.shape, CpuDevice());
@@ -109,8 +125,8 @@ TinyModel::Vector TinyModel::Linear(const std::string& name,
 TinyModel::Vector TinyModel::Norm(const std::string& name, Vector x) const {
   const double squares = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
   const Vector& scale = weights_.at(name).values;
-  for (int i = 0; i < kWidth; ++i) {
-    x[i] *= scale[i] / std::sqrt(squares / kWidth + kEpsilon);
+  for (int i = 0; i < width_; ++i) {
+    x[i] *= scale[i] / std::sqrt(squares / width_ + kEpsilon);
   }
   return x;
 }
@@ -162,8 +178,8 @@ std::vector<TinyModel::Vector> TinyModel::Logits(
   std::vector<Vector> logits;
   const Vector& table = weights_.at("model.embed_tokens").values;
   for (int position = 0; position < std::ssize(tokens); ++position) {
-    const double* row = &table[size_t{kWidth} * tokens[position]];
-    Vector x(row, row + kWidth);
+    const double* row = &table[static_cast<size_t>(width_) * tokens[position]];
+    Vector x(row, row + width_);
     for (int i = 0; i < kLayers; ++i) {
       const std::string layer = absl::StrCat("model.layers.", i, ".");
       const auto linear = [&](const char* name, const Vector& input) {
@@ -178,7 +194,7 @@ std::vector<TinyModel::Vector> TinyModel::Logits(
       h = Norm(layer + "post_attention_layernorm", x);
       const Vector gate = linear("mlp.gate_proj", h);
       h = linear("mlp.up_proj", h);
-      for (int j = 0; j < kMlpWidth; ++j) {
+      for (int j = 0; j < mlp_width_; ++j) {
         h[j] *= gate[j] / (1 + std::exp(-gate[j]));
       }
       Add(x, linear("mlp.down_proj", h));

@@ -19,21 +19,26 @@ class TinyModel {
     // Untied embeddings, wider heads and Llama 3's rope scaling, in shards.
     bool like_llama3 = false;
     DType dtype = DType::kBF16;
+    // Widths of 32 and 64, and matrices that Q8_0 holds exactly.
+    bool in_blocks = false;
   };
   using Vector = std::vector<double>;
-
-  explicit TinyModel(const Options& options);
-
-  const std::string& folder() const { return folder_; }
-  // The logits after each of `tokens`.
-  std::vector<Vector> Logits(const std::vector<int32_t>& tokens) const;
-
- private:
   struct Weight {
     Shape shape;
     Vector values;
   };
 
+  // What Llama 3's scaling divides each frequency by.
+  static Vector Llama3Divisors();
+
+  explicit TinyModel(const Options& options);
+
+  const std::string& folder() const { return folder_; }
+  const std::map<std::string, Weight>& weights() const { return weights_; }
+  // The logits after each of `tokens`.
+  std::vector<Vector> Logits(const std::vector<int32_t>& tokens) const;
+
+ private:
   void Save(DType dtype) const;
   Vector Linear(const std::string& name, const Vector& x) const;
   Vector Norm(const std::string& name, Vector x) const;
@@ -42,7 +47,7 @@ class TinyModel {
                 const std::vector<Vector>& values) const;
 
   bool like_llama3_;
-  int head_width_;
+  int width_, mlp_width_, head_width_;
   std::string folder_;
   std::map<std::string, Weight> weights_;
 };
