@@ -64,7 +64,8 @@ Windows WithOverhang(Windows windows, const Expr& x) {
   return windows;
 }
 
-// The sum or the maximum of each window of `padded`, in its WideDType.
+// The sum of each window of `padded`, in its WideDType, or the maximum, in that
+// or its own.
 Expr Pool(Reduction reduction, const Windows& windows, const Expr& padded) {
   const Expr unfolded = windows.Unfold(padded);
   STRIDA_RETURN_IF_ERROR(unfolded.status());
@@ -81,10 +82,23 @@ Expr Pool(Reduction reduction, const Windows& windows, const Expr& padded) {
       indices[axis] = rest % unfolded.shape()[axis];
       rest /= unfolded.shape()[axis];
     }
-    const Expr element = Widen(Slice(unfolded, indices));
+    Expr element = Slice(unfolded, indices);
+    if (op == Op::kAdd || !IsInteger(element.dtype())) element = Widen(element);
     result = tap == 0 ? element : graph::Apply(op, result, element);
   }
   return result;
+}
+
+// What `windows` do along one axis, leaving the others as they are.
+Windows AlongAxis(const Windows& windows, int axis) {
+  const auto only = [&](const Dims& values, int64_t elsewhere) {
+    Dims result(values.size(), elsewhere);
+    result[axis] = values[axis];
+    return result;
+  };
+  return {only(windows.size, 1), only(windows.stride, 1),
+          only(windows.dilation, 1), only(windows.before, 0),
+          only(windows.after, 0)};
 }
 
 // How many elements each window of `reach`, an overhanging `windows`, averages.
@@ -118,8 +132,16 @@ Expr MaxPool(const Expr& x, const Integers& window,
     STRIDA_RETURN_IF_ERROR(windows.Count(x).status());
     // Casting saturates, so this is the least integer too.
     const Scalar lowest = dtype == DType::kBool ? 0 : -formula::kInfinity;
-    return Cast(Pool(Reduction::kMaximum, windows, windows.Padded(x, lowest)),
-                dtype);
+    const auto pool = [&](const Windows& w, const Expr& y) {
+      return Cast(Pool(Reduction::kMaximum, w, w.Padded(y, lowest)), dtype);
+    };
+    if (SizeOf(dtype) > 1) return pool(windows, x);
+    // Gathering a tap of bytes costs more than storing a pass over one axis.
+    Expr result = x;
+    for (int axis = 0; axis < windows.rank(); ++axis) {
+      result = pool(AlongAxis(windows, axis), result);
+    }
+    return result;
   });
 }
 
