@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
+#include "strida/device/cpu/byte_convolution/byte_convolution.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/quantized/quantized_product.h"
 #include "strida/device/cpu/runtime/context.h"
@@ -39,6 +40,12 @@ constexpr int kMaxThreads = 1024;
 // Wider heads no longer fit in the cache, and do better as plain products.
 constexpr int64_t kMaxAttentionWidth = 512;
 
+const backend::ConvolutionKernel* AsByteConvolution(
+    const backend::Kernel& kernel) {
+  const auto* convolution = std::get_if<backend::ConvolutionKernel>(&kernel);
+  return convolution != nullptr && convolution->bytes ? convolution : nullptr;
+}
+
 class CpuBackend final : public backend::Backend {
  public:
   CpuBackend(const Routines& routines, std::shared_ptr<ThreadPool> pool,
@@ -59,7 +66,8 @@ class CpuBackend final : public backend::Backend {
         kSoftmax,         kNormalize,         kConvolution,
         kAttention,       kAttentionKeyRange, kAttentionMaskRules,
         kTiledMatMul,     kMixedMatMul,       kByteMatMul,
-        kQuantizedMatMul, kRoundedMatMul,     kMixedAttention};
+        kByteConvolution, kQuantizedMatMul,   kRoundedMatMul,
+        kMixedAttention};
     return kFeatures;
   }
 
@@ -68,6 +76,9 @@ class CpuBackend final : public backend::Backend {
       return product->b_quantized
                  ? HasQuantizedProducts(context_.routines())
                  : SupportsMatMul(*product, context_.routines());
+    }
+    if (AsByteConvolution(kernel) != nullptr) {
+      return SupportsByteConvolutions(context_.routines());
     }
     const auto* attention = std::get_if<backend::AttentionKernel>(&kernel);
     return attention == nullptr ||
@@ -107,6 +118,9 @@ class CpuBackend final : public backend::Backend {
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
     const os::ForkDelay delay;  // A first kernel initializes statics.
+    if (const auto* bytes = AsByteConvolution(kernel)) {
+      return PrepareByteConvolution(*bytes, context_);
+    }
     const auto* product = std::get_if<backend::MatMulKernel>(&kernel);
     if (product != nullptr && product->b_quantized) {
       return PrepareQuantizedProduct(*product, context_);
