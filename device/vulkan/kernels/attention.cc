@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "strida/device/vulkan/kernels/array.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/kernels/glsl.h"
@@ -96,6 +97,7 @@ class AttentionShader : public Shader {
     array.strides[rank_ + rows] = operand.strides[rank_];
     array.strides[rank_ + columns] = operand.strides[rank_ + 1];
     Bind(name, array, access);
+    DefineCast(absl::StrCat(name, "_widen"), operand.dtype, DType::kF32);
   }
 
   void IndexAxes() {

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "strida/device/vulkan/kernels/array.h"
+#include "strida/device/vulkan/kernels/quantized.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
@@ -39,7 +40,15 @@ class Lister {
   void operator()(const backend::MatMulKernel& kernel) {
     const Dims shape = Join({kernel.batch, {kernel.m, kernel.n}});
     Add(kRead, kernel.a, Join({kernel.batch, {kernel.m, kernel.k}}));
-    Add(kRead, kernel.b, Join({kernel.batch, {kernel.k, kernel.n}}));
+    if (kernel.b_quantized) {
+      const QuantizedOperand b{*kernel.b_quantized, kernel.k, kernel.n, 1};
+      for (const auto& part : b.Parts())
+        AddDense(kRead, part.dtype, {part.size});
+    } else {
+      Add(kRead, kernel.b, Join({kernel.batch, {kernel.k, kernel.n}}));
+    }
+    if (kernel.a_zero) Add(kRead, *kernel.a_zero, shape);
+    if (kernel.b_zero) Add(kRead, *kernel.b_zero, shape);
     AddInputs(kernel.epilogue.program, kernel.epilogue.inputs, shape);
     Add(kOverwrite, kernel.output, shape);
   }
@@ -78,8 +87,12 @@ class Lister {
     AddDense(kRead, kernel.dtype,
              Join({{kernel.batch, kernel.groups, kernel.in_channels},
                    kernel.input_size}));
-    AddDense(kRead, kernel.dtype,
+    const auto bytes = kernel.bytes.value_or(
+        backend::ConvolutionKernel::Bytes{kernel.dtype, false, false});
+    AddDense(kRead, bytes.weights_dtype,
              Join({{outputs, kernel.in_channels}, kernel.window}));
+    if (bytes.has_input_zero) AddDense(kRead, kernel.dtype, {});
+    if (bytes.has_weights_zero) AddDense(kRead, bytes.weights_dtype, {outputs});
     AddInputs(program, kernel.epilogue.inputs, shape);
     AddDense(kOverwrite, program.instructions[program.results[0]].dtype, shape);
   }

@@ -1,6 +1,7 @@
 #include "strida/device/vulkan/kernels/product.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,9 +17,11 @@
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/kernels/glsl.h"
 #include "strida/device/vulkan/kernels/kernels.h"
+#include "strida/device/vulkan/kernels/product_operands.h"
 #include "strida/device/vulkan/kernels/product_tile.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/device/vulkan/kernels/shader.h"
+#include "strida/device/vulkan/kernels/teams.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
@@ -29,6 +32,11 @@ namespace strida::vulkan::internal {
 namespace {
 
 using backend::Op;
+using backend::QuantizedMatrix;
+
+// What product_quantized.comp takes. A tile of 16 rows serves more rows better,
+// and tiles split a sum that is too deep for one group.
+constexpr int64_t kFewRows = 8, kDeepestUnsplit = 1 << 16;
 
 // The job's four indices: their axes, and how many values each has.
 struct Geometry : ProductSize {
@@ -50,27 +58,30 @@ struct Geometry : ProductSize {
 
 // Binds an operand, of whose tile's sides one is `extent` along `axes`, and
 // tells product_staging.glsl how to read it.
-void BindStaged(Shader& shader, std::string_view name, const Array& array,
+void BindStaged(Shader& shader, std::string_view name, const Factor& factor,
                 const ProductJob& job, const Dims& axes, const Tile& tile,
                 int extent, bool allows_quads) {
-  const int axis = array.FastestAxis(job.shape);
-  const bool along_depth = axis >= job.first_depth_axis;
   const int width = tile.uses_matrix_units ? 8 : 4;
+  const bool fills_tile = extent * tile.depth % (width * tile.threads) == 0;
+  const Array& array = factor.values;
+  const int axis = array.FastestAxis(job.shape);
+  const bool depth_is_fast = axis >= job.first_depth_axis;
+  shader.Define(absl::AsciiStrToUpper(name) + "_DEPTH_IS_FAST",
+                depth_is_fast ? "true" : "false");
+  if (factor.quantized) {
+    BindFactor(shader, name, factor,
+               {.width = fills_tile ? width : 1, .along_depth = true});
+    return;
+  }
   // A quad must be neighbouring values of one index.
-  const int64_t end = along_depth ? job.shape.size() : axes.back() + 1;
+  const int64_t end = depth_is_fast ? job.shape.size() : axes.back() + 1;
   const bool quads = allows_quads && axis >= axes.front() &&
                      Count(job.shape, AxisRange(axis + 1, end)) == 1 &&
                      job.shape[axis] % width == 0 &&
-                     array.HasQuads(job.shape, axis, width) &&
-                     extent * tile.depth % (width * tile.threads) == 0;
-  const std::string prefix = absl::AsciiStrToUpper(name);
-  shader.Define(prefix + "_ALONG_DEPTH", along_depth ? "true" : "false");
-  shader.Define(prefix + "_WIDTH", quads ? width : 1);
-  shader.Define(prefix + "_HELD", quads ? "uvec4" : GlslType(array.dtype));
-  shader.Define(prefix + "_LOAD",
-                absl::StrCat(quads ? "load_quad_" : "load_", name));
-  shader.Bind(name, array, Access::kRead, quads ? axis : Shader::kNoQuads,
-              width);
+                     array.HasQuads(job.shape, axis, width) && fills_tile;
+  BindFactor(
+      shader, name, factor,
+      {quads ? width : 1, depth_is_fast, quads ? axis : Shader::kNoQuads});
 }
 
 // Whether the epilogue can take four columns at once.
@@ -87,9 +98,8 @@ bool FinishesQuads(const ProductJob& job) {
 // `partial` if there is one.
 void Declare(Shader& shader, const ProductJob& job, const Geometry& geometry,
              const std::optional<Array>& partial, bool finishes_quads = false) {
-  const DType sum = ComputeDType(job.a.dtype);
+  const DType sum = job.a.SumDType();
   shader.Define("Sum", GlslType(sum));
-  shader.DefineCast("WIDEN", job.a.dtype, sum);
   std::vector<std::string> names;
   int64_t padding_offset = 0;
   for (const ProductJob::PaddedAxis& axis : job.padded_axes) {
@@ -120,7 +130,7 @@ void Declare(Shader& shader, const ProductJob& job, const Geometry& geometry,
 }
 
 double Work(const ProductJob& job, double sums, double depth) {
-  const double rate = SizeOf(job.a.dtype) == 8 ? 32 : 1;
+  const double rate = SizeOf(job.a.SumDType()) == 8 ? 32 : 1;
   return sums *
          (depth * rate + kMemoryWork + ProgramWork(job.destination.epilogue));
 }
@@ -128,10 +138,13 @@ double Work(const ProductJob& job, double sums, double depth) {
 absl::Status AddTiled(Draft& draft, const ProductJob& job,
                       const Geometry& geometry) {
   const Capabilities& capabilities = draft.capabilities;
-  const Tile tile = ChooseTile(geometry, job.a.dtype, capabilities);
+  const DType sum = job.a.SumDType();
+  const bool is_half =
+      job.a.values.dtype == DType::kF16 && job.b.values.dtype == DType::kF16;
+  const Tile tile =
+      ChooseTile(geometry, is_half ? DType::kF16 : sum, capabilities);
   const int64_t split_depth = SplitDepth(geometry, tile, capabilities);
   const int64_t splits = CeilDivide(geometry.depth, split_depth);
-  const DType sum = ComputeDType(job.a.dtype);
   Dims sums(job.shape.begin(), job.shape.begin() + job.first_depth_axis);
   std::optional<Array> partial;
   if (splits > 1) {
@@ -187,8 +200,8 @@ absl::Status AddTiled(Draft& draft, const ProductJob& job,
 absl::Status AddDirect(Draft& draft, const ProductJob& job,
                        const Geometry& geometry) {
   Shader shader("product_direct", draft.capabilities, job.shape);
-  shader.Bind("a", job.a, Access::kRead);
-  shader.Bind("b", job.b, Access::kRead);
+  BindFactor(shader, "a", job.a, {});
+  BindFactor(shader, "b", job.b, {});
   Declare(shader, job, geometry, std::nullopt);
   const int64_t sums = geometry.batch * geometry.rows * geometry.columns;
   return std::move(shader).Finish(
@@ -198,30 +211,78 @@ absl::Status AddDirect(Draft& draft, const ProductJob& job,
           kMemoryWork);
 }
 
+absl::Status AddFewRows(Draft& draft, const ProductJob& job,
+                        const Geometry& geometry) {
+  constexpr int64_t kMostRows = 4, kMostUnitsInTurn = 64;
+  const Capabilities& capabilities = draft.capabilities;
+  const int64_t rows =
+      CeilDivide(geometry.rows, CeilDivide(geometry.rows, kMostRows));
+  const int64_t columns = capabilities.quads ? 4 : 1;
+  const int64_t teams = Count({geometry.batch, CeilDivide(geometry.rows, rows),
+                               CeilDivide(geometry.columns, columns)});
+  // Neighbouring threads are of neighbouring teams, and read a whole panel.
+  const int64_t units = QuantizedMatrix::Units(geometry.depth);
+  const auto team_size = static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(
+      {std::max(CeilDivide(capabilities.busy_threads, teams),
+                units / kMostUnitsInTurn),
+       units, capabilities.group_size * columns / QuantizedMatrix::kPanel})));
+
+  Shader shader("product_quantized", capabilities, job.shape);
+  shader.Define("ROWS", rows);
+  const int depth_axis = job.first_depth_axis;
+  const bool quads = capabilities.quads && geometry.depth % 4 == 0 &&
+                     job.a.values.HasQuads(job.shape, depth_axis);
+  BindFactor(shader, "a", job.a, quads ? Run{4, true, depth_axis} : Run{});
+  BindFactor(shader, "b", job.b,
+             {.quad_axis = columns == 4 ? depth_axis - 1 : Shader::kNoQuads});
+  Declare(shader, job, geometry, std::nullopt);
+  const int64_t groups =
+      DeclareTeams(shader, capabilities, teams, team_size, /*adjacent=*/false);
+  return std::move(shader).Finish(
+      draft.recipe, groups,
+      Work(job, static_cast<double>(teams * columns),
+           static_cast<double>(geometry.depth) *
+               (kMemoryWork / 4 + static_cast<double>(rows))));
+}
+
 // A product with a vector reads its matrix once, as a reduction does.
 absl::Status AddAsReduction(Draft& draft, const ProductJob& job) {
-  const DType dtype = job.a.dtype;
-  const DType sum = ComputeDType(dtype);
-  backend::Program multiply = {.instructions = {{Op::kInput, dtype, {}, 0},
-                                                {Op::kInput, dtype, {}, 1},
-                                                {Op::kCast, sum, {0}},
-                                                {Op::kCast, sum, {1}},
-                                                {Op::kMultiply, sum, {2, 3}}},
-                               .results = {4}};
-  const int num_reduced =
-      static_cast<int>(job.shape.size()) - job.first_depth_axis;
-  return AddPasses(draft, ReduceJob{job.shape,
-                                    num_reduced,
-                                    backend::Reduction::kSum,
-                                    std::move(multiply),
-                                    {job.a, job.b},
-                                    job.destination});
+  const DType sum = job.a.SumDType();
+  ReduceJob reduction{
+      .shape = job.shape,
+      .num_reduced = static_cast<int>(job.shape.size()) - job.first_depth_axis,
+      .reduction = backend::Reduction::kSum,
+      .destination = job.destination};
+  const auto add = [&](const backend::Instruction& instruction) {
+    reduction.program.instructions.push_back(instruction);
+    return static_cast<int32_t>(reduction.program.instructions.size() - 1);
+  };
+  const auto widened = [&](const Array& array) {
+    reduction.inputs.push_back(array);
+    const int32_t input =
+        add({Op::kInput, array.dtype, {}, reduction.inputs.size() - 1});
+    return add({Op::kCast, sum, {input}});
+  };
+  const auto value = [&](const Factor& factor) {
+    const int32_t stored = widened(factor.values);
+    return factor.zero
+               ? add({Op::kSubtract, sum, {stored, widened(*factor.zero)}})
+               : stored;
+  };
+  reduction.program.results = {
+      add({Op::kMultiply, sum, {value(job.a), value(job.b)}})};
+  return AddPasses(draft, std::move(reduction));
 }
 
 }  // namespace
 
 absl::Status AddPasses(Draft& draft, const ProductJob& job) {
   const Geometry geometry(job);
+  if (job.b.quantized) {
+    return geometry.rows <= kFewRows && geometry.depth <= kDeepestUnsplit
+               ? AddFewRows(draft, job, geometry)
+               : AddTiled(draft, job, geometry);
+  }
   const bool is_thin = std::min(geometry.rows, geometry.columns) == 1 ||
                        geometry.rows * geometry.columns <= 64;
   if (is_thin && job.padded_axes.empty()) return AddAsReduction(draft, job);

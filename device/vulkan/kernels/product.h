@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "strida/device/vulkan/kernels/array.h"
 #include "strida/device/vulkan/kernels/kernels.h"
+#include "strida/device/vulkan/kernels/product_operands.h"
 #include "strida/tensor/core/shape.h"
 
 namespace strida::vulkan::internal {
@@ -23,7 +23,7 @@ struct ProductJob {
 
   Dims shape;
   int first_row_axis, first_column_axis, first_depth_axis;
-  Array a, b;
+  Factor a, b;  // Only `b` may be quantized.
   Destination destination;
   std::vector<PaddedAxis> padded_axes;
 };

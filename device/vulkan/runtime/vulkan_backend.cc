@@ -168,8 +168,9 @@ absl::Status VulkanBackend::CheckNotInherited() const {
 absl::Span<const backend::Feature> VulkanBackend::features() const {
   using enum backend::Feature;
   static constexpr backend::Feature kFeatures[] = {
-      kSoftmax,   kNormalize,         kConvolution,
-      kAttention, kAttentionKeyRange, kAttentionMaskRules};
+      kSoftmax,           kNormalize,          kConvolution,   kAttention,
+      kAttentionKeyRange, kAttentionMaskRules, kMixedMatMul,   kByteMatMul,
+      kQuantizedMatMul,   kByteConvolution,    kMixedAttention};
   return kFeatures;
 }
 

@@ -37,8 +37,8 @@ int causal_shift = 0;
 // An element of x[batch, row, column], or 0 past `limit` rows or the last column.
 #define READ(x, rows, row, limit, columns, column)                         \
   (row < limit && column < columns##_count                                 \
-       ? WIDEN(load_##x(batch_##x(batch) + rows##_##x(row) +               \
-                        columns##_##x(column)))                            \
+       ? x##_widen(load_##x(batch_##x(batch) + rows##_##x(row) +           \
+                            columns##_##x(column)))                        \
        : 0)
 
 // A thread's features come in runs of up to four, for wide reads.

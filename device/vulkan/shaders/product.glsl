@@ -1,17 +1,7 @@
 // The operands and the epilogue of a matrix product, for a shader that has set
-// `batch` and `end_depth`. A convolution is the same product, whose `b` reads
-// as 0 in the padding.
+// `batch` and `end_depth`.
 
-#define CHECK_PADDING(x) \
-  && column_##x(j) + depth_##x(k) - x##_padding < x##_size
-bool a_exists(uint i, uint k) { return i < row_count && k < end_depth; }
-bool b_exists(uint j, uint k) {
-  return j < column_count && k < end_depth SPATIAL_AXES(CHECK_PADDING);
-}
-uint a_offset(uint i, uint k) { return batch_a(batch) + row_a(i) + depth_a(k); }
-uint b_offset(uint j, uint k) {
-  return batch_b(batch) + column_b(j) + depth_b(k) - padding_offset;
-}
+#include "product_operands.glsl"
 
 #define OFFSET(x) (batch_##x(batch) + row_##x(i) + column_##x(j))
 #define LOAD(x) x = load_##x(OFFSET(x));

@@ -29,8 +29,8 @@ DEFINE_TILE(b, TILE_N, 1, B_ALONG_DEPTH, float16_t)
 #else
 DEFINE_TILE(b, TILE_N, 8, B_ALONG_DEPTH, uvec4)
 #endif
-#define put_a(stage, at, held) a_tile[a_unit(stage, at)] = staged(held)
-#define put_b(stage, at, held) b_tile[b_unit(stage, at)] = staged(held)
+#define PUT(x, X, stage, at, held) \
+  x##_tile[x##_unit(stage, at)] = staged(held.bits);
 
 #include "product_staging.glsl"
 

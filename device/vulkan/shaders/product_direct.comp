@@ -12,8 +12,7 @@ void main() {
   uint j = thread_number() % column_count;
   Sum sum = Sum(0);
   for (uint k = 0; k < depth_count; ++k) {
-    Sum right = b_exists(j, k) ? WIDEN(load_b(b_offset(j, k))) : Sum(0);
-    sum = multiply_add(WIDEN(load_a(a_offset(i, k))), right, sum);
+    sum = multiply_add(element(read_a(i, k), 0), element(read_b(j, k), 0), sum);
   }
   finish(i, j, sum);
 }

@@ -22,35 +22,35 @@ uint first_column = place_in_band / band_rows * TILE_N;
 #include "product.glsl"
 
 // Defines fetch_x(depth), which reads this thread's share of a tile of the
-// operand into registers, and stage_x(stage), which hands that to put_x().
-// Neighbouring threads follow the operand's fastest axis, with `width` elements
-// each. Nothing touches a fetched value before it is staged, since that would
-// wait for the load.
-#define DEFINE_STAGING(x, extent, first, width, along_depth, Held, load) \
-  const uint x##_loads = extent * TILE_K / (GROUP_SIZE * width);         \
-  Held x##_held[x##_loads];                                              \
-  uvec2 x##_place(uint part) {                                           \
-    const uint length = (along_depth ? TILE_K : extent) / width;         \
-    uint fast = (thread % length + part * GROUP_SIZE % length) * width;  \
-    uint slow = thread / length + part * GROUP_SIZE / length;            \
-    return along_depth ? uvec2(slow, fast) : uvec2(fast, slow);          \
-  }                                                                      \
-  void fetch_##x(uint depth) {                                           \
-    [[UNROLL]] for (uint part = 0; part < x##_loads; ++part) {           \
-      uvec2 at = x##_place(part) + uvec2(first, depth);                  \
-      uint offset = x##_offset(at[0], at[1]);                            \
-      x##_held[part] = Held(0);                                          \
-      if (x##_exists(at[0], at[1])) x##_held[part] = load(offset);       \
-    }                                                                    \
-  }                                                                      \
-  void stage_##x(uint stage) {                                           \
-    [[UNROLL]] for (uint part = 0; part < x##_loads; ++part) {           \
-      put_##x(stage, x##_place(part), x##_held[part]);                   \
-    }                                                                    \
+// operand into registers, and stage_x(stage), which has PUT store that.
+// Neighbouring threads follow the operand's fastest axis.
+#define DEFINE_STAGING(x, X, extent, first)                                   \
+  const uint x##_loads = extent * TILE_K / (GROUP_SIZE * X##_WIDTH);          \
+  x##_held x##_fetched[x##_loads];                                            \
+  uvec2 x##_place(uint part) {                                                \
+    const uvec2 span =                                                        \
+        X##_ALONG_DEPTH ? uvec2(1, X##_WIDTH) : uvec2(X##_WIDTH, 1);          \
+    const uint length =                                                       \
+        X##_DEPTH_IS_FAST ? TILE_K / span[1] : extent / span[0];              \
+    uint fast = thread % length + part * GROUP_SIZE % length;                 \
+    uint slow = thread / length + part * GROUP_SIZE / length;                 \
+    return span * (X##_DEPTH_IS_FAST ? uvec2(slow, fast) : uvec2(fast, slow)); \
+  }                                                                           \
+  void fetch_##x(uint depth) {                                                \
+    [[UNROLL]] for (uint part = 0; part < x##_loads; ++part) {                \
+      uvec2 at = x##_place(part) + uvec2(first, depth);                       \
+      x##_fetched[part] = read_##x(at[0], at[1]);                             \
+    }                                                                         \
+  }                                                                           \
+  void stage_##x(uint stage) {                                                \
+    [[UNROLL]] for (uint part = 0; part < x##_loads; ++part) {                \
+      uvec2 at = x##_place(part);                                             \
+      PUT(x, X, stage, at, x##_fetched[part])                                 \
+    }                                                                         \
   }
 
-DEFINE_STAGING(a, TILE_M, first_row, A_WIDTH, A_ALONG_DEPTH, A_HELD, A_LOAD)
-DEFINE_STAGING(b, TILE_N, first_column, B_WIDTH, B_ALONG_DEPTH, B_HELD, B_LOAD)
+DEFINE_STAGING(a, A, TILE_M, first_row)
+DEFINE_STAGING(b, B, TILE_N, first_column)
 
 // Adds the product of the tiles in one of shared memory's STAGES to the sums.
 void multiply(uint stage);

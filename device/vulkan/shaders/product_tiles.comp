@@ -6,25 +6,11 @@ const uint THREADS_N = TILE_N / BLOCK_N, THREADS_M = TILE_M / BLOCK_M;
 
 shared Sum a_tile[STAGES * TILE_K][TILE_M + PADDING];
 shared Sum b_tile[STAGES * TILE_K][TILE_N + PADDING];
-#define DEFINE_PUT(x)                                       \
-  void put_##x(uint stage, uvec2 at, x##_type value) {      \
-    x##_tile[stage * TILE_K + at[1]][at[0]] = WIDEN(value); \
+#define PUT(x, X, stage, at, held)                                        \
+  [[unroll]] for (uint lane = 0; lane < X##_WIDTH; ++lane) {              \
+    uvec2 to = at + (X##_ALONG_DEPTH ? uvec2(0, lane) : uvec2(lane, 0));  \
+    x##_tile[stage * TILE_K + to[1]][to[0]] = element(held, lane);        \
   }
-#define DEFINE_PUT_QUAD(x, along_depth)                           \
-  void put_##x(uint stage, uvec2 at, uvec4 quad) {                \
-    [[unroll]] for (uint lane = 0; lane < 4; ++lane) {            \
-      uvec2 step = along_depth ? uvec2(0, lane) : uvec2(lane, 0); \
-      put_##x(stage, at + step, x##_from_bits(quad[lane]));       \
-    }                                                             \
-  }
-DEFINE_PUT(a)
-DEFINE_PUT(b)
-#if A_WIDTH == 4
-DEFINE_PUT_QUAD(a, A_ALONG_DEPTH)
-#endif
-#if B_WIDTH == 4
-DEFINE_PUT_QUAD(b, B_ALONG_DEPTH)
-#endif
 
 #include "product_staging.glsl"
 
