@@ -22,9 +22,11 @@
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/index.h"
 #include "strida/tensor/eval.h"
 #include "strida/tensor/memory.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/quantized/quantized_tensor.h"
 #include "strida/tensor/testing/matchers.h"
 
 namespace strida::vulkan {
@@ -35,12 +37,13 @@ using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::Gt;
 using ::testing::HasSubstr;
+using ::testing::IsSupersetOf;
 using ::testing::Le;
 using ::testing::UnorderedElementsAre;
 
 using Function = absl::FunctionRef<Expr(const Expr&, const Expr&)>;
 
-// Computes `expr` into `result`, and returns the shaders that ran.
+// Computes `expr` into `result`, and returns the shader of each dispatch.
 std::vector<std::string> ShadersOf(const Device& gpu, Tensor<>& result,
                                    const Expr& expr) {
   std::vector<std::string> shaders;
@@ -48,7 +51,7 @@ std::vector<std::string> ShadersOf(const Device& gpu, Tensor<>& result,
          result = Must(Eval(expr));
          return absl::OkStatus();
        }))) {
-    shaders.push_back(time.name);
+    shaders.insert(shaders.end(), time.dispatches, time.name);
   }
   return shaders;
 }
@@ -127,7 +130,7 @@ TEST(Paths, DeepProductsAreSplitAndThinOnesReduced) {
   EXPECT_THAT(Compare(gpu, DType::kF32, {12, 5000}, {5000, 20}, Product),
               UnorderedElementsAre("product_tiles", "reduce"));
   EXPECT_THAT(Compare(gpu, DType::kF32, {100, 300}, {300, 1}, Product),
-              ElementsAre("reduce"));
+              ElementsAre("reduce", "reduce"));
 }
 
 TEST(Paths, HalfProductsUseCooperativeMatrices) {
@@ -143,6 +146,90 @@ TEST(Paths, HalfProductsUseCooperativeMatrices) {
               ElementsAre("product_cooperative"));
   ExpectATileEach(gpu, DType::kF16, 520, "product_cooperative",
                   {{40, 72}, {24, 24}});
+}
+
+// These store the small whole numbers `x`, and give what reads them back.
+Expr Stored(const Expr& x, DType dtype) {
+  return AsType(Eval(AsType(x, dtype)), x.dtype());
+}
+Expr Centered(const Expr& x, DType dtype, const Shape& zeros,
+              DType zeros_dtype) {
+  const Expr zero = Reshape(
+      Remainder(Arange(zeros.num_elements(), DType::kI32, x.device()), 99) + 2,
+      zeros);
+  return Stored(x + zero, dtype) - Stored(zero, zeros_dtype);
+}
+Expr Packed(const Expr& x) {
+  const Expr scales = Remainder(Slice(x, {Range({}, {}, 32)}), 3) + 1;
+  return Dequantize(Must(
+      QuantizedTensor::FromParts({.bits = 5, .zero_point = 14},
+                                 {AsType(x * 7 + 14, DType::kU8), scales}, 0)));
+}
+
+Expr MixedProduct(const Expr& a, const Expr& b) {
+  return Product(a, Stored(b, DType::kBF16));
+}
+Expr ByteProduct(const Expr& a, const Expr& b) {
+  return Product(Centered(a, DType::kU8, {a.shape().end()[-2], 1}, DType::kI32),
+                 Centered(b, DType::kI8, b.shape().dims().back(), DType::kI32));
+}
+Expr QuantizedProduct(const Expr& a, const Expr& b) {
+  return Product(a, Packed(b));
+}
+
+// One dispatch leaves no room for a widened copy.
+TEST(Paths, NarrowOperandsAreReadAsTheyAreStored) {
+  for (const bool minimum_limits : {false, true}) {
+    const Device gpu = OpenValidated({.minimum_limits = minimum_limits});
+    for (const int64_t rows : {1, 20}) {
+      const Shape a = {rows, 8}, b = {8, 40};
+      const auto dense = ElementsAre(rows == 1 ? "reduce" : "product_tiles");
+      EXPECT_THAT(Compare(gpu, DType::kF32, a, b, MixedProduct), dense);
+      EXPECT_THAT(Compare(gpu, DType::kI32, a, b, ByteProduct), dense);
+      EXPECT_THAT(
+          Compare(gpu, DType::kF32, {rows, 100}, {100, 40}, QuantizedProduct),
+          ElementsAre(rows == 1 ? "product_quantized" : "product_tiles"));
+    }
+    for (const int64_t groups : {1, 6}) {
+      EXPECT_THAT(
+          Compare(gpu, DType::kI32, {1, 6, 9, 9}, {6, 6 / groups, 3, 3},
+                  [&](const Expr& x, const Expr& w) {
+                    return Conv(
+                        Centered(x, DType::kU8, {}, DType::kU8),
+                        Centered(w, DType::kI8, {6, 1, 1, 1}, DType::kI8),
+                        {.padding = 1, .groups = groups});
+                  }),
+          ElementsAre(groups == 1 ? "product_tiles" : "product_direct"));
+    }
+    const Expr cache = Stored(Ramp({30, 8}, gpu), DType::kF16);
+    Tensor<> result;
+    EXPECT_THAT(
+        ShadersOf(gpu, result,
+                  ScaledDotProductAttention(Ramp({2, 8}, gpu), cache, cache)),
+        ElementsAre("attention"));
+  }
+}
+
+TEST(Paths, DeepQuantizedProductsAreSplit) {
+  EXPECT_THAT(Compare(OpenValidated(), DType::kF32, {1, 70000}, {70000, 3},
+                      QuantizedProduct),
+              IsSupersetOf({"product_tiles", "reduce"}));
+}
+
+// The tile of 32 x 32 has more threads than quads.
+TEST(Paths, NarrowOperandsOnADiscreteCard) {
+  FakeDriver driver;
+  driver.is_discrete = true;
+  const Device gpu = Must(driver.Open());
+  for (const int64_t side : {68, 20}) {
+    Compare(gpu, DType::kI32, {260, side, 24}, {260, 24, side}, ByteProduct);
+    // The gaps keep the batch from being taken as more rows.
+    Compare(gpu, DType::kF32, {260, side + 1, 44}, {44, side},
+            [&](const Expr& a, const Expr& b) {
+              return QuantizedProduct(Slice(a, {kAll, Range(0, side)}), b);
+            });
+  }
+  Compare(gpu, DType::kF32, {3, 2200}, {2200, 70}, QuantizedProduct);
 }
 
 TEST(Paths, TheTuningOfADiscreteCard) {
