@@ -26,6 +26,8 @@ struct Folder {
     for (const fs::path file :
          {"serde/testing/data/model-00001-of-00002.safetensors",
           "serde/testing/data/model-00002-of-00002.safetensors",
+          "serde/gguf/testdata/split-00002-of-00003.gguf",
+          "serde/gguf/testdata/split-00003-of-00003.gguf",
           "onnx/testdata/external.bin"}) {
       fs::copy_file(file, path / file.filename());
     }

@@ -86,6 +86,12 @@ absl::StatusOr<std::string> BytesOf(const TensorFile& file,
                                     const Entry& entry) {
   if (entry.kind == EntryKind::kString) return StringsOf(file, entry);
   if (entry.kind == EntryKind::kSparse) return SparseBytesOf(file, entry);
+  if (entry.kind == EntryKind::kOpaque && !entry.block_type.empty()) {
+    STRIDA_ASSIGN_OR_RETURN(const Input blocks, file.MapBlocks(entry.name));
+    // A type of unknown size takes in its padding, which a copy may gain.
+    return std::string(
+        blocks.bytes().substr(0, blocks.bytes().find_last_not_of('\0') + 1));
+  }
   const absl::StatusOr<TensorView<>> mapped = file.Map(entry.name, Cpu());
   STRIDA_ASSIGN_OR_RETURN(const Tensor<> loaded, file.Load(entry.name, Cpu()));
   if (!mapped.ok()) return Fault("only Map fails: ", mapped.status().message());
@@ -150,6 +156,10 @@ absl::Status CheckRewriting(const TensorFile& file, const Dump& dump,
   STRIDA_ASSIGN_OR_RETURN(const TensorFile copy,
                           TensorFile::Open(InMemory(bytes, kCopy), options));
   STRIDA_ASSIGN_OR_RETURN(const Dump again, DumpOf(copy));
+  if (format.holds.typed_metadata && file.metadata().empty() &&
+      copy.typed_metadata() != file.typed_metadata()) {
+    return Fault("the metadata has changed");
+  }
   return Compare(dump, again);
 }
 

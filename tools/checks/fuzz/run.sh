@@ -6,7 +6,7 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../../.ci/lib.sh"
 
-target=${1:?name a target: numpy, safetensors, pytorch, burn, repr, onnx or runtime}
+target=${1:?name a target: numpy, safetensors, pytorch, burn, gguf, repr, onnx or runtime}
 folder=$STRIDA_CACHE/fuzz/$target
 mkdir -p "$folder/corpus"
 

@@ -7,7 +7,7 @@ namespace strida::fuzz {
 absl::Span<const Target> Targets() {
   static const Target kTargets[] = {
       NumpyTarget(), SafetensorsTarget(), PyTorchTarget(), BurnTarget(),
-      ReprTarget(),  OnnxTarget(),        RuntimeTarget()};
+      GgufTarget(),  ReprTarget(),        OnnxTarget(),    RuntimeTarget()};
   return kTargets;
 }
 

@@ -33,6 +33,7 @@ Target NumpyTarget();
 Target SafetensorsTarget();
 Target PyTorchTarget();
 Target BurnTarget();
+Target GgufTarget();
 Target ReprTarget();
 Target OnnxTarget();
 Target RuntimeTarget();
