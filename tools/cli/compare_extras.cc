@@ -1,6 +1,7 @@
 #include "strida/tools/cli/compare_extras.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <map>
 #include <string>
 #include <string_view>
@@ -17,6 +18,39 @@ namespace {
 // The metadata that libraries add to say who wrote a file.
 constexpr std::string_view kWriterKeys[] = {"format", "producer", "version"};
 
+// A value of either kind of metadata.
+struct MetadataText {
+  std::string text;
+  const MetadataValue* typed = nullptr;
+};
+using MetadataTexts = std::map<std::string, MetadataText>;
+
+MetadataTexts TextsOf(const TensorFile& file) {
+  MetadataTexts texts;
+  for (const auto& [key, text] : file.metadata()) texts[key] = {text};
+  for (const auto& [key, value] : file.typed_metadata().items) {
+    texts[key] = {value.ToText(), &value};
+  }
+  return texts;
+}
+
+// Types count if both have them.
+Finding CompareValues(const MetadataText& a, const MetadataText& b) {
+  const bool has_types = a.typed != nullptr && b.typed != nullptr;
+  if (has_types ? *a.typed == *b.typed : a.text == b.text) return {};
+  // Of a long value, such as a vocabulary, the part that differs is shown.
+  constexpr size_t kContext = 20;
+  const size_t same =
+      std::ranges::mismatch(a.text, b.text).in1 - a.text.begin();
+  const size_t skipped = same > 3 * kContext ? same - kContext : 0;
+  const auto show = [&](const MetadataText& value) {
+    return absl::StrCat(has_types ? value.typed->TypeString() + " " : "",
+                        skipped > 0 ? "..." : "",
+                        Quoted(std::string_view(value.text).substr(skipped)));
+  };
+  return {Verdict::kDifferent, absl::StrCat(show(a), " vs ", show(b))};
+}
+
 class ExtrasComparison {
  public:
   ExtrasComparison(const TensorFile& a, const TensorFile& b)
@@ -30,8 +64,10 @@ class ExtrasComparison {
           OnlyIn(a_.contents().is_flattened ? a_ : b_));
     }
     CompareSkipped();
-    CompareMetadata(a_, b_);
-    CompareMetadata(b_, a_);
+    const MetadataTexts a_texts = TextsOf(a_);
+    const MetadataTexts b_texts = TextsOf(b_);
+    CompareMetadata(a_, a_texts, b_, b_texts);
+    CompareMetadata(b_, b_texts, a_, a_texts);
     return findings_;
   }
 
@@ -113,26 +149,23 @@ class ExtrasComparison {
   }
 
   // The keys of `file`; those that both have, only when it is A.
-  void CompareMetadata(const TensorFile& file, const TensorFile& other) {
+  void CompareMetadata(const TensorFile& file, const MetadataTexts& texts,
+                       const TensorFile& other,
+                       const MetadataTexts& other_texts) {
     // What a format cannot be given describes the encoding, as in burn's
     // records.
     if (!file.format().holds.metadata) return;
     const bool has_place = other.format().holds.metadata;
-    for (const auto& [key, value] : file.metadata()) {
+    for (const auto& [key, value] : texts) {
       const std::string name = "metadata " + Quoted(key);
-      const auto found = other.metadata().find(key);
-      if (!has_place || found == other.metadata().end()) {
+      const auto found = other_texts.find(key);
+      if (!has_place || found == other_texts.end()) {
         const bool counts =
             has_place && std::ranges::count(kWriterKeys, key) == 0;
         Add(name, counts ? Verdict::kDifferent : Verdict::kIgnored,
             OnlyIn(file));
-      } else if (&file != &a_) {
-        continue;
-      } else if (found->second == value) {
-        Add(name, Verdict::kEqual);
-      } else {
-        Add(name, Verdict::kDifferent,
-            absl::StrCat(Quoted(value), " vs ", Quoted(found->second)));
+      } else if (&file == &a_) {
+        findings_.push_back({name, CompareValues(value, found->second)});
       }
     }
   }

@@ -17,6 +17,8 @@
 #include "strida/onnx/messages.h"
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/tensor.pb.h"
+#include "strida/serde/gguf/gguf.h"
+#include "strida/serde/input.h"
 #include "strida/serde/output.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/device.h"
@@ -27,6 +29,7 @@
 #include "strida/tools/cli/input_file.h"
 #include "strida/tools/cli/losses.h"
 #include "strida/tools/cli/progress.h"
+#include "strida/tools/cli/quantization.h"
 #include "strida/tools/cli/text.h"
 #include "strida/tools/cli/write_flags.h"
 
@@ -42,6 +45,7 @@ Examples:
   strida convert model.pt model.safetensors --dtype bf16
   strida convert model.safetensors w.npy --only fc.weight
   strida convert model.pt model.mpk --rename model.= --transpose 'fc*.weight'
+  strida convert model.gguf small.gguf --quantize q4_0
   strida convert x.npy x.bin --to tensor-repr:bincode1
   strida convert weights.safetensors out.onnx --into model.onnx)";
 
@@ -104,6 +108,18 @@ absl::Status CheckFits(const FileContents& contents, const Format& format) {
   return absl::OkStatus();
 }
 
+absl::Status CheckHoldsBlocks(const FileContents& contents,
+                              const Format& format) {
+  const auto found =
+      std::ranges::find(contents.entries, EntryKind::kQuantized, &Entry::kind);
+  if (format.holds.blocks || found == contents.entries.end())
+    return absl::OkStatus();
+  return Invalid(
+      "tensor ", Quoted(found->name), " is ", found->block_type, ", which the ",
+      format.name,
+      " format cannot hold: pass --dtype, such as f32, which is exact");
+}
+
 // Whether the file is a TensorProto of a type that cannot be loaded, and holds
 // its own data, so that copying it is the way to rewrite it.
 bool IsOpaqueTensorProto(const InputFile& file) {
@@ -133,7 +149,9 @@ class Convert : public Command {
           "Transpose these matrices; repeatable"},
          {"--dtype", &dtype_, "T",
           "Cast to T. If T is a float type and there are float tensors, only "
-          "those are cast"},
+          "those are cast. Quantized tensors are decoded"},
+         {"--quantize", &quantize_, "Q",
+          "Write a .gguf's matrices as q8_0, q5_0, q5_1, q4_0 or q4_1"},
          {"--densify", &edits_.densify, "", "Make sparse tensors dense"},
          {"--into", &into_, "MODEL",
           "Write this ONNX model, with IN's tensors as its weights"},
@@ -156,10 +174,16 @@ class Convert : public Command {
     STRIDA_RETURN_IF_ERROR(CheckOptionsSuit(**format));
     STRIDA_RETURN_IF_ERROR(CheckNoTensorIsMissed(file));
     edits_.must_fit = !flags_.force && Replaces(out_, in_);
+    edits_.is_for_gguf = *format == &GgufFormat();
+    if (edits_.quantize && Replaces(out_, in_)) {
+      STRIDA_RETURN_IF_ERROR(CheckOut({"the precision that --quantize drops"},
+                                      /*with_graph=*/false));
+    }
     // A small cache keeps the memory in use near that of the largest tensor.
     STRIDA_ASSIGN_OR_RETURN(const Device cpu,
                             OpenCpuDevice({.buffer_cache_bytes = 64 << 20}));
     STRIDA_ASSIGN_OR_RETURN(EditedFile edited, ApplyEdits(file, edits_, cpu));
+    STRIDA_RETURN_IF_ERROR(CheckHoldsBlocks(edited.contents, **format));
     // What a format cannot be given describes its encoding, and is no loss.
     if (!file.tensors.format().holds.metadata && !(*format)->holds.metadata) {
       edited.contents.metadata.clear();
@@ -182,6 +206,9 @@ class Convert : public Command {
     STRIDA_ASSIGN_OR_RETURN(edits_.dtype, ParseDTypeOption("--dtype", dtype_));
     // With --dtype, --element speaks of the input alone.
     if (edits_.dtype) write_.element.reset();
+    if (!quantize_.empty()) {
+      STRIDA_ASSIGN_OR_RETURN(edits_.quantize, ParseQuantization(quantize_));
+    }
     if (shard_mb_.empty()) return absl::OkStatus();
     int32_t megabytes = 0;
     if (!absl::SimpleAtoi(shard_mb_, &megabytes) || megabytes < 1) {
@@ -195,6 +222,9 @@ class Convert : public Command {
   absl::Status CheckOptionsSuit(const Format& format) const {
     if (write_.compress && format.name != "npz") {
       return Invalid("--compress needs an .npz to write, not ", format.name);
+    }
+    if (edits_.quantize && &format != &GgufFormat()) {
+      return Invalid("--quantize needs a .gguf to write, not ", format.name);
     }
     if (!shard_mb_.empty() && format.name != "safetensors-index") {
       return Invalid(
@@ -287,6 +317,10 @@ class Convert : public Command {
       progress.Step(entries[i].name, entries[i].num_bytes());
       return edited.source.dense(i);
     };
+    source.blocks = [&](size_t i) {
+      progress.Step(entries[i].name, entries[i].num_bytes());
+      return edited.source.blocks(i);
+    };
     return WriteTensorFile(out_, edited.contents, source, write_);
   }
 
@@ -306,6 +340,7 @@ class Convert : public Command {
   std::string out_;
   std::string into_;
   std::string dtype_;
+  std::string quantize_;
   std::string shard_mb_;
   bool external_data_ = false;
   ReadFlags read_;

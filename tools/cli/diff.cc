@@ -83,6 +83,14 @@ absl::StatusOr<Comparison> CompareNumbers(const Side& a, const Side& b,
   return Compare(x, y, allowance);
 }
 
+bool HaveSameBlocks(const Side& a, const Side& b) {
+  if (a.entry.block_type.empty() || a.entry.block_type != b.entry.block_type)
+    return false;
+  const absl::StatusOr<Input> x = a.file.MapBlocks(a.entry.name);
+  const absl::StatusOr<Input> y = b.file.MapBlocks(b.entry.name);
+  return x.ok() && y.ok() && x->bytes() == y->bytes();
+}
+
 // A file that holds one tensor may have no name for it, or only a made-up one.
 bool IsNameless(const TensorFile& file) {
   return file.entries()[0].name.empty() || !file.format().holds.named_tensors;
@@ -274,6 +282,7 @@ Examples:
         is_text != (b.entry.kind == EntryKind::kString)) {
       return Finding{Verdict::kDifferent, types};
     }
+    if (HaveSameBlocks(a, b)) return Finding();
     for (const Side* side : {&a, &b}) {
       if (side->entry.kind != EntryKind::kOpaque) continue;
       const std::string& advice = side->entry.opaque_advice;
@@ -298,7 +307,8 @@ Examples:
       absl::StrAppend(&finding.text, ", ",
                       Counted(result.num_outside, "element"), " off");
     }
-    if (a.entry.dtype != b.entry.dtype) {
+    if (a.entry.dtype != b.entry.dtype ||
+        a.entry.block_type != b.entry.block_type) {
       differs |= rtol_.empty() && atol_.empty();
       finding.text = absl::StrCat(
           types, ", ", finding.text.empty() ? "same values" : finding.text);

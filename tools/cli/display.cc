@@ -174,7 +174,7 @@ absl::StatusOr<std::string> DisplayOverview(const InputFile& file) {
   for (const Entry& entry : file.tensors.entries()) {
     progress.Step(entry.name, entry.num_bytes());
     std::vector<std::string> row;
-    if (entry.kind == EntryKind::kDense || entry.kind == EntryKind::kSparse) {
+    if (entry.kind != EntryKind::kString && entry.kind != EntryKind::kOpaque) {
       STRIDA_ASSIGN_OR_RETURN(const auto tensor, ReadNumbers(file, entry));
       STRIDA_RETURN_IF_ERROR(CheckExpansion(file.tensors, entry, tensor));
       STRIDA_ASSIGN_OR_RETURN(const Statistics stats, Summarize(tensor, 1));

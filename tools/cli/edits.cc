@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "strida/serde/contents.h"
 #include "strida/serde/format.h"
+#include "strida/serde/input.h"
 #include "strida/serde/reader.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
@@ -28,6 +30,7 @@
 #include "strida/tools/cli/input_file.h"
 #include "strida/tools/cli/losses.h"
 #include "strida/tools/cli/names.h"
+#include "strida/tools/cli/quantization.h"
 #include "strida/tools/cli/text.h"
 
 namespace strida::cli {
@@ -40,12 +43,25 @@ struct Step {
   const Entry* from;
   Entry to;
   bool transpose = false;
+  std::optional<Quantization> quantize = {};  // Otherwise blocks are copied.
   bool must_fit = false;
   std::shared_ptr<std::vector<std::string>> notes;
 };
 
 bool IsNumeric(const Entry& entry) {
-  return entry.kind == EntryKind::kDense || entry.kind == EntryKind::kSparse;
+  return entry.kind != EntryKind::kString && entry.kind != EntryKind::kOpaque;
+}
+
+bool IsFloatStep(const Step& step) {
+  return IsNumeric(step.to) && IsFloat(step.to.dtype);
+}
+
+// Adds "`what` 2 tensors`which`, such as 'a'", if there are any.
+void NoteTensors(std::string_view what, const std::vector<std::string>& names,
+                 std::string_view which, std::vector<std::string>& notes) {
+  if (names.empty()) return;
+  notes.push_back(absl::StrCat(what, " ", Counted(std::ssize(names), "tensor"),
+                               which, ", such as ", Quoted(names.front())));
 }
 
 absl::Status Select(const Edits& edits, std::vector<Step>& steps) {
@@ -67,30 +83,63 @@ absl::Status MarkTransposed(const Edits& edits, std::vector<Step>& steps) {
   return globs.CheckAllMatched("--transpose", "matrix");
 }
 
-// Casting a model to f16 must leave its token ids and counters alone.
-absl::Status Retype(DType dtype, std::vector<Step>& steps,
+// Casting a model to f16 must leave its token ids and counters alone, and one
+// that is `for_llama` must still run.
+absl::Status Retype(DType dtype, bool for_llama, std::vector<Step>& steps,
                     std::vector<std::string>& notes) {
-  const auto is_float = [](const Step& step) {
-    return IsNumeric(step.to) && IsFloat(step.to.dtype);
-  };
   const bool floats_only =
-      IsFloat(dtype) && std::ranges::any_of(steps, is_float);
-  std::vector<std::string_view> kept;
+      IsFloat(dtype) && std::ranges::any_of(steps, IsFloatStep);
+  std::vector<std::string> kept;
+  std::vector<std::string> kept_wide;
   for (Step& step : steps) {
-    if (floats_only ? !is_float(step) : !IsNumeric(step.to)) {
+    if (floats_only ? !IsFloatStep(step) : !IsNumeric(step.to)) {
       kept.push_back(step.to.name);
+    } else if (for_llama && IsNarrowFloat(dtype) &&
+               step.to.kind == EntryKind::kDense &&
+               step.to.dtype == DType::kF32 && !IsProductWeight(step.to)) {
+      kept_wide.push_back(step.to.name);
     } else if (IsComplex(step.to.dtype) && !IsComplex(dtype)) {
       return Invalid("--dtype ", dtype, " would drop the imaginary part of ",
                      Quoted(step.to.name));
     } else {
       step.to.dtype = dtype;
+      if (step.to.kind != EntryKind::kQuantized) continue;
+      step.to = {.name = step.to.name, .dtype = dtype, .shape = step.to.shape};
     }
   }
-  if (!kept.empty()) {
-    notes.push_back(absl::StrCat(
-        "--dtype did not cast ", Counted(std::ssize(kept), "tensor"),
-        " of another kind, such as ", Quoted(kept.front())));
+  NoteTensors("--dtype did not cast", kept, " of another kind", notes);
+  NoteTensors("--dtype did not cast", kept_wide, " that llama.cpp needs as f32",
+              notes);
+  return absl::OkStatus();
+}
+
+absl::Status MarkQuantized(const Quantization& quantization, bool for_llama,
+                           std::vector<Step>& steps,
+                           std::vector<std::string>& notes) {
+  std::vector<std::string> kept;
+  std::vector<std::string> rounded_again;
+  for (Step& step : steps) {
+    const Entry& from = *step.from;
+    const absl::StatusOr<Entry> to = quantization.EntryFor(step.to);
+    if (!to.ok() || !IsNumeric(from) || !IsFloat(from.dtype) ||
+        step.to.kind == EntryKind::kSparse || from.shape.rank() < 2 ||
+        to->block_bytes == 0 || (for_llama && !IsProductWeight(*to))) {
+      kept.push_back(step.to.name);
+      continue;
+    }
+    step.to = *to;
+    if (from.block_type == to->block_type && !step.transpose) continue;
+    step.quantize = quantization;
+    if (from.kind == EntryKind::kQuantized) rounded_again.push_back(to->name);
   }
+  if (kept.size() == steps.size()) {
+    return Invalid(
+        "--quantize suits no tensor: it takes weights of floats with two or "
+        "more axes, of which the last is a multiple of 32");
+  }
+  NoteTensors("--quantize passed over", kept, "", notes);
+  NoteTensors("--quantize rounded the quantized values of", rounded_again,
+              " again", notes);
   return absl::OkStatus();
 }
 
@@ -160,6 +209,19 @@ absl::StatusOr<TensorView<>> ReadDense(const TensorFile& file, const Step& step,
   return edited.View();
 }
 
+absl::StatusOr<Input> ReadBlocks(const TensorFile& file, const Step& step,
+                                 const Device& device) {
+  if (!step.quantize) return file.MapBlocks(step.from->name);
+  Step uncast = step;
+  uncast.to.dtype = step.from->dtype;
+  STRIDA_ASSIGN_OR_RETURN(const TensorView<> floats,
+                          ReadDense(file, uncast, device));
+  absl::StatusOr<Input> blocks = step.quantize->BlocksOf(floats);
+  if (blocks.ok()) return blocks;
+  return internal::Annotate("tensor " + Quoted(step.from->name),
+                            blocks.status());
+}
+
 TensorSource MakeSource(const TensorFile& file, std::vector<Step> all_steps,
                         const Device& device) {
   const auto steps = std::make_shared<std::vector<Step>>(std::move(all_steps));
@@ -168,6 +230,7 @@ TensorSource MakeSource(const TensorFile& file, std::vector<Step> all_steps,
       .sparse = [=](size_t i) { return ReadSparse(file, (*steps)[i], device); },
       .strings =
           [=](size_t i) { return file.LoadStrings((*steps)[i].from->name); },
+      .blocks = [=](size_t i) { return ReadBlocks(file, (*steps)[i], device); },
   };
 }
 
@@ -187,20 +250,36 @@ absl::StatusOr<EditedFile> ApplyEdits(const InputFile& file, const Edits& edits,
   EditedFile edited = {.data_notes = data_notes};
   STRIDA_RETURN_IF_ERROR(Select(edits, steps));
   STRIDA_RETURN_IF_ERROR(MarkTransposed(edits, steps));
+  TypedMetadata& metadata = edited.contents.typed_metadata;
+  metadata = file.tensors.typed_metadata();
+  const bool for_llama = edits.is_for_gguf && NamesArchitecture(metadata);
   if (edits.dtype) {
-    STRIDA_RETURN_IF_ERROR(Retype(*edits.dtype, steps, edited.notes));
+    STRIDA_RETURN_IF_ERROR(
+        Retype(*edits.dtype, for_llama, steps, edited.notes));
+    if (edits.is_for_gguf) RecordDType(*edits.dtype, metadata);
+  }
+  for (Step& step : steps) {
+    if (!edits.densify || step.to.kind != EntryKind::kSparse) continue;
+    step.to.kind = EntryKind::kDense;
+    step.to.num_stored = 0;
+  }
+  if (edits.quantize) {
+    STRIDA_RETURN_IF_ERROR(
+        MarkQuantized(*edits.quantize, for_llama, steps, edited.notes));
+    edits.quantize->Record(metadata);
   }
   STRIDA_ASSIGN_OR_RETURN(Renamer renamer, Renamer::Parse(edits.rename));
   for (Step& step : steps) {
     STRIDA_ASSIGN_OR_RETURN(step.to.name, renamer.Rename(step.to.name));
-    if (edits.densify && step.to.kind == EntryKind::kSparse) {
-      step.to.kind = EntryKind::kDense;
-      step.to.num_stored = 0;
-    }
     if (step.to.kind == EntryKind::kDense) {
       STRIDA_RETURN_IF_ERROR(
           internal::Annotate("tensor " + Quoted(step.to.name),
                              step.to.shape.Validate(SizeOf(step.to.dtype))));
+    }
+    if (step.to.kind == EntryKind::kQuantized && step.transpose &&
+        !step.quantize) {
+      return Invalid("--transpose needs --dtype for ", Quoted(step.from->name),
+                     ", which is ", step.from->block_type);
     }
     edited.contents.entries.push_back(step.to);
   }

@@ -14,6 +14,7 @@
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tools/cli/input_file.h"
+#include "strida/tools/cli/quantization.h"
 
 namespace strida::cli {
 
@@ -21,16 +22,18 @@ namespace strida::cli {
 struct Edits {
   bool empty() const {
     return only.empty() && rename.empty() && transpose.empty() && !dtype &&
-           !densify;
+           !quantize && !densify;
   }
 
   std::vector<std::string> only;
   std::vector<std::string> rename;
   std::vector<std::string> transpose;
   std::optional<DType> dtype;
+  std::optional<Quantization> quantize;
   bool densify = false;
   // Makes a value that `dtype` cannot hold an error, rather than a note.
   bool must_fit = false;
+  bool is_for_gguf = false;
 };
 
 // A file as it is after the edits. Its data is read and edited on demand.

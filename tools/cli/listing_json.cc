@@ -101,7 +101,7 @@ std::string ListAsJson(const InputFile& file) {
     entries.push_back(Describe(file.NameOf(entry), entry));
   }
   std::vector<std::string> metadata;
-  for (const auto& [key, value] : file.tensors.metadata()) {
+  for (const auto& [key, value] : MetadataAsText(file.tensors.contents())) {
     metadata.push_back(Member(key, String(value)));
   }
   std::vector<std::string> skipped;
@@ -116,6 +116,13 @@ std::string ListAsJson(const InputFile& file) {
       Member("tensors", Block("[]", entries, 1)),
       Member("metadata", Block("{}", metadata, 1)),
       Member("skipped", Block("[]", skipped, 1))};
+  if (file.tensors.format().holds.typed_metadata) {
+    std::vector<std::string> types;
+    for (const auto& [key, value] : file.tensors.typed_metadata().items) {
+      types.push_back(Member(key, String(value.TypeString())));
+    }
+    members.push_back(Member("metadata_types", Block("{}", types, 1)));
+  }
   if (file.model) {
     members.push_back(Member("model", Describe(*file.model)));
   }

@@ -42,6 +42,19 @@ std::string Remarks(const Entry& entry) {
   return absl::StrJoin(remarks, ", ");
 }
 
+Table MetadataTable(const TensorFile& file) {
+  const auto shortened = [](const std::string& text) {
+    return text.size() > 200 ? Quoted(text) : text;
+  };
+  Table table("lll");
+  for (const auto& [key, text] : file.metadata())
+    table.Add({key, shortened(text)});
+  for (const auto& [key, value] : file.typed_metadata().items) {
+    table.Add({key, value.TypeString(), shortened(value.ToText())});
+  }
+  return table;
+}
+
 std::string DescribeModel(const onnx::Model& model) {
   const onnx::Signature signature = SignatureOf(model);
   Table inputs("ll");
@@ -87,6 +100,7 @@ onnx::Signature SignatureOf(const onnx::Model& model) {
 std::string ElementName(const Entry& entry) {
   if (entry.kind == EntryKind::kString) return "string";
   if (entry.kind == EntryKind::kOpaque) return entry.opaque_type;
+  if (entry.kind == EntryKind::kQuantized) return entry.block_type;
   return std::string(DTypeName(entry.dtype));
 }
 
@@ -97,17 +111,14 @@ std::string ListAsText(const InputFile& file) {
   int64_t bytes = 0;
   for (const Entry& entry : tensors.entries()) {
     const bool is_sparse = entry.kind == EntryKind::kSparse;
-    const bool has_size = is_sparse || entry.kind == EntryKind::kDense;
+    const bool has_size = is_sparse || entry.kind == EntryKind::kDense ||
+                          !entry.block_type.empty();
     elements = SaturatingAdd(
         elements, is_sparse ? entry.num_stored : entry.shape.num_elements());
     bytes = SaturatingAdd(bytes, entry.num_bytes());
     entries.Add({file.NameOf(entry), ElementName(entry), entry.shape.ToString(),
                  has_size ? HumanBytes(entry.num_bytes()) : "",
                  Remarks(entry)});
-  }
-  Table metadata("ll");
-  for (const auto& [key, value] : tensors.metadata()) {
-    metadata.Add({key, value.size() > 200 ? Quoted(value) : value});
   }
   Table skipped("ll");
   for (const SkippedValue& value : tensors.skipped()) {
@@ -118,7 +129,7 @@ std::string ListAsText(const InputFile& file) {
                       ", ", Counted(std::ssize(tensors.entries()), "tensor"),
                       ", ", Counted(elements, "element"), ", ",
                       HumanBytes(bytes), "\n", Section("Tensors", entries),
-                      Section("Metadata", metadata),
+                      Section("Metadata", MetadataTable(tensors)),
                       Section("Not tensors", skipped), model);
 }
 

@@ -45,8 +45,16 @@ std::vector<std::string> ListUnheld(const FileContents& contents,
     return std::ranges::any_of(contents.entries, has, &Entry::attributes);
   };
   std::vector<std::string> lost;
-  if (!holds.metadata && !contents.metadata.empty()) {
+  const auto& typed = contents.typed_metadata.items;
+  const auto changes_as_text = [](const auto& item) {
+    return item.second.is_array ||
+           item.second != MetadataValue::Of(item.second.ToText());
+  };
+  if (!holds.metadata && !(contents.metadata.empty() && typed.empty())) {
     lost.emplace_back("metadata");
+  } else if (!holds.typed_metadata &&
+             std::ranges::any_of(typed, changes_as_text)) {
+    lost.emplace_back("the metadata's types");
   }
   if (!holds.requires_grad &&
       any([](const auto& a) { return a.requires_grad == true; })) {
