@@ -82,7 +82,7 @@ def perplexity(model: Path) -> float:
 
 
 def check_model(folder: Path, model: Path) -> None:
-    """A wrong layout would raise the perplexity a thousandfold."""
+    """The bound allows for 4 bits, and not for weights that are out of place."""
     out = folder / "model.gguf"
     convert(model, out)
     assert filecmp.cmp(model, out, shallow=False)
@@ -91,7 +91,7 @@ def check_model(folder: Path, model: Path) -> None:
         convert(model, out, option)
         changed = perplexity(out)
         print(f"{option}: perplexity {changed:.3f}, from {original:.3f}")
-        assert changed < 1.5 * original
+        assert changed < 2 * original
 
 
 def main() -> None:

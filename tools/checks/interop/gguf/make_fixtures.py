@@ -36,7 +36,7 @@ def random_blocks(
 def write_blocks(random: np.random.Generator) -> None:
     """Every type that strida decodes. NaNs are left out, as their bits may vary."""
     writer = gguf.GGUFWriter(FOLDER / "blocks.gguf", "test")
-    decoded = {}
+    decoded: dict[str, np.ndarray] = {}
     for name in DECODED:
         while name not in decoded or np.isnan(decoded[name]).any():
             data = random_blocks(random, Type[name], 2, 2)
