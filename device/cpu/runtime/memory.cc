@@ -11,9 +11,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/config.h"
+#include "absl/base/no_destructor.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "strida/device/cpu/runtime/page_heap.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/core/free_list.h"
 #include "strida/tensor/core/os/fork.h"
@@ -33,15 +36,34 @@ namespace {
 constexpr size_t kMaxCachedBlocks = 256;
 constexpr std::align_val_t kAlignment{kCacheLine};
 
-// One of eight sizes in each power of two, so that near sizes share blocks.
-int64_t SizeClass(int64_t size) {
-  const auto step = std::max<int64_t>(
-      kCacheLine,
-      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size)) / 8));
+int64_t RoundUp(int64_t size, int64_t step) {
   return (size + step - 1) / step * step;
 }
 
+// There are eight classes of sizes in each power of two, which share blocks.
+int64_t ClassWidth(int64_t size) {
+  return std::max<int64_t>(
+      kCacheLine,
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size)) / 8));
+}
+
+// AddressSanitizer would miss an overrun from one such block into the next.
+bool SharesPages([[maybe_unused]] size_t size) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  return false;
+#else
+  return size >= (16 << 10) && size < 2 * os::kHugePageSize;
+#endif
+}
+
+PageHeap& SharedPages() {
+  const os::ForkDelay delay;
+  static absl::NoDestructor<PageHeap> heap;
+  return *heap;
+}
+
 std::byte* SystemAllocate(size_t size) {
+  if (SharesPages(size)) return SharedPages().Allocate(size);
   if (size >= os::kHugePageSize) return os::AllocatePages(size);
   return static_cast<std::byte*>(operator new(size, kAlignment, std::nothrow));
 }
@@ -49,7 +71,9 @@ std::byte* SystemAllocate(size_t size) {
 void SystemFree(Memory::Block block) {
   const auto size = static_cast<size_t>(block.size);
   ASAN_UNPOISON_MEMORY_REGION(block.data, size);
-  if (size >= os::kHugePageSize) {
+  if (SharesPages(size)) {
+    SharedPages().Free(block.data, size);
+  } else if (size >= os::kHugePageSize) {
     os::FreePages(block.data, size);
   } else {
     operator delete(block.data, kAlignment);
@@ -123,13 +147,22 @@ Memory::~Memory() {
 
 Memory::Block Memory::Take(int64_t size) {
   if (size < 0 || size > PTRDIFF_MAX / 2) return {};
-  size = SizeClass(std::max<int64_t>(size, 1));
+  size = RoundUp(std::max<int64_t>(size, 1), kCacheLine);
+  const int64_t width = ClassWidth(size);
+  const int64_t largest = RoundUp(size, width);
   {
+    // Padding takes memory too, so only sizes that are seen to vary get it.
+    bool varies = false;
     const os::ForkSafeLock lock(mutex_);
     for (auto it = cached_.rbegin(); it != cached_.rend(); ++it) {
-      if (it->size == size)
-        return {RemoveLocked(std::next(it).base()).data, size};
+      if (it->size > largest || it->size <= largest - width) continue;
+      if (it->size >= size) {
+        const Block block = RemoveLocked(std::next(it).base());
+        return {block.data, block.size};
+      }
+      varies = true;
     }
+    if (varies) size = largest;
   }
   std::byte* data = SystemAllocate(size);
   if (data == nullptr) {
@@ -209,8 +242,7 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> Memory::NewBuffer(
 Scratch::Scratch(int64_t size, Memory& memory) {
   if (!stack.opened) OpenStack();
   if (stack.pages != nullptr && size <= ThreadStack::kSize - stack.used) {
-    block_ = {stack.pages + stack.used,
-              (size + kCacheLine - 1) / kCacheLine * kCacheLine};
+    block_ = {stack.pages + stack.used, RoundUp(size, kCacheLine)};
     stack.used += block_.size;
     ASAN_UNPOISON_MEMORY_REGION(block_.data, block_.size);
   } else {

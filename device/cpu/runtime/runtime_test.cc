@@ -1,14 +1,19 @@
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
 #include <memory>
+#include <random>
+#include <set>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "strida/device/cpu/runtime/memory.h"
+#include "strida/device/cpu/runtime/page_heap.h"
 #include "strida/device/cpu/runtime/worker_pool.h"
 
 namespace strida::internal::cpu {
@@ -78,6 +83,52 @@ TEST(Memory, KeepsOneBlockForScratchOfAnySize) {
   EXPECT_EQ(fresh.size, 1024);
   memory.Give(fresh);
   memory.Give(other);
+}
+
+TEST(Memory, PadsOnlySizesThatVary) {
+  constexpr int64_t kSize = (1 << 20) + 64;
+  Memory memory(int64_t{1} << 30);
+  std::set<int64_t> sizes;
+  for (int64_t size = kSize; size < kSize + 100'000; size += 1000) {
+    const Memory::Block block = memory.Take(size);
+    sizes.insert(block.size);
+    memory.Give(block);
+  }
+  EXPECT_EQ(sizes, (std::set<int64_t>{kSize, 9 << 17}));
+}
+
+TEST(PageHeap, MergesGapsAndGivesBackEmptyChunks) {
+  constexpr size_t kSize = 64 << 10;
+  PageHeap heap;
+  std::byte* blocks[4];
+  for (std::byte*& block : blocks) block = heap.Allocate(kSize);
+  EXPECT_EQ(blocks[3], blocks[0] + 3 * kSize);
+  *blocks[0] = std::byte{1};
+  for (const int i : {0, 2, 1}) heap.Free(blocks[i], kSize);
+  EXPECT_EQ(heap.Allocate(3 * kSize), blocks[0]);
+  heap.Free(blocks[0], 3 * kSize);
+  heap.Free(blocks[3], kSize);
+  std::byte* fresh = heap.Allocate(kSize);
+  EXPECT_EQ(*fresh, std::byte{0});
+  heap.Free(fresh, kSize);
+}
+
+TEST(PageHeap, KeepsBlocksApartOverManyChunks) {
+  PageHeap heap;
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::vector<std::pair<std::byte*, size_t>> blocks(100);
+  for (int i = 0; i < 5000; ++i) {
+    auto& [block, size] = blocks[random() % blocks.size()];
+    if (block != nullptr) heap.Free(block, size);
+    size = (1 + random() % 8) << 19;
+    block = heap.Allocate(size);
+    ASSERT_NE(block, nullptr);
+    std::ranges::sort(blocks);
+    for (size_t j = 1; j < blocks.size(); ++j) {
+      ASSERT_LE(blocks[j - 1].first + blocks[j - 1].second, blocks[j].first);
+    }
+  }
+  for (const auto& [block, size] : blocks) heap.Free(block, size);
 }
 
 TEST(Scratch, NestsAndOutgrowsTheThreadsStack) {
