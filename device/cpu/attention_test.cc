@@ -47,7 +47,7 @@ TEST_P(CachedAttention, EqualsAttentionInDoubles) {
     const int heads = OneOf({1, 3});
     const int group = OneOf({1, 2, 3, 4, 7, 9});
     const int queries = OneOf({1, 1, 1, 2, 8, 50});
-    const int length = OneOf({1, 3, 50, 129, 257, 700});
+    const int length = OneOf({1, 3, 50, 129, 257, 700, 2100});
     const int key_size = OneOf({6, 16, 64});
     const int value_size = OneOf({5, 64, 80});
     const DType dtype = OneOf({DType::kF32, DType::kF16, DType::kBF16});
@@ -66,6 +66,18 @@ TEST_P(CachedAttention, EqualsAttentionInDoubles) {
                                                      keys, values, options),
                            {.absolute = 1e-5}));
   }
+}
+
+TEST_P(CachedAttention, DoesNotDependOnTheThreads) {
+  const Device alone =
+      OpenCpuDevice({.num_threads = 1, .simd_target = GetParam()}).value();
+  const auto attend = [](const Device& device) {
+    const Expr cache = RandomNormal({2, 900, 64}, DType::kF16, device, 1);
+    return ScaledDotProductAttention(
+        RandomNormal({6, 1, 64}, DType::kF32, device, 2), cache, cache);
+  };
+  EXPECT_EQ(Eval(attend(cpu_)).value().ToVector<float>().value(),
+            Eval(attend(alone)).value().ToVector<float>().value());
 }
 
 TEST_P(CachedAttention, WidensNoCache) {

@@ -2,6 +2,7 @@
 // keys, so that the scores never leave the cache.
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -37,6 +38,21 @@ constexpr int64_t kMaxKeys = 256;
 constexpr int64_t kStripRows = 4 * kGemmTileRows;
 // Up to so many queries read keys and values without packing them.
 constexpr int64_t kFewQueries = 8;
+// Few heads of those would leave threads idle, so their keys are cut into
+// segments, by their number alone.
+constexpr int64_t kFewHeads = 64;
+constexpr int64_t kMaxSegments = 8;
+
+int64_t SegmentsFor(int64_t keys) {
+  return keys < 128 ? 1 : keys < 512 ? 2 : keys < 2048 ? 4 : kMaxSegments;
+}
+
+// What some of the keys give a block of queries.
+struct Partial {
+  double* maxima;
+  double* sums;
+  std::byte* weighted;
+};
 
 class Attention final : public CpuKernel {
  public:
@@ -104,13 +120,21 @@ class Attention final : public CpuKernel {
     Job job = job_;
     job.nanoseconds *= static_cast<double>(RangeAt(origin.data()).length) /
                        static_cast<double>(kernel_.keys);
-    return context_.Run(job,
-                        [&](int64_t begin, int64_t end, std::byte* scratch) {
-                          for (Grid::Cursor at(grid_, origin, begin);
-                               begin < end; ++begin, at.Next()) {
-                            RunQueries(at, scratch);
-                          }
-                        });
+    if (kernel_.queries <= kFewQueries && grid_.size() < kFewHeads &&
+        wide_ == DType::kF32 && SegmentsFor(kernel_.keys) > 1) {
+      return RunInSegments(origin, job);
+    }
+    return context_.Run(
+        job, [&](int64_t begin, int64_t end, std::byte* scratch) {
+          double maxima[kMaxQueries];
+          double sums[kMaxQueries];
+          const Partial whole = {maxima, sums, scratch + weighted_scratch_};
+          for (Grid::Cursor at(grid_, origin, begin); begin < end;
+               ++begin, at.Next()) {
+            Attend(at, 0, kernel_.keys, whole, scratch);
+            Finish(at, whole, scratch);
+          }
+        });
   }
 
  private:
@@ -241,7 +265,66 @@ class Attention final : public CpuKernel {
     return few_.weigh;
   }
 
-  void RunQueries(const Grid::Cursor& at, std::byte* scratch) const {
+  // Each head has kMaxSegments items, over which its segments are spread.
+  absl::Status RunInSegments(const Addresses& origin, Job job) const {
+    const int64_t bytes =
+        RoundUp(queries_ * (2 * 8 + kernel_.value_size * 4), kCacheLine);
+    job.items = grid_.size() * kMaxSegments;
+    const int64_t all_bytes = job.items * bytes + finish_->scratch_bytes();
+    const Scratch partials(all_bytes, context_.memory());
+    if (partials.data() == nullptr) return OutOfMemory(all_bytes);
+    const auto partial = [&](int64_t item) -> Partial {
+      std::byte* data = partials.data() + item * bytes;
+      auto* maxima = reinterpret_cast<double*>(data);
+      return {maxima, maxima + queries_, data + queries_ * 2 * 8};
+    };
+    STRIDA_RETURN_IF_ERROR(context_.Run(job, [&](int64_t item, int64_t end,
+                                                 std::byte* scratch) {
+      for (Grid::Cursor at(grid_, origin, item / kMaxSegments); item < end;) {
+        const int64_t keys = RangeAt(at.addresses().data()).length;
+        const int64_t step = kMaxSegments / SegmentsFor(keys);
+        if (const int64_t i = item % kMaxSegments; i % step == 0) {
+          Attend(at, keys * i / kMaxSegments, keys * (i + step) / kMaxSegments,
+                 partial(item), scratch);
+        }
+        if (++item % kMaxSegments == 0) at.Next();
+      }
+    }));
+    Grid::Cursor at(grid_, origin, 0);
+    for (int64_t item = 0; item < job.items; item += kMaxSegments, at.Next()) {
+      const int64_t step =
+          kMaxSegments / SegmentsFor(RangeAt(at.addresses().data()).length);
+      for (int64_t i = step; i < kMaxSegments; i += step) {
+        Merge(partial(item), partial(item + i));
+      }
+      Finish(at, partial(item), partials.data() + job.items * bytes);
+    }
+    return absl::OkStatus();
+  }
+
+  void Merge(const Partial& into, const Partial& other) const {
+    const int64_t width = kernel_.value_size;
+    for (int64_t i = 0; i < queries_; ++i) {
+      const double largest = std::max(into.maxima[i], other.maxima[i]);
+      const auto decay = [&](double maximum) {
+        return maximum == largest
+                   ? 1.0F
+                   : std::exp(static_cast<float>(maximum - largest));
+      };
+      const float own = decay(into.maxima[i]);
+      const float theirs = decay(other.maxima[i]);
+      into.maxima[i] = largest;
+      into.sums[i] = own * into.sums[i] + theirs * other.sums[i];
+      float* to = reinterpret_cast<float*>(into.weighted) + i * width;
+      const float* from = reinterpret_cast<float*>(other.weighted) + i * width;
+      for (int64_t j = 0; j < width; ++j)
+        to[j] = own * to[j] + theirs * from[j];
+    }
+  }
+
+  // Sets `out` to what the keys from `begin` to `end` give.
+  void Attend(const Grid::Cursor& at, int64_t begin, int64_t end,
+              const Partial& out, std::byte* scratch) const {
     const Address* operands = at.addresses().data();
     const int64_t first = at.start(row_axis_);
     const int64_t queries = at.length(row_axis_);
@@ -249,21 +332,20 @@ class Attention final : public CpuKernel {
     const int64_t width = kernel_.value_size;
     const int64_t query_pitch = packer_.Pitch(kernel_.key_size);
     std::byte* scores = scratch + scores_scratch_;
-    std::byte* weighted = scratch + weighted_scratch_;
+    const auto [maxima, sums, weighted] = out;
     packer_.Stage(Part(kernel_.query, operands[0], 0), queries,
                   kernel_.key_size, scratch + query_scratch_);
-    double maxima[kMaxQueries];
-    double sums[kMaxQueries];
     std::fill_n(maxima, queries, -std::numeric_limits<double>::infinity());
     std::fill_n(sums, queries, 0);
-    // How many keys the queries before `end` see.
-    const auto seen = [&, range = RangeAt(operands)](int64_t end) {
-      return kernel_.causal ? std::clamp<int64_t>(first + end + range.offset, 0,
-                                                  range.length)
-                            : range.length;
+    // Where the keys end that the first `count` queries see.
+    const auto seen = [&, range = RangeAt(operands)](int64_t count) {
+      const int64_t last = std::min(end, range.length);
+      return kernel_.causal
+                 ? std::clamp<int64_t>(first + count + range.offset, 0, last)
+                 : last;
     };
-    if (seen(1) == 0) std::memset(weighted, 0, queries * width * size);
-    for (int64_t key = 0; key < seen(queries); key += keys_) {
+    if (seen(1) <= begin) std::memset(weighted, 0, queries * width * size);
+    for (int64_t key = begin; key < seen(queries); key += keys_) {
       const int64_t keys = std::min(keys_, seen(queries) - key);
       const Packer::Matrix k = Part(kernel_.key, operands[1], key);
       const Packer::Matrix v = Part(kernel_.value, operands[2], key);
@@ -277,7 +359,7 @@ class Attention final : public CpuKernel {
                       .a = scores,
                       .a_pitch = scores_pitch_,
                       .c_pitch = width,
-                      .accumulate = key != 0};
+                      .accumulate = key != begin};
       const auto run_score =
           SetKeys(k, v, queries, scratch + key_scratch_, score);
       const auto run_weigh =
@@ -311,10 +393,18 @@ class Attention final : public CpuKernel {
         run_weigh(weigh);
       }
     }
-    if (!kernel_.nan_if_unseen) std::replace(sums, sums + queries, 0.0, 1.0);
-    const Address tile[] = {AddressOf(weighted), AddressOf(sums),
+  }
+
+  void Finish(const Grid::Cursor& at, const Partial& whole,
+              std::byte* scratch) const {
+    const int64_t queries = at.length(row_axis_);
+    if (!kernel_.nan_if_unseen) {
+      std::replace(whole.sums, whole.sums + queries, 0.0, 1.0);
+    }
+    const Address tile[] = {AddressOf(whole.weighted), AddressOf(whole.sums),
                             at.addresses().back()};
-    TileProgram::Runner(*finish_, {}, scratch).Run(tile, queries, width);
+    TileProgram::Runner(*finish_, {}, scratch)
+        .Run(tile, queries, kernel_.value_size);
   }
 
   const AttentionKernel kernel_;
