@@ -5,7 +5,6 @@ Usage: compare.py LLM [tokenizer] [random] [cpu] [vulkan]    (default: all four)
 """
 
 import json
-import random
 import shutil
 import subprocess
 import sys
@@ -16,26 +15,9 @@ from typing import Any
 import torch
 import transformers
 from huggingface_hub import snapshot_download
+from texts import MODEL, tokenizer_texts
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NEW_TOKENS = 48
-
-TEXTS = [
-    "Hello, world! It's 12:45pm; we'll pay $1,234,567.89 and they'RE 100% sure.",
-    "  leading, trailing  \n\n\n\ttabs\t\t and   runs    of spaces \r\n \r\n   ",
-    "naïve café, cafe\u0301, Straße, Ελληνικά, русский, עברית, العربية, हिन्दी",
-    "日本語のテキスト、中文。한국어 🙂👩‍👩‍👧 🇫🇷 \U0001d518\U000e0041",
-    "x²+½=Ⅷ, ١٢٣, 2024-01-02, 007,  42 and a1b22c333\n\n4444",
-    "no\u00a0break\u2003em\u3000\u3000wide\u200bzero\u2028line\x85next\x0b\x0c\x1f",
-    "<|im_start|>user\nHi  <|im_end|>\n<|endoftext|><|im_start|<|im_end|>> <repo_name>",
-    "def f(x):\n    return {'a': [x ** 2]}  # \\n\n\n\nclass  B:\n\tpass\n",
-    "bytes that have no token: a\x04b \x06\x1d \U00040000",
-    "a" * 5000 + " " * 5000 + "=" * 5000,
-]
-PARTS = [
-    *" \n\r\t\u00a0\u3000'.,!-_<|>019²٣aesStdé世🙂ſ",
-    *["  ", "the", " of", "'ll", "'RE", "<|im_end|>", "<file_sep>"],
-]
 
 STORY = (
     "The lighthouse keeper wrote the same things in her log each night: the wind, the"
@@ -86,9 +68,8 @@ def check_tokenizer(llm: str, folder: Path) -> None:
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_file=str(folder / "tokenizer.json")
     )
-    soup = "".join(random.Random(0).choices(PARTS, k=30000))
     total = 0
-    for text in [*TEXTS, soup]:
+    for text in tokenizer_texts():
         [ours] = run_for_ids(llm, folder, text, "--tokens=0")
         assert ours == tokenizer.encode(text), text[:80]
         total += len(ours)
@@ -109,7 +90,7 @@ def check_generation(llm: str, folder: Path, device: str, sizes: list[int]) -> N
     model = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype=torch.float32
     )
-    flags = [f"--tokens={NEW_TOKENS}", f"--device={device}"]
+    flags = [f"--tokens={NEW_TOKENS}", f"--device={device}", "--exact"]
     for size in sizes:
         prompt = prompts(tokenizer)[size]
         inputs = tokenizer(prompt, return_tensors="pt")
