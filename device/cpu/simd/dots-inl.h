@@ -9,6 +9,7 @@
 #endif
 
 #include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -29,28 +30,34 @@ struct Side {
   int64_t c_stride;
 };
 
-// The rows of the longer side are cut into so many ranges, which stream from
-// memory side by side.
-inline constexpr int kDotStreams = 4;
-inline constexpr int64_t kDotFetchBytes = 1024;
+// A core reads memory fastest as two long streams. So the longer side is cut
+// into halves, and a step takes a pair of neighbouring rows from each.
+inline constexpr int kDotRows = 4;
 
-// Row `first` of each range of `many`, with the first kFew rows of `few`.
+// Pair `pair` of each half of `many`, with the first kFew rows of `few`.
 template <typename Terms, int kFew>
-HWY_NOINLINE void DotRows(const GemmBlock& block,
-                          const Side<typename Terms::B>& many, int64_t first,
-                          const Side<typename Terms::A>& few,
-                          typename Terms::Sum* c) {
+HWY_INLINE void DotPairs(const GemmBlock& block, Side<typename Terms::B> many,
+                         int64_t pair, Side<typename Terms::A> few,
+                         typename Terms::Sum* c) {
+  using B = Terms::B;
   using T = Terms::Sum;
   constexpr int64_t kStep = kLanes<T> * Terms::kRun;
-  const int64_t range = (many.count + kDotStreams - 1) / kDotStreams;
-  Vector<T> sums[kDotStreams][kFew];
-  const typename Terms::B* rows[kDotStreams];
+  constexpr auto kSize = static_cast<int64_t>(sizeof(B));
+  const int64_t half = (many.count + kDotRows - 1) / kDotRows * 2;
+  const auto row = [&](int i) { return i / 2 * half + 2 * pair + i % 2; };
+  const int64_t depth = block.k;
+  Vector<T> sums[kDotRows][kFew];
+  const B* rows[kDotRows];
   HWY_UNROLL(4)
-  for (int i = 0; i < kDotStreams; ++i) {
-    rows[i] =
-        many.data + HWY_MIN(first + i * range, many.count - 1) * many.pitch;
+  for (int i = 0; i < kDotRows; ++i) {
+    rows[i] = many.data + HWY_MIN(row(i), many.count - 1) * many.pitch;
     for (int j = 0; j < kFew; ++j) sums[i][j] = hn::Zero(Tag<T>());
   }
+  // Rows that adjoin are fetched in the order of their addresses.
+  const bool adjoin = many.pitch == depth;
+  const int64_t fetch_step = (adjoin ? 2 : 1) * kStep * kSize;
+  const int64_t fetch_gap = (adjoin ? kStep : many.pitch) * kSize;
+  int64_t fetched = kStreamFetchBytes + (adjoin ? depth * kSize : 0);
   int64_t p = 0;
   const auto step = [&](auto load) HWY_ATTR __attribute__((always_inline)) {
     HWY_UNROLL(2)
@@ -61,7 +68,7 @@ HWY_NOINLINE void DotRows(const GemmBlock& block,
         left[j] = Terms::Left(load, few.data + j * few.pitch + p, part);
       }
       HWY_UNROLL(4)
-      for (int i = 0; i < kDotStreams; ++i) {
+      for (int i = 0; i < kDotRows; ++i) {
         const auto right = Terms::Right(load, rows[i] + p, part);
         HWY_UNROLL(4)
         for (int j = 0; j < kFew; ++j) {
@@ -70,23 +77,35 @@ HWY_NOINLINE void DotRows(const GemmBlock& block,
       }
     }
   };
-  const int64_t depth = block.k;
   HWY_UNROLL(1)
   for (; p + kStep <= depth; p += kStep) {
-    for (const auto* row : rows) Fetch(row + p, kDotFetchBytes);
+    for (const B* first : {rows[0], rows[2]}) {
+      Fetch(first, fetched);
+      Fetch(first, fetched + fetch_gap);
+    }
+    fetched += fetch_step;
     step(LoadWhole());
   }
   if (p < depth) step(LoadFirst{depth - p});
   HWY_UNROLL(4)
-  for (int i = 0; i < kDotStreams; ++i) {
-    if (first + i * range >= many.count) break;
+  for (int i = 0; i < kDotRows; ++i) {
+    if (row(i) >= many.count) break;
     HWY_UNROLL(4)
     for (int j = 0; j < kFew; ++j) {
-      T& out = c[(first + i * range) * many.c_stride + j * few.c_stride];
+      T& out = c[row(i) * many.c_stride + j * few.c_stride];
       const T sum = FoldLanes<Add>(sums[i][j]);
       out = block.accumulate ? out + sum : sum;
     }
   }
+}
+
+template <typename Terms, int kFew>
+HWY_NOINLINE void DotRange(const GemmBlock& block,
+                           const Side<typename Terms::B>& many, int64_t pair,
+                           int64_t end, const Side<typename Terms::A>& few,
+                           typename Terms::Sum* c) {
+  HWY_UNROLL(1)
+  for (; pair < end; ++pair) DotPairs<Terms, kFew>(block, many, pair, few, c);
 }
 
 // Reads the longer side once, which for narrow terms should be `b`.
@@ -100,13 +119,17 @@ void Dot(const GemmBlock& block) {
   if constexpr (std::is_same_v<A, B>) {
     if (many.count <= few.count) std::swap(many, few);
   }
-  for (int64_t first = 0; first * kDotStreams < many.count; ++first) {
+  // What several groups of `few` read stays in L1 between them.
+  const int64_t pairs = (many.count + kDotRows - 1) / kDotRows;
+  const int64_t range = few.count <= 3 ? pairs : 1 + 256 / block.k;
+  for (int64_t pair = 0; pair < pairs; pair += range) {
+    const int64_t end = HWY_MIN(pairs, pair + range);
     auto* c = static_cast<Terms::Sum*>(block.c);
     for (Side<A> left = few; left.count > 0;) {
       const int64_t count = left.count == 4 ? 2 : HWY_MIN(left.count, 3);
-      (count == 1   ? DotRows<Terms, 1>
-       : count == 2 ? DotRows<Terms, 2>
-                    : DotRows<Terms, 3>)(block, many, first, left, c);
+      (count == 1   ? DotRange<Terms, 1>
+       : count == 2 ? DotRange<Terms, 2>
+                    : DotRange<Terms, 3>)(block, many, pair, end, left, c);
       left.data += count * left.pitch;
       left.count -= count;
       c += count * left.c_stride;

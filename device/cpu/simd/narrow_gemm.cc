@@ -246,17 +246,22 @@ constexpr NarrowGemm Entry(DType a, DType b) {
           .flip = VectorLoop<uint8_t, 1, FlipTopBit>};
 }
 
+// A target that adds dot products has only the loops that need them.
 constexpr NarrowGemm kEntries[] = {
 #if HWY_NATIVE_DOT_BF16
     Entry<BrainFloats>(DType::kBF16, DType::kBF16),
 #endif
+#if (HWY_TARGET & (HWY_AVX3_ZEN4 | HWY_AVX3_DL | HWY_NEON_BF16)) == 0
     Entry<FloatByBrainFloat>(DType::kF32, DType::kBF16),
 #if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || \
     (HWY_TARGET_IS_NEON && HWY_NEON_HAVE_F16C)
     Entry<FloatByHalf>(DType::kF32, DType::kF16),
 #endif
+#endif
+#if HWY_TARGET != HWY_AVX3_ZEN4 || !HWY_NATIVE_DOT_BF16
     Entry<Bytes<uint8_t, int8_t>>(DType::kU8, DType::kI8),
     Entry<Bytes<int8_t, uint8_t>>(DType::kI8, DType::kU8),
+#endif
 };
 constexpr std::span<const NarrowGemm> kRoutines = kEntries;
 #endif
@@ -269,16 +274,18 @@ HWY_AFTER_NAMESPACE();
 namespace strida::internal::cpu {
 namespace {
 
-std::span<const NarrowGemm> EntriesFor(const Routines& routines) {
-  STRIDA_RETURN_BEST_ROUTINES(routines.targets);
+std::span<const NarrowGemm> EntriesOfBest(int64_t targets) {
+  STRIDA_RETURN_BEST_ROUTINES(targets);
 }
 
 }  // namespace
 
 const NarrowGemm* FindNarrowGemm(DType a, DType b, const Routines& routines) {
-  for (const NarrowGemm& entry : EntriesFor(routines)) {
-    if (entry.b == b && (entry.a == a || entry.a != DType::kBF16)) {
-      return &entry;
+  for (int64_t left = routines.targets; left != 0; left &= left - 1) {
+    for (const NarrowGemm& entry : EntriesOfBest(left)) {
+      if (entry.b == b && (entry.a == a || entry.a != DType::kBF16)) {
+        return &entry;
+      }
     }
   }
   return nullptr;

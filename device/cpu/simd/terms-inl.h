@@ -19,6 +19,8 @@ HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::HWY_NAMESPACE {
 
 inline constexpr int64_t kLineBytes = 64;
+// How far ahead a loop that waits for memory asks for it.
+inline constexpr int64_t kStreamFetchBytes = 2048;
 
 // The address need not exist.
 HWY_INLINE void Fetch(const void* base, int64_t bytes) {

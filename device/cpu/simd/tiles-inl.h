@@ -106,12 +106,16 @@ HWY_INLINE void KeepLoadsApart() { asm volatile("" ::: "memory"); }
 // step, but not several. Asking for every other line is then enough.
 template <typename Terms, Walk kWalk>
 HWY_INLINE void FetchPanel(const typename Terms::B* b) {
-  if (kWalk == Walk::kAnyPitch && !kIsNarrow<Terms>) {
+  if (kWalk != Walk::kAnyPitch) {
+    for (int j = 0; j < kStepLines<Terms> / 2; ++j) {
+      Fetch(b, kPanelFetchBytes + j * (2 * kLineBytes));
+    }
+  } else if (kIsNarrow<Terms>) {
+    for (int j = 0; j < kStepLines<Terms>; ++j) {
+      Fetch(b, kStreamFetchBytes + j * kLineBytes);
+    }
+  } else {
     Fetch(b, 8 * kStepElements<Terms> * sizeof(*b));
-    return;
-  }
-  for (int j = 0; j < kStepLines<Terms> / 2; ++j) {
-    Fetch(b, kPanelFetchBytes + j * (2 * kLineBytes));
   }
 }
 
@@ -223,8 +227,9 @@ HWY_NOINLINE void Slivers(const GemmBlock& block, Strip<Terms>& strip,
 }
 
 // One row against several panels at once, so that enough sums are in flight to
-// hide each one's latency. They add in a Tile's order. Returns how many of the
-// `count` panels are left.
+// hide each one's latency. They add in a Tile's order. The panels lie far apart,
+// so that each is followed by its neighbour in one long stream. Returns how many
+// of the `count` panels are left.
 template <typename Terms>
 HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<Terms>& strip,
                               int64_t count) {
@@ -233,11 +238,13 @@ HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<Terms>& strip,
   constexpr int kVectors = 8;
   constexpr int kPanels = kVectors / kTileVectors;
   const int64_t steps = Steps<Terms>(block);
-  for (; count >= kPanels; count -= kPanels) {
+  const int64_t range = count / kPanels;
+  const int64_t b_gap = range * block.b_panel_stride;
+  for (int64_t panel = 0; panel < range; ++panel) {
     Vector<T> sums[kVectors];
     HWY_UNROLL(8)
     for (int j = 0; j < kVectors; ++j) sums[j] = hn::Zero(d);
-    const typename Terms::B* b = strip.b;
+    const typename Terms::B* b = strip.b + panel * block.b_panel_stride;
     for (int64_t p = 0; p < steps; ++p, b += kStepElements<Terms>) {
       HWY_UNROLL(2)
       for (int part = 0; part < Terms::kParts; ++part) {
@@ -246,9 +253,9 @@ HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<Terms>& strip,
         HWY_UNROLL(8)
         for (int j = 0; j < kVectors; ++j) {
           const int64_t at = j % kTileVectors * kLanes<T> * Terms::kRun;
-          const auto* right = b + j / kTileVectors * block.b_panel_stride + at;
+          const auto* right = b + j / kTileVectors * b_gap + at;
           if (part == 0 && at * sizeof(*b) % kLineBytes == 0) {
-            Fetch(right, kPanelFetchBytes);
+            Fetch(right, kStreamFetchBytes);
           }
           sums[j] = Terms::MulAdd(left, Terms::Right(LoadWhole(), right, part),
                                   sums[j]);
@@ -256,13 +263,16 @@ HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<Terms>& strip,
       }
     }
     HWY_UNROLL(8)
-    for (int j = 0; j < kVectors; ++j, strip.c += kLanes<T>) {
-      if (strip.accumulate) sums[j] = hn::Add(sums[j], hn::LoadU(d, strip.c));
-      hn::StoreU(sums[j], d, strip.c);
+    for (int j = 0; j < kVectors; ++j) {
+      T* c = strip.c + (panel + j / kTileVectors * range) * kPanelWidth<T> +
+             j % kTileVectors * kLanes<T>;
+      if (strip.accumulate) sums[j] = hn::Add(sums[j], hn::LoadU(d, c));
+      hn::StoreU(sums[j], d, c);
     }
-    strip.b += kPanels * block.b_panel_stride;
   }
-  return count;
+  strip.b += kPanels * b_gap;
+  strip.c += kPanels * range * kPanelWidth<T>;
+  return count % kPanels;
 }
 
 template <typename Terms, int kRows, int kVectors>
