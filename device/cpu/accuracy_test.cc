@@ -17,6 +17,7 @@
 #include "absl/status/status.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/cpu/plain_targets.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/kernel.h"
@@ -128,7 +129,7 @@ void ExpectWithinBounds() {
     std::vector<Real> expected(x.size());
     std::ranges::transform(x, y, expected.begin(), exact);
     std::cout << backend::OpName(op) << " " << kDTypeOf<T>;
-    for (const std::string& target : CpuSimdTargets()) {
+    for (const std::string& target : PlainSimdTargets()) {
       const std::vector<T> actual =
           Apply(*OpenCpuDevice({.simd_target = target}), op, x, y);
       std::vector<double> errors(x.size());

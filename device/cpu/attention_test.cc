@@ -11,6 +11,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/cpu/plain_targets.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/testing/matchers.h"
 
@@ -91,7 +92,8 @@ TEST_P(CachedAttention, WidensNoCache) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, CachedAttention, testing::ValuesIn(CpuSimdTargets()),
+INSTANTIATE_TEST_SUITE_P(, CachedAttention,
+                         testing::ValuesIn(PlainSimdTargets()),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

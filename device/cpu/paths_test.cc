@@ -11,6 +11,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/cpu/plain_targets.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/plan.h"
 #include "strida/tensor/testing/matchers.h"
@@ -260,7 +261,7 @@ TEST_P(Paths, OutputsThatBypassTheCacheMayBeUnaligned) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Paths, testing::ValuesIn(CpuSimdTargets()),
+INSTANTIATE_TEST_SUITE_P(, Paths, testing::ValuesIn(PlainSimdTargets()),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

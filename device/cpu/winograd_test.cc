@@ -12,6 +12,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/device/cpu/plain_targets.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/plan.h"
 #include "strida/tensor/testing/matchers.h"
@@ -221,7 +222,7 @@ TEST_P(Winograd, LeavesFewChannelsExactToTheLastBit) {
   EXPECT_THAT(Wide(Planned(x, w)), TensorEq(Conv(Wide(x), Wide(w))));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Winograd, testing::ValuesIn(CpuSimdTargets()),
+INSTANTIATE_TEST_SUITE_P(, Winograd, testing::ValuesIn(PlainSimdTargets()),
                          [](const auto& info) { return info.param; });
 
 }  // namespace
