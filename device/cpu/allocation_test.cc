@@ -37,11 +37,15 @@ TEST(CpuDevice, AWarmPlanAllocatesNothing) {
   const auto weights = [&](const Shape& size) {
     return Eval(Ones(size, DType::kF32, cpu));
   };
+  const auto bytes = [](const Expr& from) { return AsType(from, DType::kU8); };
   const std::vector<Expr> results = {
       Softmax(Relu(MatMul(x, weights({48, 100})) + 1)),
       LayerNorm(Conv(x, weights({8, 8, 3, 3}))),
       Conv(x, weights({64, 8, 3, 3})),
       MatMul(Reshape(x, {-1, 4}), weights({4, 4})) + 1,
+      MatMul(x, Eval(AsType(weights({48, 100}), DType::kBF16))),
+      MatMul(AsType(bytes(x), DType::kI32) - 3,
+             AsType(Eval(bytes(weights({48, 100}))), DType::kI32) - 5),
       TopK(x, 2).values,
       Conv(x, weights({8, 1, 3, 3}), {.groups = 8}),
       ScaledDotProductAttention(x, x, x),

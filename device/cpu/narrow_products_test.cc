@@ -37,7 +37,7 @@ class NarrowProducts : public testing::TestWithParam<std::string> {
     const int n = OneOf({1, 3, 7, 12, 13, 48, 64, 130, 200, 321});
     return {m,
             m * n < 400 ? OneOf({1, 31, 32, 66, 1024, 4203})
-                        : OneOf({1, 6, 64, 101, 770, 1601}),
+                        : OneOf({1, 6, 64, 101, 770, 1030, 2101}),
             n};
   }
 
@@ -127,6 +127,18 @@ TEST_P(NarrowProducts, ExtremeBytesWrap) {
     const Tensor<> b = Eval(Full({16, kDepth}, -128, kI8, cpu_)).value();
     EXPECT_THAT(MatMul(AsType(a, kI32), AsType(Transpose(b), kI32)),
                 TensorEq(Full({m, 16}, kSum, kI32, cpu_)));
+  }
+}
+
+TEST_P(NarrowProducts, OneZeroPointReachesEveryShapeOfTile) {
+  for (const int m : {24, 49, 101}) {
+    for (const int n : {20, 32, 128, 187, 448}) {
+      const Expr a =
+          AsType(Integers(0, 256, {m, 90}, OneOf({kI8, kU8})), kI32) - 77;
+      const Expr b = AsType(Integers(0, 256, {90, n}, kI8), kI32);
+      EXPECT_THAT(MatMul(a, b), TensorEq(MatMul(Eval(a), Eval(b))))
+          << m << "x" << n;
+    }
   }
 }
 

@@ -44,6 +44,13 @@ constexpr int64_t kMinDotDepth = 32;
 
 bool IsNarrow(DType dtype) { return SizeOf(dtype) < 4; }
 
+// As Packer::PackedDepth, for panels in such runs. Their sums often cannot wait
+// in the output, so a second pass costs more.
+int64_t PassDepth(int64_t k, int64_t run) {
+  if (run == 1) return Packer::PackedDepth(k);
+  return k <= 512 * run ? k : 384 * run;
+}
+
 // A product with the sides that it is computed with.
 struct Sides {
   Product::Problem problem;
@@ -152,7 +159,8 @@ class MatMul final : public Product {
   absl::Status PlanTiled(Problem& problem,
                          const backend::MatMulKernel& kernel) {
     method_ = Method::kTiled;
-    problem.max_depth = Packer::PackedDepth(problem.k, packer().run());
+    problem.b_lies_ready = true;
+    problem.max_depth = PassDepth(problem.k, packer().run());
     // One strip reads them only once, so its block need not fit in a cache.
     problem.packs_b = problem.fetches_b = problem.m > kSkinny;
     STRIDA_RETURN_IF_ERROR(Product::Plan(problem, kernel.epilogue));
@@ -164,9 +172,8 @@ class MatMul final : public Product {
   void ChooseMethod(Problem& problem, bool is_packed_once) {
     const int64_t width = packer().gemm().panel_width;
     const int64_t run = packer().run();
-    problem.max_depth = problem.n <= width
-                            ? kOnePanelDepth * run
-                            : Packer::PackedDepth(problem.k, run);
+    problem.max_depth =
+        problem.n <= width ? kOnePanelDepth * run : PassDepth(problem.k, run);
     const bool is_thin = problem.n < width && depth_stride_ == problem.n;
     problem.packs_b = true;
     const bool is_small =
@@ -275,7 +282,7 @@ std::optional<backend::Tiles> MatMulTiles(DType dtype, int64_t k, int64_t n,
       (narrow != nullptr ? narrow->gemm : routines.gemm[dtype]).panel_width;
   if (n < 2 * width || k * n * SizeOf(dtype) <= kSmallBytes)
     return std::nullopt;
-  const int64_t rows = Packer::DepthStep(k, Packer::PackedDepth(k, run));
+  const int64_t rows = Packer::DepthStep(k, PassDepth(k, run));
   return backend::Tiles{RoundUp(rows, run), width, run};
 }
 
@@ -283,9 +290,13 @@ bool SupportsMatMul(const backend::MatMulKernel& kernel,
                     const Routines& routines) {
   const DType a = kernel.a.dtype;
   const DType b = kernel.b.dtype;
-  if (SizeOf(b) == 1 && FindNarrowGemm(a, b, routines) == nullptr) return false;
-  return !kernel.b_tiles ||
-         kernel.b_tiles == MatMulTiles(b, kernel.k, kernel.n, routines);
+  if (kernel.b_tiles) {
+    return kernel.b_tiles == MatMulTiles(b, kernel.k, kernel.n, routines);
+  }
+  if (a == b && SizeOf(b) > 1) return true;
+  // These are better widened first.
+  if (HasTinyRows(kernel)) return false;
+  return SizeOf(b) > 1 || FindNarrowGemm(a, b, routines) != nullptr;
 }
 
 KernelOr Prepare(const backend::MatMulKernel& kernel, Context& context) {

@@ -38,9 +38,7 @@ class Packer {
   }
   // The most of k that one pass takes, so that a tile's rows of `a` and one
   // panel fit in L1 together. A k a little beyond that is taken whole.
-  static int64_t PackedDepth(int64_t k, int64_t run = 1) {
-    return k <= 384 * run ? k : 256 * run;
-  }
+  static int64_t PackedDepth(int64_t k) { return k <= 384 ? k : 256; }
   // The step that cuts `k` into the fewest passes of at most `most`, evenly.
   static int64_t DepthStep(int64_t k, int64_t most);
   // A pitch for rows of that length that spreads them over the cache's sets.

@@ -51,6 +51,7 @@ int64_t PackedBytes(bool fetches_next) {
 
 Product::Product(DType a, DType b, const NarrowGemm* narrow, Context& context)
     : context_(context),
+      narrow_(narrow),
       a_packer_(narrow != nullptr
                     ? Packer(a, narrow->a, *narrow, context.routines())
                     : Packer(a, context.routines())),
@@ -107,6 +108,11 @@ void Product::ChooseBlocks(const Problem& problem) {
       sums_in_output_ || depth_step_ == problem.k
           ? problem.m
           : kSumsBytes / sum_size_ / std::min(max_columns, problem.n);
+  // Threads differ in speed, so the last ends a part of a block late.
+  const double lag = threads > 1 && problem.b_lies_ready &&
+                             narrow_ != nullptr && problem.m > kStripRows
+                         ? 0.25
+                         : 0;
   double least = std::numeric_limits<double>::infinity();
   for (int64_t i = 0; i < 2 * threads; i += 1 + i / 16) {
     const int64_t columns = std::min(
@@ -121,7 +127,8 @@ void Product::ChooseBlocks(const Problem& problem) {
       const int64_t blocks =
           batch * CeilDiv(problem.m, rows) * CeilDiv(problem.n, columns);
       const double time =
-          static_cast<double>(CeilDiv(blocks, threads)) * cost(rows, columns);
+          (static_cast<double>(CeilDiv(blocks, threads)) + lag) *
+          cost(rows, columns);
       if (time >= least) continue;
       least = time;
       block_rows_ = rows;
@@ -170,8 +177,10 @@ absl::Status Product::Plan(const Problem& problem,
   ChooseBlocks(problem);
   if (zeros.sums_columns() || zeros.b_stride) {
     zero_points_.emplace(
-        zeros, ZeroPoints::Limits{block_rows_, block_columns_, depth_step_},
-        packer_.gemm(), context_.routines());
+        zeros,
+        ZeroPoints::Blocks{block_rows_, block_columns_, problem.k, depth_step_,
+                           problem.uses_dot},
+        *narrow_, context_.routines());
   }
   strip_rows_ = stages_a_ || zero_points_ ? std::min(block_rows_, kStripRows)
                                           : block_rows_;
@@ -227,9 +236,6 @@ absl::Status Product::Run(Bindings operands, Scalars scalars) const {
 
 void Product::Multiply(GemmBlock block, const Right& right) const {
   const GemmRoutines& gemm = packer_.gemm();
-  block.b = right.data;
-  block.b_pitch = right.pitch;
-  block.b_panel_stride = right.panel_stride;
   if (right.last_panel == nullptr) {
     (problem_.uses_dot ? gemm.dot : gemm.multiply)(block);
     return;
@@ -269,6 +275,9 @@ void Product::RunBlock(const Grid::Cursor& at,
                       .k = k,
                       .a = At(a),
                       .a_pitch = a_pitch,
+                      .b = right.data,
+                      .b_pitch = right.pitch,
+                      .b_panel_stride = right.panel_stride,
                       .c = sums + row * sums_stride,
                       .c_pitch = sums_pitch_,
                       .accumulate = depth != 0};
@@ -284,19 +293,13 @@ void Product::RunBlock(const Grid::Cursor& at,
                           runs.count * (row + block.m) / rows - done,
                           runs.length};
       }
-      const bool is_last = depth + k == problem_.k;
       if (zero_points_) {
-        std::byte* own = scratch + zeros_scratch_;
-        zero_points_->Multiply(block, row, own, [&](const GemmBlock& part) {
-          Multiply(part, right);
-        });
-        if (is_last) {
-          zero_points_->Subtract(block, row, corner + 2, problem_.k, own);
-        }
+        zero_points_->Multiply(block, row, depth, corner + 2,
+                               scratch + zeros_scratch_);
       } else {
         Multiply(block, right);
       }
-      if (!epilogue || !is_last) continue;
+      if (!epilogue || depth + k < problem_.k) continue;
       Addresses operands;
       for (size_t i = inputs_; i <= output_; ++i) {
         if (i == output_) operands.push_back(AddressOf(block.c));

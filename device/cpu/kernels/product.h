@@ -41,6 +41,8 @@ class Product : public CpuKernel {
     bool packs_b;
     // Whether Right::upcoming is set, and so shares L2 with them.
     bool fetches_b;
+    // Whether LoadRight does no work, so that small blocks cost little.
+    bool b_lies_ready = false;
     bool has_a_zero = false;
     bool has_b_zero = false;
   };
@@ -90,6 +92,7 @@ class Product : public CpuKernel {
   void Multiply(GemmBlock block, const Right& right) const;
 
   Context& context_;
+  const NarrowGemm* const narrow_;
   const Packer a_packer_;
   const Packer packer_;
   const DType sum_dtype_;

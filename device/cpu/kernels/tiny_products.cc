@@ -167,9 +167,13 @@ class TinyProducts final : public CpuKernel {
 
 }  // namespace
 
+bool HasTinyRows(const backend::MatMulKernel& kernel) {
+  return kernel.n <= kMaxColumns && kernel.k <= kMaxDepth;
+}
+
 bool AreTinyProducts(const backend::MatMulKernel& kernel) {
-  if (kernel.n > kMaxColumns || kernel.k > kMaxDepth ||
-      kernel.a.dtype != kernel.b.dtype || SizeOf(kernel.a.dtype) < 4) {
+  if (!HasTinyRows(kernel) || kernel.a.dtype != kernel.b.dtype ||
+      SizeOf(kernel.a.dtype) < 4) {
     return false;
   }
   // Long contiguous columns of `a` make whole vectors in the transposed

@@ -10,6 +10,8 @@ namespace strida::internal::cpu {
 // Whether the output's rows are too short and too shallow to pay for a register
 // tile: 4 by 4 matrices, say, or a list of points that one such matrix
 // transforms. The batch has no say, since these sums round in their own way.
+bool HasTinyRows(const backend::MatMulKernel& kernel);
+// Whether it has, in dtypes and strides that suit PrepareTinyProducts.
 bool AreTinyProducts(const backend::MatMulKernel& kernel);
 
 KernelOr PrepareTinyProducts(const backend::MatMulKernel& kernel,

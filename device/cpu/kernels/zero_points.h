@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <optional>
 
-#include "absl/functional/function_ref.h"
 #include "strida/device/cpu/kernels/grid.h"
+#include "strida/device/cpu/simd/narrow_gemm.h"
 #include "strida/device/cpu/simd/routines.h"
 
 namespace strida::internal::cpu {
 
-// Takes the zero points out of a block of a product of bytes afterwards, since
+// Multiplies a block of bytes, and takes their zero points out of the sums:
 //
 //   sum((a - za) * (b - zb)) = sum(a * b) - za * sum(b) - zb * sum(a - za).
 //
@@ -29,28 +29,36 @@ class ZeroPoints {
 
     bool sums_columns() const { return a_stride || a_shift != 0; }
   };
-  // The largest block, and the most of k that a pass takes.
-  struct Limits {
-    int64_t rows, columns, depth;
+  struct Blocks {
+    int64_t rows, columns;  // Of the largest.
+    int64_t k, depth_step;
+    bool uses_dot;
   };
 
-  ZeroPoints(const Options& options, const Limits& limits,
-             const GemmRoutines& bytes, const Routines& routines);
+  ZeroPoints(const Options& options, const Blocks& blocks,
+             const NarrowGemm& bytes, const Routines& routines);
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
-  // One pass over the strip that starts at `row` of its block, by `multiply`.
-  void Multiply(GemmBlock strip, int64_t row, std::byte* scratch,
-                absl::FunctionRef<void(const GemmBlock&)> multiply) const;
-  // Follows the strip's last pass. `zeros` are those of the block's corner, and
-  // `k` is that of all passes.
-  void Subtract(const GemmBlock& strip, int64_t row, const Address* zeros,
-                int64_t k, std::byte* scratch) const;
+  // The pass from `depth` over the strip that starts at `row` of its block,
+  // whose corner has the `zeros`. A block's strips and passes come in order.
+  void Multiply(const GemmBlock& strip, int64_t row, int64_t depth,
+                const Address* zeros, std::byte* scratch) const;
 
  private:
+  uint32_t ZeroOfRow(const Address* zeros, int64_t row) const;
+  void SumColumns(GemmBlock strip, std::byte* scratch) const;
+  void SumRows(const GemmBlock& strip, int64_t row, std::byte* scratch) const;
+  void Subtract(const GemmBlock& strip, int64_t row, const Address* zeros,
+                std::byte* scratch) const;
+
   const Options options_;
-  const GemmRoutines& bytes_;
+  const int64_t k_;
+  const NarrowGemm& bytes_;
+  void (*const multiply_)(const GemmBlock& block);
   const GemmRoutines& words_;
+  // Whether every row lacks the same, and its sums can start from that.
+  const bool starts_corrected_;
   // Scratch starts with [sum(b), zb] as two rows, and has [-za, -sum(a - za)]
   // as two columns: their product is what a strip lacks.
   const int64_t pitch_;

@@ -243,6 +243,7 @@ constexpr NarrowGemm Entry(DType a, DType b) {
                    .multiply = MultiplyBlock<Terms>,
                    .dot = Dot<Terms>,
                    .pack = Pack<Bits, Terms::kRun>},
+          .multiply_from = MultiplyFrom<Terms>,
           .flip = VectorLoop<uint8_t, 1, FlipTopBit>};
 }
 

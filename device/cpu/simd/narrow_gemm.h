@@ -18,7 +18,11 @@ struct NarrowGemm {
   int64_t run;
   // Has `multiply`, `pack`, and a `dot` that expects `b` to have the more rows.
   GemmRoutines gemm;
-  // For bytes: flips their top bits, which moves them by 128 to the other kind.
+
+  // These are for bytes.
+  // As `multiply`, adding the one row `start` to each in place of `c`.
+  void (*multiply_from)(const GemmBlock& block, const void* start);
+  // Flips their top bits, which moves them by 128 to the other kind.
   Loop flip;
 };
 

@@ -79,12 +79,25 @@ struct Strip {
   Terms::Sum* c;
   int64_t c_pitch;
   bool accumulate;
+  // For bytes: what is accumulated lies so many bytes from `c`, at this pitch.
+  uintptr_t addend_offset;
+  int64_t addend_pitch;
   // The next strip's rows of `a` are fetched a few lines with each tile.
   uintptr_t next_rows;
   int64_t fetched_bytes;
   int64_t bytes_per_tile;
   Lookahead lookahead;
 };
+
+// What row `i` of the sums at `c` is added to.
+template <typename Terms, typename T>
+HWY_INLINE const T* Addend(const Strip<Terms>& strip, const T* c,
+                           int64_t c_pitch, int64_t i) {
+  if (sizeof(typename Terms::B) > 1) return c + i * c_pitch;
+  return reinterpret_cast<const T*>(reinterpret_cast<uintptr_t>(c) +
+                                    strip.addend_offset) +
+         i * strip.addend_pitch;
+}
 
 template <typename Terms>
 HWY_INLINE void FetchNextRows(const GemmBlock& block, Strip<Terms>& strip) {
@@ -186,8 +199,8 @@ HWY_INLINE void Tile(const GemmBlock& block, Strip<Terms>& strip) {
     for (int i = 0; i < kRows; ++i) {
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) {
-        sums[i][j] =
-            hn::Add(sums[i][j], hn::LoadU(d, c + i * c_pitch + j * kN));
+        sums[i][j] = hn::Add(
+            sums[i][j], hn::LoadU(d, Addend(strip, c, c_pitch, i) + j * kN));
       }
     }
   }
@@ -227,9 +240,9 @@ HWY_NOINLINE void Slivers(const GemmBlock& block, Strip<Terms>& strip,
 }
 
 // One row against several panels at once, so that enough sums are in flight to
-// hide each one's latency. They add in a Tile's order. The panels lie far apart,
-// so that each is followed by its neighbour in one long stream. Returns how many
-// of the `count` panels are left.
+// hide each one's latency. They add in a Tile's order. The panels lie far
+// apart, so that each is followed by its neighbour in one long stream. Returns
+// how many of the `count` panels are left.
 template <typename Terms>
 HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<Terms>& strip,
                               int64_t count) {
@@ -266,7 +279,9 @@ HWY_NOINLINE int64_t RowTiles(const GemmBlock& block, Strip<Terms>& strip,
     for (int j = 0; j < kVectors; ++j) {
       T* c = strip.c + (panel + j / kTileVectors * range) * kPanelWidth<T> +
              j % kTileVectors * kLanes<T>;
-      if (strip.accumulate) sums[j] = hn::Add(sums[j], hn::LoadU(d, c));
+      if (strip.accumulate) {
+        sums[j] = hn::Add(sums[j], hn::LoadU(d, Addend(strip, c, 0, 0)));
+      }
       hn::StoreU(sums[j], d, c);
     }
   }
@@ -325,9 +340,10 @@ HWY_INLINE Strip<Terms> StartBlock(const GemmBlock& block) {
 }
 
 // A few rows of `a` stay in L1 while the panels of `b` stream past from L2, so
-// `a` needs no packing and `c` is written along its rows.
+// `a` needs no packing and `c` is written along its rows. `start` is null, or
+// as for NarrowGemm::multiply_from.
 template <typename Terms>
-void MultiplyBlock(const GemmBlock& block) {
+HWY_NOINLINE void MultiplyFrom(const GemmBlock& block, const void* start) {
   using A = Terms::A;
   using T = Terms::Sum;
   static constexpr auto kTiles = TileTable<Terms>(
@@ -364,12 +380,21 @@ void MultiplyBlock(const GemmBlock& block) {
     strip.b = static_cast<const Terms::B*>(block.b);
     strip.c = static_cast<T*>(block.c) + row * block.c_pitch;
     strip.c_pitch = block.c_pitch;
-    strip.accumulate = block.accumulate;
+    const bool adds = block.accumulate || start != nullptr;
+    strip.accumulate = adds;
+    strip.addend_pitch = start != nullptr ? 0 : block.c_pitch;
+    if (start != nullptr) {
+      strip.addend_offset = reinterpret_cast<uintptr_t>(start) -
+                            reinterpret_cast<uintptr_t>(strip.c);
+    }
     const auto* tiles = &kTiles[(rows - 1) * kTileVectors];
     auto whole = tiles[kTileVectors - 1];
     int64_t left = panels;
     if constexpr (std::is_floating_point_v<T> || kIsNarrow<Terms>) {
-      if (block.b_pitch == kWidth &&
+      // The first of very few strips waits for memory, and not for arithmetic.
+      const bool streams =
+          kIsNarrow<Terms> && row == 0 && block.m <= 2 * kGemmTileRows;
+      if (block.b_pitch == kWidth && !streams &&
           (rows == kGemmTileRows || rows == kMiddling)) {
         whole = UnrolledTiles<Terms, Walk::kDense>(block, rows);
       } else if (block.b_pitch == kWidth && rows == 1) {
@@ -387,14 +412,20 @@ void MultiplyBlock(const GemmBlock& block) {
     strip.c_pitch = kWidth;
     strip.accumulate = false;
     tiles[rest / kN](block, strip, 1);
-    for (int64_t i = 0; i < rows; ++i, c += block.c_pitch) {
+    for (int64_t i = 0; i < rows; ++i) {
+      const T* addend = Addend(strip, c, block.c_pitch, i);
       for (int64_t j = 0; j < rest; j += kN) {
         Vector<T> sum = hn::LoadU(d, edge + i * kWidth + j);
-        if (block.accumulate) sum = hn::Add(sum, hn::LoadN(d, c + j, rest - j));
-        hn::StoreN(sum, d, c + j, rest - j);
+        if (adds) sum = hn::Add(sum, hn::LoadN(d, addend + j, rest - j));
+        hn::StoreN(sum, d, c + i * block.c_pitch + j, rest - j);
       }
     }
   }
+}
+
+template <typename Terms>
+void MultiplyBlock(const GemmBlock& block) {
+  MultiplyFrom<Terms>(block, nullptr);
 }
 
 }  // namespace strida::internal::cpu::HWY_NAMESPACE
