@@ -1,6 +1,7 @@
 // A model's linear layers on the CPU, through a Plan, for each dtype and layout
 // of the weights. Each has weights of its own, so that as in a model they come
 // from as far away as the model's size puts them. Times are for one layer.
+// An argument names a SIMD target other than the best.
 
 #include <cstddef>
 #include <cstdint>
@@ -26,6 +27,7 @@ struct Layer {
   DType input, weights;
   bool is_prepacked;  // Or else [n, k], as in a file, and read where it lies.
   int64_t model_elements;
+  std::string simd_target;
 
   std::string Name() const {
     return absl::StrCat(input, "_by_", weights,
@@ -55,7 +57,8 @@ struct Model {
 
 absl::StatusOr<Model> Build(const Layer& layer) {
   STRIDA_ASSIGN_OR_RETURN(const Device cpu,
-                          OpenCpuDevice({.packed_weight_bytes = 0}));
+                          OpenCpuDevice({.packed_weight_bytes = 0,
+                                         .simd_target = layer.simd_target}));
   const auto random = [&](const Shape& shape, DType dtype) {
     return Eval(AsType(30 * RandomNormal(shape, DType::kF32, cpu, 0), dtype));
   };
@@ -115,13 +118,13 @@ void Register(Layer layer) {
   }
 }
 
-void RegisterAll() {
+void RegisterAll(const std::string& simd_target) {
   using enum DType;
   using Size = std::pair<int64_t, int64_t>;
   // MiniLM-L6.
   for (const auto& [k, n] : {Size{384, 384}, {384, 1536}, {1536, 384}}) {
     for (const int64_t m : {8, 32, 128}) {
-      Register({m, k, n, kU8, kI8, false, 10'600'000});
+      Register({m, k, n, kU8, kI8, false, 10'600'000, simd_target});
     }
   }
   // SmolLM2-135M.
@@ -133,7 +136,7 @@ void RegisterAll() {
     for (const auto& [k, n] :
          {Size{576, 192}, {576, 576}, {576, 1536}, {1536, 576}, {576, 49152}}) {
       for (const int64_t m : {1, 4, 16, 256}) {
-        Register({m, k, n, input, weights, false, 135'000'000});
+        Register({m, k, n, input, weights, false, 135'000'000, simd_target});
       }
     }
   }
@@ -144,8 +147,10 @@ void RegisterAll() {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
+  const std::string simd_target =
+      argc == 2 && argv[1][0] != '-' ? argv[--argc] : "";
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
-  strida::bench::RegisterAll();
+  strida::bench::RegisterAll(simd_target);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

@@ -96,6 +96,10 @@ class Sweep {
     for (const DType dtype : kDTypes) {
       Add(plain, {{500, 500}, {500, 500}}, dtype);
       Add(right, {{1, 2048}, {2048, 2048}}, dtype);
+      Add(right, {{8, 2048}, {2048, 2048}}, dtype);
+      Add(plain, {{1, 2048}, {2048, 2048}}, dtype);
+      Add(plain, {{2048, 2048}, {2048, 1}}, dtype);
+      Add(plain, {{1000, 16, 16}, {1000, 16, 16}}, dtype);
     }
   }
 
