@@ -147,11 +147,31 @@ void SelectAndBitcastKeepEveryBit(Harness& h) {
   }
 }
 
+// Every f16 widens, and every tie between two and its neighbours narrow.
+void EveryF16(Harness& h) {
+  constexpr uint64_t kInfinity = 0x7c00, kSign = 0x8000;
+  Words halves{kF16}, widened{kF32}, ties{kF32}, narrowed{kF16};
+  for (uint64_t bits = 0; bits < 2 * kSign; ++bits) {
+    const double value = Decode(bits, kF16).real();
+    halves.bits.push_back(bits);
+    widened.bits.push_back(Encode(value, kF32));
+    if (bits % kSign >= kInfinity) continue;
+    const uint64_t tie =
+        Encode(value + std::copysign(Ulp(value, kF16) / 2, value), kF32);
+    ties.bits.insert(ties.bits.end(), {tie - 1, tie, tie + 1});
+    narrowed.bits.insert(narrowed.bits.end(),
+                         {bits, bits + bits % 2, bits + 1});
+  }
+  h.Expect({{"widened", AsType(h.Upload(halves), kF32), widened, {&halves}},
+            {"narrowed", AsType(h.Upload(ties), kF16), narrowed, {&ties}}});
+}
+
 }  // namespace
 
 std::vector<Test> CastTests() {
   return {
       {"EveryCastPair", EveryCastPair},
+      {"EveryF16", EveryF16},
       {"NarrowingInsideAKernel", NarrowingInsideAKernel},
       {"SmallFloatKinds", SmallFloatKinds},
       {"SelectAndBitcastKeepEveryBit", SelectAndBitcastKeepEveryBit},

@@ -19,7 +19,7 @@ struct Capabilities {
   Capabilities Plain() const {
     Capabilities plain = *this;
     plain.quads = plain.subgroups = plain.has_fast_shared_memory = false;
-    plain.unrolls = plain.has_many_registers = false;
+    plain.unrolls = plain.has_many_registers = plain.converts_f16 = false;
     plain.fragment_size = 0;
     return plain;
   }
@@ -27,7 +27,8 @@ struct Capabilities {
   bool float64 = false;
   bool storage8 = false;
   bool storage16 = false;
-  bool subgroups = false;  // Whether shuffles are there, and work.
+  bool subgroups = false;     // Whether shuffles are there, and work.
+  bool converts_f16 = false;  // Whether the hardware's conversions are exact.
   FloatModes f32_modes, f64_modes;
   // The side of a cooperative f16 matrix or 0, and the subgroups' size with it.
   int fragment_size = 0;

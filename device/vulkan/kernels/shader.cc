@@ -296,10 +296,11 @@ std::string Shader::Switches() const {
       "#define GROUP_SIZE %d\n#define PUSH_WORDS %d\n"
       "#define SPILLS_PARAMETERS %d\n#define USES_F64 %d\n"
       "#define USES_FAR_ADDRESSES %d\n#define USES_STORAGE_8 %d\n"
-      "#define USES_STORAGE_16 %d\n#define FLOAT_MODES%s%s\n",
+      "#define USES_STORAGE_16 %d\n#define CONVERTS_F16 %d\n"
+      "#define FLOAT_MODES%s%s\n",
       group_size_, pass_.spills ? 2 : pass_.words.size(), pass_.spills,
       uses_f64_, uses_far_, uses_8_bits_ && capabilities_.storage8,
-      uses_16_bits_ && capabilities_.storage16,
+      uses_16_bits_ && capabilities_.storage16, capabilities_.converts_f16,
       Modes(capabilities_.f32_modes, 32),
       uses_f64_ ? Modes(capabilities_.f64_modes, 64) : "");
 }

@@ -210,6 +210,7 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
                         VK_SHADER_STAGE_COMPUTE_BIT) &&
                        (properties11.subgroupSupportedOperations &
                         VK_SUBGROUP_FEATURE_SHUFFLE_BIT),
+          .converts_f16 = floats.shaderSignedZeroInfNanPreserveFloat32 != 0,
           .f32_modes = modes(32, floats.shaderSignedZeroInfNanPreserveFloat32,
                              floats.shaderDenormPreserveFloat32,
                              floats.shaderRoundingModeRTEFloat32),

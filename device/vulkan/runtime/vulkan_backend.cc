@@ -29,50 +29,23 @@
 #include "strida/device/vulkan/runtime/exit.h"
 #include "strida/device/vulkan/runtime/hazards.h"
 #include "strida/device/vulkan/runtime/pipelines.h"
+#include "strida/device/vulkan/runtime/self_test.h"
 #include "strida/device/vulkan/runtime/stream.h"
 #include "strida/device/vulkan/runtime/vulkan_buffer.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/kernel.h"
-#include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/annotate.h"
-#include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::vulkan::internal {
 namespace {
 
 using backend::Binding;
-using backend::Op;
 
 Block& BlockOf(const Binding& binding) {
   return VulkanBuffer::Of(*binding.buffer).block();
-}
-
-// Some drivers advertise subgroup operations that give wrong values. This sums
-// squares with as many threads as a team can have.
-absl::StatusOr<bool> SumsCorrectly(backend::Backend& backend,
-                                   const Capabilities& capabilities) {
-  const int64_t count = capabilities.group_size * capabilities.min_run;
-  const backend::ReduceKernel kernel = {
-      .shape = {count},
-      .num_reduced = 1,
-      .reduction = backend::Reduction::kSum,
-      .program = {.instructions = {{Op::kPosition, DType::kI32},
-                                   {Op::kMultiply, DType::kI32, {0, 0}}},
-                  .results = {1}},
-      .inputs = {{DType::kI32, {1}}},
-      .output = {DType::kI32, {}}};
-  uint32_t sum = 0;
-  STRIDA_ASSIGN_OR_RETURN(const auto output, backend.Allocate(sizeof sum));
-  STRIDA_ASSIGN_OR_RETURN(const auto prepared, backend.Prepare(kernel));
-  STRIDA_RETURN_IF_ERROR(
-      backend.Launch(*prepared, {{nullptr, 0}, {output.get(), 0}}, {}));
-  STRIDA_RETURN_IF_ERROR(backend.Read(
-      {output.get(), 0}, {reinterpret_cast<std::byte*>(&sum), sizeof sum}));
-  return sum ==
-         static_cast<uint32_t>((count - 1) * count * (2 * count - 1) / 6);
 }
 
 // Whether every quad that the recipe moves is aligned and within its block.
@@ -138,12 +111,7 @@ absl::StatusOr<Device> VulkanBackend::Open(
   STRIDA_RETURN_IF_ERROR(backend->stream().Initialize());
   // This also has the driver set up its compiler, and so register its exit
   // handlers, before ours is.
-  STRIDA_ASSIGN_OR_RETURN(const bool is_sound,
-                          SumsCorrectly(*backend, backend->capabilities_));
-  if (!is_sound) {
-    backend->capabilities_.subgroups = false;
-    backend->capabilities_.fragment_size = 0;
-  }
+  STRIDA_RETURN_IF_ERROR(DropFaultyPaths(*backend, backend->capabilities_));
   AddOpenBackend(backend.get());
   return Device(std::move(backend));
 }

@@ -51,6 +51,20 @@ uint round_off(uint bits, uint count) {
   return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count;
 }
 
+#if CONVERTS_F16
+// Hardware may round toward zero, so it is given a number that f16 holds. The
+// sum with `large` rounds at f16's last bit.
+uint f32_to_f16(float x) {
+  float power = f32_from_bits(bits_of(x) & 0x7f800000);
+  precise float large = clamp(power, 1.0 / 16384, 32768.0) * 8192;
+  precise float magnitude = (abs(x) + large) - large;
+  if (magnitude > 65504) magnitude = f32_from_bits(0x7f800000);
+  uint bits = bitfieldInsert(bits_of(x), bits_of(magnitude), 0, 31);
+  return packHalf2x16(vec2(f32_from_bits(bits), 0));
+}
+
+float f16_to_f32(uint bits) { return unpackHalf2x16(bits).x; }
+#else
 // In integers, because hardware may round toward zero or flush subnormals.
 uint f32_to_f16(float x) {
   uint magnitude = bits_of(x) & 0x7fffffff;
@@ -71,6 +85,7 @@ float f16_to_f32(uint bits) {
                                 : (magnitude << 13) + bias;
   return f32_from_bits(wide | (bits & 0x8000) << 16);
 }
+#endif
 
 uint f32_to_bf16(float x) {
   return is_nan(x) ? bits_of(x) >> 16 | 0x40 : round_off(bits_of(x), 16);

@@ -158,12 +158,17 @@ VkResult CreateShaderModule(VkDevice device,
                             const VkShaderModuleCreateInfo* info,
                             const VkAllocationCallbacks* callbacks,
                             VkShaderModule* module) {
-  constexpr uint32_t kOpShuffle = 345, kOpShuffleXor = 346;
+  constexpr uint32_t kOpExtInst = 12, kOpShuffle = 345, kOpShuffleXor = 346;
+  constexpr uint32_t kUnpackUnorm = 61, kUnpackHalf = 62;
   std::vector<uint32_t> words(info->pCode, info->pCode + info->codeSize / 4);
   fake->most_shared_bytes =
       std::max(fake->most_shared_bytes, SharedBytes(words));
   bool has_shuffles = false;
   for (size_t i = kHeaderWords; i < words.size(); i += words[i] >> 16) {
+    if ((words[i] & 0xffff) == kOpExtInst && words[i + 4] == kUnpackHalf) {
+      ++fake->f16_conversions;
+      if (fake->converts_f16_wrongly) words[i + 4] = kUnpackUnorm;
+    }
     if ((words[i] & 0xffff) != kOpShuffleXor) continue;
     has_shuffles = true;
     if (fake->shuffles_wrongly) words[i] ^= kOpShuffleXor ^ kOpShuffle;

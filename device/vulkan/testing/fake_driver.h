@@ -31,6 +31,7 @@ class FakeDriver {
   int64_t memory_limit = INT64_MAX;  // On the bytes of all allocations.
   int pipelines_to_reject = 0;
   bool shuffles_wrongly = false;
+  bool converts_f16_wrongly = false;
   // As MoltenVK: seen only if portability drivers are asked for, and opened
   // only with the portability subset.
   bool is_portability_driver = false;
@@ -47,7 +48,8 @@ class FakeDriver {
   int64_t pipelines_alive = 0;
   int64_t idle_waits = 0;
   int64_t shaders_with_shuffles = 0;
-  uint32_t most_groups = 0;  // In one dispatch.
+  int64_t f16_conversions = 0;  // By the hardware, in all shaders.
+  uint32_t most_groups = 0;     // In one dispatch.
   uint32_t most_push_bytes = 0;
   uint32_t most_shared_bytes = 0;   // In one shader.
   std::string given_compiled_form;  // The last, by a pipeline cache.

@@ -176,16 +176,21 @@ TEST(KnownBugs, HalfProductsSumInF32) {
               TensorEq(Full({32, 32}, 40000, DType::kF16, gpu)));
 }
 
-// Gibberish from subgroup operations that are advertised but wrong.
-TEST(KnownBugs, FaultyShufflesAreFoundAndAvoided) {
-  for (const bool is_faulty : {false, true}) {
-    FakeDriver driver;
-    driver.shuffles_wrongly = is_faulty;
-    const Device gpu = Must(driver.Open());
-    driver.shaders_with_shuffles = 0;
-    EXPECT_THAT(Sum(Ramp(4000, gpu), 0, /*keepdims=*/true),
-                TensorEq<float>({2000 * 3999}));
-    EXPECT_EQ(driver.shaders_with_shuffles == 0, is_faulty);
+// Gibberish from operations that are advertised but wrong.
+TEST(KnownBugs, FaultyShufflesAndConversionsAreFoundAndAvoided) {
+  for (const bool shuffles_wrongly : {false, true}) {
+    for (const bool converts_wrongly : {false, true}) {
+      FakeDriver driver;
+      driver.shuffles_wrongly = shuffles_wrongly;
+      driver.converts_f16_wrongly = converts_wrongly;
+      const Device gpu = Must(driver.Open());
+      driver.shaders_with_shuffles = driver.f16_conversions = 0;
+      const Expr halves = Eval(AsType(Ramp(2000, gpu), DType::kF16));
+      EXPECT_THAT(Sum(AsType(halves, DType::kF32), 0, /*keepdims=*/true),
+                  TensorEq<float>({1000 * 1999}));
+      EXPECT_EQ(driver.shaders_with_shuffles == 0, shuffles_wrongly);
+      EXPECT_EQ(driver.f16_conversions == 0, converts_wrongly);
+    }
   }
 }
 
