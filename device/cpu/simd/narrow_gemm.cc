@@ -158,9 +158,15 @@ struct Bytes : WholeRuns<A, B, uint32_t> {
   }
   static HWY_INLINE Vector<uint32_t> MulAdd(Wide left, Wide right,
                                             Vector<uint32_t> sums) {
-    return hn::Add(
-        sums, hn::BitCast(Tag<uint32_t>(), hn::WidenMulPairwiseAdd(
-                                               Tag<int32_t>(), left, right)));
+    const auto terms = hn::WidenMulPairwiseAdd(Tag<int32_t>(), left, right);
+    sums = hn::Add(sums, hn::BitCast(Tag<uint32_t>(), terms));
+    // Or else the compiler puts off the additions, and spills their terms.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
+    asm volatile("" : "+v"(sums.raw));
+#elif HWY_TARGET_IS_NEON
+    asm volatile("" : "+w"(sums.raw));
+#endif
+    return sums;
   }
 };
 #endif
