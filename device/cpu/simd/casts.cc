@@ -188,6 +188,27 @@ void Promote(void* out, const void* in, const void* /*b*/, const void* /*c*/,
   }
 }
 
+// f32 to an integer of at most 16 bits, which quantizing ends with.
+template <typename To>
+void Demote(void* out, const void* in, const void* /*b*/, const void* /*c*/,
+            int64_t count, int /*uniform*/) {
+  const Tag<float> f;
+  const hn::Rebind<To, Tag<float>> narrow;
+  const auto low = hn::Set(f, std::numeric_limits<To>::min());
+  const auto high = hn::Set(f, std::numeric_limits<To>::max());
+  for (int64_t first = 0; first < count; first += kGranule) {
+    HWY_UNROLL(4)
+    for (int64_t i = first; i < first + kGranule; i += kLanes<float>) {
+      const auto x = hn::LoadU(f, static_cast<const float*>(in) + i);
+      const auto safe =
+          hn::IfThenZeroElse(hn::IsNaN(x), hn::Min(hn::Max(x, low), high));
+      hn::StoreU(
+          hn::DemoteTo(narrow, hn::ConvertInRangeTo(Tag<int32_t>(), safe)),
+          narrow, static_cast<To*>(out) + i);
+    }
+  }
+}
+
 // Integer casts that give the same bits share one loop.
 template <typename From, typename To>
 constexpr Loop CastLoop() {
@@ -200,6 +221,8 @@ constexpr Loop CastLoop() {
     }
   } else if constexpr (sizeof(From) <= 2 && std::is_same_v<To, float>) {
     return Promote<To, From>;
+  } else if constexpr (std::is_same_v<From, float> && sizeof(To) <= 2) {
+    return Demote<To>;
   } else {
     return ElementLoop<To, From, 1, Cast<To>>;
   }
