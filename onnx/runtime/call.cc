@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -18,6 +19,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "strida/onnx/element_type.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
@@ -89,6 +91,12 @@ Expr Call::Transposed(int input) {
   return cell->TransposedOn(device());
 }
 
+Expr Call::Taken(int input, const Expr& indices, int axis) {
+  const std::shared_ptr<Cell>& cell = DatumAt(input).tensor;
+  if (on_host_ || cell == nullptr) return Take((*this)[input], indices, axis);
+  return cell->TakenOn(device(), indices, axis);
+}
+
 std::optional<Expr> Call::Optional(int input) {
   return Has(input) ? std::optional((*this)[input]) : std::nullopt;
 }
@@ -147,6 +155,17 @@ std::optional<double> Call::ConstantNumber(int input) {
     return {};
   }
   return ReadFloat(input);
+}
+
+bool Call::IsZero(int input) {
+  const std::shared_ptr<Cell>& cell = DatumAt(input).tensor;
+  if (cell == nullptr) return !Has(input);
+  if (!cell->is_constant()) return false;
+  const TensorView<>& tensor = cell->tensor();
+  if (!IsInteger(tensor.dtype()) || tensor.rank() > 1) return false;
+  std::vector<std::byte> bytes(tensor.num_bytes());
+  return tensor.ReadBytes(absl::MakeSpan(bytes)).ok() &&
+         std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
 }
 
 const Attribute* Call::Find(std::string_view name) const {

@@ -76,6 +76,8 @@ class Call {
   Expr operator[](int input);
   // A matrix's transpose, which a weight may be stored as.
   Expr Transposed(int input);
+  // Take of an input, which a quantized table does before it dequantizes.
+  Expr Taken(int input, const Expr& indices, int axis);
   std::optional<Expr> Optional(int input);
   std::vector<Expr> AllInputs();
   const Datum& DatumAt(int input) const;
@@ -94,6 +96,9 @@ class Call {
   bool ReadBool(const Datum& datum);
   // The input's one element, if that is a constant.
   std::optional<double> ConstantNumber(int input);
+  // Whether the input is left out, or is a constant vector or scalar of integer
+  // zeros.
+  bool IsZero(int input);
 
   // ---- Attributes ----
 

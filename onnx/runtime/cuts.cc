@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string_view>
 #include <vector>
 
 #include "strida/onnx/runtime/graph.h"
@@ -81,8 +82,9 @@ class Cutter {
            !(IsData(node(n).inputs[0]) && IsData(node(n).inputs[1]));
   }
   // Such a node fuses with the product before it.
-  bool AddsBias(int n) const {
-    return node(n).op->name == "Add" &&
+  bool EndsProduct(int n) const {
+    const std::string_view type = node(n).op->name;
+    return (type == "Add" || type == "QuantizeLinear") &&
            std::ranges::all_of(node(n).reads, [&](int slot) {
              return sources_.of_slot[slot] == Source::kModel ||
                     HasWeight(producers_[slot]);
@@ -112,7 +114,8 @@ class Cutter {
         if (slot != kNoSlot) target = Merge(target, of_slot[slot]);
       }
       const bool has_weight = HasWeight(n);
-      if (next_alone == n || target > next_alone || has_weight || AddsBias(n)) {
+      if (next_alone == n || target > next_alone || has_weight ||
+          EndsProduct(n)) {
         target = kMany;
       }
       for (const int slot : node(n).reads) {

@@ -46,6 +46,10 @@ Expr Cell::TransposedOn(const Device& device) {
   return transposed_.ok() ? transposed_ : Transpose(On(device));
 }
 
+Expr Cell::TakenOn(const Device& device, const Expr& indices, int axis) {
+  return taker_ ? taker_(indices, axis) : Take(On(device), indices, axis);
+}
+
 absl::StatusOr<TensorView<>> Cell::TensorOn(const Device& device) {
   if (tensor_.device() == device) return tensor_;
   const os::ForkSafeLock lock(upload_mutex_);
@@ -67,6 +71,17 @@ void Cell::HoldPacked(const Expr& packed, bool transposed) {
   tensor_ = {};
   uploaded_ = nullptr;
   is_constant_ = false;
+  is_packed_ = true;
+}
+
+void Cell::HoldConstant(const TensorView<>& value) {
+  Resolve(value);
+  is_constant_ = true;
+}
+
+void Cell::HoldTable(Expr values, Taker taker) {
+  expr_ = std::move(values);
+  taker_ = std::move(taker);
   is_packed_ = true;
 }
 

@@ -2,6 +2,7 @@
 #define STRIDA_ONNX_RUNTIME_DATUM_H_
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -18,6 +19,8 @@ namespace strida::onnx::internal {
 // computed; or an expression on the session's device.
 class Cell {
  public:
+  using Taker = std::function<Expr(const Expr& indices, int axis)>;
+
   Cell(TensorView<> tensor, bool is_constant)
       : tensor_(std::move(tensor)), is_constant_(is_constant) {}
   explicit Cell(Expr expr) : expr_(std::move(expr)) {}
@@ -30,6 +33,7 @@ class Cell {
   // These upload on first use, which many threads may race to.
   Expr On(const Device& device);
   Expr TransposedOn(const Device& device);
+  Expr TakenOn(const Device& device, const Expr& indices, int axis);
   absl::StatusOr<TensorView<>> TensorOn(const Device& device);
   // The expression, with no upload: for its dtype and shape.
   Expr Peek() const { return tensor_.has_value() ? Expr(tensor_) : expr_; }
@@ -38,6 +42,10 @@ class Cell {
   void Resolve(const TensorView<>& value);
   // Swaps a constant matrix for Prepack's copy of it, or of its transpose.
   void HoldPacked(const Expr& packed, bool transposed);
+  // These fill a cell whose expression stood for a weight: with its elements,
+  // or with an expression and a cheaper way to take from it.
+  void HoldConstant(const TensorView<>& value);
+  void HoldTable(Expr values, Taker taker);
 
  private:
   TensorView<> tensor_;
@@ -45,6 +53,7 @@ class Cell {
   bool is_packed_ = false;
   Expr expr_;
   Expr transposed_;
+  Taker taker_;
   std::mutex upload_mutex_;
   std::unique_ptr<TensorView<>> uploaded_;
 };

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -34,6 +35,20 @@ using Attribute =
                  std::vector<std::string>, Datum, std::shared_ptr<const Graph>>;
 
 struct Node {
+  // An attribute, or null if there is none of that name and type.
+  template <typename T>
+  const T* Find(std::string_view name) const {
+    for (const auto& [key, value] : attributes) {
+      if (key == name) return std::get_if<T>(&value);
+    }
+    return nullptr;
+  }
+  // The same for an integer, with 0 in place of null.
+  int64_t Int(std::string_view name) const {
+    const auto* value = Find<int64_t>(name);
+    return value != nullptr ? *value : 0;
+  }
+
   std::string label;  // "name (Conv)", for people.
   const Operator* op = nullptr;
   int64_t opset = 0;

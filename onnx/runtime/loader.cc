@@ -24,7 +24,9 @@
 #include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/datum.h"
+#include "strida/onnx/runtime/deferred_weights.h"
 #include "strida/onnx/runtime/graph.h"
+#include "strida/onnx/runtime/integer_patterns.h"
 #include "strida/onnx/runtime/lowering.h"
 #include "strida/onnx/runtime/node_order.h"
 #include "strida/onnx/runtime/operators/table.h"
@@ -98,7 +100,10 @@ std::vector<int> SlotsReadBy(const Node& node) {
 class Loader {
  public:
   Loader(const Model& model, const Device& device)
-      : model_(model), device_(device), host_(HostFor(device)) {
+      : model_(model),
+        device_(device),
+        host_(HostFor(device)),
+        weights_(device) {
     for (const FunctionProto& function : model.proto().functions()) {
       functions_.try_emplace(
           {DomainOf(function.domain()), function.name(), function.overload()},
@@ -110,7 +115,10 @@ class Loader {
     const int64_t opset = DefaultOpset(model_.proto().opset_import(), 0);
     absl::StatusOr<Graph> graph =
         LoadGraph(model_.proto().graph(), nullptr, {.opset = opset});
-    if (unsupported_.empty()) return graph;
+    if (unsupported_.empty()) {
+      if (graph.ok()) STRIDA_RETURN_IF_ERROR(weights_.Pack());
+      return graph;
+    }
     return absl::UnimplementedError(
         absl::StrCat("the model uses what is not supported: ",
                      absl::StrJoin(unsupported_, ", ")));
@@ -153,17 +161,38 @@ class Loader {
     return datum;
   }
 
+  // Leaves unread what may be the codes of a quantized weight.
+  absl::StatusOr<Datum> LoadInitializer(const TensorProto& proto,
+                                        const Context& context) {
+    const DType dtype =
+        ElementType(proto.data_type()).dtype().value_or(DType::kBool);
+    const Shape shape(Dims(proto.dims().begin(), proto.dims().end()));
+    if (!IsInteger(dtype) || BitWidth(dtype) > 8 || shape.rank() < 2 ||
+        !shape.Validate().ok() || context.bound != nullptr) {
+      return LoadOnce(proto, context);
+    }
+    return weights_.Defer(dtype, shape, [this, &proto] {
+      return ToTensor(proto, host_, model_.files());
+    });
+  }
+
   // A name that is taken is an input's, which gets a default, or an earlier
   // initializer's, which is replaced.
-  template <typename Proto>
-  absl::Status AddInitializer(std::string_view name, const Proto& proto,
-                              Scope& scope, const Context& context) {
-    STRIDA_ASSIGN_OR_RETURN(Datum datum, LoadOnce(proto, context));
+  absl::Status AddInitializer(std::string_view name,
+                              const absl::StatusOr<Datum>& datum,
+                              Scope& scope) {
+    STRIDA_RETURN_IF_ERROR(datum.status());
     absl::StatusOr<int> slot = scope.Define(name);
     if (!slot.ok()) slot = scope.Find(name);
     STRIDA_RETURN_IF_ERROR(slot.status());
-    scope.graph().slots[*slot] = std::move(datum);
-    return absl::OkStatus();
+    scope.graph().slots[*slot] = *datum;
+    return scope.IsConstant(*slot) ? absl::OkStatus() : weights_.Force(*datum);
+  }
+
+  absl::Status AddOutput(std::string_view name, Scope& scope) {
+    STRIDA_ASSIGN_OR_RETURN(const int slot, scope.Find(name));
+    scope.graph().outputs.push_back(slot);
+    return weights_.Force(scope.graph().slots[slot]);
   }
 
   absl::StatusOr<Graph> LoadGraph(const GraphProto& proto, Scope* outer,
@@ -175,19 +204,20 @@ class Loader {
                               scope.Define(input.name()));
     }
     for (const TensorProto& weight : proto.initializer()) {
-      STRIDA_RETURN_IF_ERROR(
-          AddInitializer(weight.name(), weight, scope, context));
+      STRIDA_RETURN_IF_ERROR(AddInitializer(
+          weight.name(), LoadInitializer(weight, context), scope));
     }
     for (const SparseTensorProto& weight : proto.sparse_initializer()) {
-      STRIDA_RETURN_IF_ERROR(
-          AddInitializer(weight.values().name(), weight, scope, context));
+      STRIDA_RETURN_IF_ERROR(AddInitializer(weight.values().name(),
+                                            LoadOnce(weight, context), scope));
     }
-    STRIDA_RETURN_IF_ERROR(AddNodes(proto.node(), scope, context));
+    IntegerPatterns patterns(scope, weights_);
+    STRIDA_RETURN_IF_ERROR(AddNodes(proto.node(), scope, patterns, context));
     for (const ValueInfoProto& output : proto.output()) {
-      STRIDA_ASSIGN_OR_RETURN(graph.outputs.emplace_back(),
-                              scope.Find(output.name()));
+      STRIDA_RETURN_IF_ERROR(AddOutput(output.name(), scope));
       graph.output_types.push_back(ToType(output.type()).value_or(Type()));
     }
+    patterns.Finish();
     return std::move(scope).Finish();
   }
 
@@ -210,14 +240,15 @@ class Loader {
       STRIDA_ASSIGN_OR_RETURN(scope.graph().inputs.emplace_back(),
                               scope.Define(input));
     }
+    IntegerPatterns patterns(scope, weights_);
     STRIDA_RETURN_IF_ERROR(
-        AddNodes(function.node(), scope,
+        AddNodes(function.node(), scope, patterns,
                  {DefaultOpset(function.opset_import(), context.opset),
                   context.depth + 1, &bound}));
     for (const std::string& output : function.output()) {
-      STRIDA_ASSIGN_OR_RETURN(scope.graph().outputs.emplace_back(),
-                              scope.Find(output));
+      STRIDA_RETURN_IF_ERROR(AddOutput(output, scope));
     }
+    patterns.Finish();
     call.attributes = {
         {"body", std::make_shared<const Graph>(std::move(scope).Finish())}};
     call.op = &FunctionCall();
@@ -295,8 +326,7 @@ class Loader {
     if (function != functions_.end()) {
       return BindFunction(*function->second, node, context);
     }
-    const Operator* op =
-        domain.empty() ? FindOperator(proto.op_type()) : nullptr;
+    const Operator* op = FindOperator(domain, proto.op_type());
     if (op == nullptr) {
       unsupported_.insert(Printable(
           absl::StrCat(domain, domain.empty() ? "" : ".", proto.op_type())));
@@ -335,7 +365,7 @@ class Loader {
   }
 
   absl::Status AddNode(const NodeProto& proto, Scope& scope,
-                       const Context& context) {
+                       IntegerPatterns& patterns, const Context& context) {
     Node node{.label = LabelOf(proto), .opset = context.opset};
     for (const std::string& name : proto.input()) {
       STRIDA_ASSIGN_OR_RETURN(node.inputs.emplace_back(),
@@ -343,7 +373,6 @@ class Loader {
     }
     STRIDA_RETURN_IF_ERROR(AddAttributes(proto, node, scope, context));
     STRIDA_RETURN_IF_ERROR(FindOperatorFor(proto, node, context));
-    node.reads = SlotsReadBy(node);
     const auto is_seed = [](const auto& entry) {
       return entry.first == "seed";
     };
@@ -356,12 +385,18 @@ class Loader {
       STRIDA_ASSIGN_OR_RETURN(node.outputs.emplace_back(),
                               name.empty() ? kNoSlot : scope.Define(name));
     }
+    if (unsupported_.empty()) {
+      if (weights_.Absorb(node, scope)) return absl::OkStatus();
+      STRIDA_RETURN_IF_ERROR(patterns.Rewrite(node));
+      STRIDA_RETURN_IF_ERROR(weights_.Bind(node, scope));
+    }
+    node.reads = SlotsReadBy(node);
     if (!Fold(node, scope)) scope.graph().nodes.push_back(std::move(node));
     return absl::OkStatus();
   }
 
   absl::Status AddNodes(const NodeProtos& nodes, Scope& scope,
-                        const Context& context) {
+                        IntegerPatterns& patterns, const Context& context) {
     if (context.depth > kMaxGraphDepth) {
       return Invalid("graphs and functions nest more than ", kMaxGraphDepth,
                      " deep");
@@ -371,7 +406,7 @@ class Loader {
     }
     STRIDA_ASSIGN_OR_RETURN(const auto sorted, SortNodes(nodes));
     for (const NodeProto* node : sorted) {
-      if (const absl::Status status = AddNode(*node, scope, context);
+      if (const absl::Status status = AddNode(*node, scope, patterns, context);
           !status.ok()) {
         return Annotate(absl::StrCat("node ", LabelOf(*node)), status);
       }
@@ -382,6 +417,7 @@ class Loader {
   const Model& model_;
   const Device device_;
   const Device host_;
+  DeferredWeights weights_;
   // By domain, name and overload.
   absl::flat_hash_map<
       std::tuple<std::string_view, std::string_view, std::string_view>,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
 #include "strida/serde/bytes/text.h"
 #include "strida/tensor/core/annotate.h"
@@ -36,6 +37,11 @@ absl::StatusOr<int> Scope::Find(std::string_view name) {
     graph_.captures.push_back({outer_slot, slot});
   }
   return slot;
+}
+
+int Scope::Add(Datum constant) {
+  graph_.slots.push_back(std::move(constant));
+  return static_cast<int>(graph_.slots.size()) - 1;
 }
 
 // Inputs are defined first, so they have the lowest slots.

@@ -22,6 +22,8 @@ class Scope {
   // A new slot, which holds nothing. An error if the name is taken.
   absl::StatusOr<int> Define(std::string_view name);
   absl::StatusOr<int> Find(std::string_view name);
+  // A new slot with no name.
+  int Add(Datum constant);
 
   // A slot that has a value from the start is a constant, unless that is only
   // an input's default.

@@ -1,8 +1,8 @@
 #include "strida/onnx/runtime/weights.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -30,21 +30,27 @@ enum Use : uint8_t {
 // Smaller tables are not worth comparing with every weight.
 constexpr int64_t kMinTiedBytes = 1 << 20;
 
-bool IsNonzero(const Node& node, std::string_view name) {
-  return std::ranges::any_of(node.attributes, [&](const auto& attribute) {
-    const auto* value = std::get_if<int64_t>(&attribute.second);
-    return attribute.first == name && value != nullptr && *value != 0;
-  });
-}
-
 Use UseOf(const Node& node, size_t input) {
   const std::string_view type = node.op->name;
-  if (input == 1 && (type == "MatMul" || type == "Gemm")) {
-    return IsNonzero(node, "transB") ? kMultipliesTransposed : kMultiplies;
+  const bool multiplies =
+      type == "QLinearMatMul"
+          ? input == 3
+          : input == 1 &&
+                (type == "MatMul" || type == "Gemm" || type == "MatMulInteger");
+  if (multiplies) {
+    return node.Int("transB") != 0 ? kMultipliesTransposed : kMultiplies;
   }
   const bool gives_rows =
-      input == 0 && type == "Gather" && !IsNonzero(node, "axis");
+      input == 0 && type == "Gather" && node.Int("axis") == 0;
   return gives_rows ? kGivesRows : kOther;
+}
+
+// Of the dtypes that a device may pack, the unsigned one of the same size.
+std::optional<DType> BitsOf(DType dtype) {
+  if (dtype == DType::kF32) return DType::kU32;
+  if (IsNarrowFloat(dtype)) return DType::kU16;
+  if (dtype == DType::kI8 || dtype == DType::kU8) return DType::kU8;
+  return {};
 }
 
 // The constants of a graph and its subgraphs, in a fixed order.
@@ -96,10 +102,11 @@ class Census {
 
 // Bit for bit. Most that differ already do in their first row.
 absl::StatusOr<bool> AreEqual(const Expr& a, const Expr& b) {
-  if (a.shape() != b.shape()) return false;
+  const std::optional<DType> word = BitsOf(a.dtype());
+  if (!word || a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   for (const Index& rows : {Index(0), Index(kAll)}) {
     const auto bits = [&](const Expr& x) {
-      return Slice(Reinterpret(x, DType::kU32), {rows});
+      return Slice(Reinterpret(x, *word), {rows});
     };
     STRIDA_ASSIGN_OR_RETURN(const Tensor<bool> all,
                             Eval<bool>(All(bits(a) == bits(b))));
@@ -138,7 +145,7 @@ absl::Status PackWeights(const Graph& graph, const Device& device) {
   std::vector<Census::Constant> matrices = Census(graph).constants;
   std::erase_if(matrices, [](const Census::Constant& constant) {
     const TensorView<>& tensor = constant.cell->tensor();
-    return tensor.rank() != 2 || tensor.dtype() != DType::kF32 ||
+    return tensor.rank() != 2 || !BitsOf(tensor.dtype()) ||
            tensor.num_elements() <= 1;
   });
   std::vector<Cell*> tables;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/tensor/ops.h"
 
@@ -76,6 +77,28 @@ Expr CastTo(const Expr& x, DType dtype, bool saturate) {
   const bool wraps =
       IsInteger(dtype) && BitWidth(dtype) < 8 && IsFloat(x.dtype());
   return AsType(wraps ? AsType(x, DType::kI32) : x, dtype);
+}
+
+Expr Saturate(const Expr& scaled, const std::optional<Expr>& zero_point,
+              DType dtype) {
+  Expr steps = Round(Widen(scaled));
+  if (zero_point) steps = steps + AsType(*zero_point, DType::kF32);
+  return AsType(steps, dtype);
+}
+
+Expr GeneralProduct(
+    Call& call, absl::FunctionRef<Expr(const Expr&, const Expr&)> multiply) {
+  const Expr a = call.Flag("transA") ? Transpose(call[0]) : call[0];
+  const Expr b = call.Flag("transB") ? call.Transposed(1) : call[1];
+  if (a.rank() != 2 || b.rank() != 2)
+    return Invalid("A and B must be matrices");
+  const auto scaled = [&](const Expr& x, std::string_view name) {
+    const double factor = call.Float(name, 1);
+    return factor == 1 ? x : x * factor;
+  };
+  Expr y = scaled(multiply(a, b), "alpha");
+  if (!call.Has(2) || call.Float("beta", 1) == 0) return y;
+  return y + BroadcastTo(scaled(Widen(call[2]), "beta"), y.shape());
 }
 
 Window::Window(Call& call, const Expr& x, const Ints& fallback_kernel,

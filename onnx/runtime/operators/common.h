@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/tensor/ops.h"
 
@@ -33,6 +34,14 @@ Expr JoinAlong(std::vector<Expr> parts, int64_t axis);
 // A cast by ONNX's rules: with `saturate`, a float8 kind takes its largest
 // value where it would overflow.
 Expr CastTo(const Expr& x, DType dtype, bool saturate);
+
+// Rounds `scaled`, adds the zero point, and saturates to the integer `dtype`.
+Expr Saturate(const Expr& scaled, const std::optional<Expr>& zero_point,
+              DType dtype);
+
+// Gemm's result, where `multiply` gives the product of the arranged operands.
+Expr GeneralProduct(Call& call,
+                    absl::FunctionRef<Expr(const Expr&, const Expr&)> multiply);
 
 // The window attributes of a convolution or a pooling, one entry for each
 // spatial axis, and each small enough that the geometry cannot overflow.

@@ -58,7 +58,7 @@ Outputs GatherSlices(Call& call) {
       !call.DatumAt(0).tensor->is_packed()) {
     return SliceAxis(call[0], axis, call.ReadInt(1));
   }
-  return Take(call[0], call[1], axis);
+  return call.Taken(0, call[1], axis);
 }
 
 Outputs GatherElements(Call& call) {

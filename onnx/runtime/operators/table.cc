@@ -13,16 +13,17 @@ const std::vector<const Operator*>& AllOperators() {
   static const absl::NoDestructor<std::vector<const Operator*>> kAll([] {
     std::vector<const Operator*> all;
     for (const Family family :
-         {ActivationOperators(),   AttentionOperators(),
-          CastOperators(),         ControlFlowOperators(),
-          ConvolutionOperators(),  ElementwiseOperators(),
-          GeneratorOperators(),    IndexingOperators(),
-          LossOperators(),         NormalizationOperators(),
-          PoolingOperators(),      ProductOperators(),
-          QuantizationOperators(), RecurrentOperators(),
-          ReductionOperators(),    ResizeOperators(),
-          SamplingOperators(),     SelectionOperators(),
-          SequenceOperators(),     ShapeOperators()}) {
+         {ActivationOperators(),    AttentionOperators(),
+          CastOperators(),          ControlFlowOperators(),
+          ConvolutionOperators(),   ElementwiseOperators(),
+          GeneratorOperators(),     IndexingOperators(),
+          LossOperators(),          NormalizationOperators(),
+          PoolingOperators(),       ProductOperators(),
+          QuantizationOperators(),  RecurrentOperators(),
+          ReductionOperators(),     ResizeOperators(),
+          SamplingOperators(),      SelectionOperators(),
+          SequenceOperators(),      ShapeOperators(),
+          IntegerProductOperators()}) {
       for (const Operator& op : family) all.push_back(&op);
     }
     std::sort(all.begin(), all.end(), [](const Operator* a, const Operator* b) {
@@ -33,7 +34,14 @@ const std::vector<const Operator*>& AllOperators() {
   return *kAll;
 }
 
-const Operator* FindOperator(std::string_view name) {
+const Operator* FindIn(Family family, std::string_view name) {
+  const Operator* found = std::ranges::find(family, name, &Operator::name);
+  return found != family.end() ? found : nullptr;
+}
+
+const Operator* FindOperator(std::string_view domain, std::string_view name) {
+  if (domain == "com.microsoft") return FindIn(MicrosoftOperators(), name);
+  if (!domain.empty()) return nullptr;
   const std::vector<const Operator*>& all = AllOperators();
   const auto it =
       std::partition_point(all.begin(), all.end(),

@@ -21,6 +21,7 @@ Family ConvolutionOperators();
 Family ElementwiseOperators();
 Family GeneratorOperators();
 Family IndexingOperators();
+Family IntegerProductOperators();
 Family LossOperators();
 Family NormalizationOperators();
 Family PoolingOperators();
@@ -34,10 +35,22 @@ Family SelectionOperators();
 Family SequenceOperators();
 Family ShapeOperators();
 
+// Of the domain com.microsoft.
+Family MicrosoftOperators();
+
 // Of the default domain, by name.
 const std::vector<const Operator*>& AllOperators();
-// Null if there is none.
-const Operator* FindOperator(std::string_view name);
+// These give null if there is none.
+const Operator* FindOperator(std::string_view domain, std::string_view name);
+const Operator* FindIn(Family family, std::string_view name);
+
+// What the loader puts in the place of the operators of these names. Conv, Gemm
+// and MatMul take bytes for their two operands, any bias, the operands' zero
+// points, and the f32 scale of the sums. MatMulInteger takes two more inputs,
+// whose product scales its sums as f32.
+Family ScaledIntegerForms();
+// The same for MatMulNBits: its input 1 is the f32 values, and 2 to 4 are gone.
+const Operator& PackedProduct();
 
 // What runs a model-local function, which is its attribute "body".
 const Operator& FunctionCall();

@@ -2,9 +2,9 @@
 
   comparisons.py RUNNER DEVICE [--seed N] [--draws N] [--every N]
 
-RUNNER is //tools/checks/onnx_runtime:node_tests. The cases are in operator_cases.py and
-graph_cases.py, and the former run in f16 and bf16 too. One that fails is printed in
-ONNX's text syntax.
+RUNNER is //tools/checks/onnx_runtime:node_tests. The cases are in operator_cases.py,
+graph_cases.py and quantized_cases.py, and the first run in f16 and bf16 too. One that
+fails is printed in ONNX's text syntax.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from node_tests import run_folders
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from operator_cases import ROWS
+from quantized_cases import quantized_cases
 
 import onnx
 from onnx import numpy_helper
@@ -53,6 +54,10 @@ def answers_to(case: Case) -> Answers | None:
 def answered_cases(seed: int, draws: int) -> list[tuple[Case, Answers | None]]:
     rng = np.random.default_rng(seed)
     cases = [(case, answers_to(case)) for case in graph_cases(rng)]
+    cases += [
+        (case, answers_to(case))
+        for case in quantized_cases(np.random.default_rng(seed))
+    ]
     for row in ROWS:
         for operator in row.operators:
             opsets = row.versions(operator)
