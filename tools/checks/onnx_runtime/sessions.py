@@ -5,7 +5,8 @@
 TIME_SESSION is the binary of time_session.cc. The models are kept in FOLDER, as by
 models.py; exporting SmolLM2 needs the package optimum-onnx.
 The two sides take turns, each in a process of its own, and must agree on the
-last run's first output.
+last run's first output. For a quantized model, strida must be about as near to the
+float model as onnxruntime is.
 """
 
 import argparse
@@ -15,9 +16,11 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import models
 import numpy as np
+import quantizers
 from models import Feed
 
 import onnx
@@ -40,7 +43,7 @@ def run_all(_):
     for run, feed in feeds.items():
         if run == int(untimed):
             start = numpy.array([time.perf_counter(), time.process_time()])
-        outputs = session.run(None, feed | past)
+        outputs = session.run(None, past | feed)
         past = {"past_key_values" + name[7:]: value
                 for name, value in zip(names, outputs) if name.startswith("present")}
     taken = [time.perf_counter(), time.process_time()] - start
@@ -59,6 +62,9 @@ class Case:
     feeds: Callable[[], list[Feed]]
     untimed: int = 1
     callers: int = 1
+    # Of a quantized model. Where activations are rounded, a last bit can change a
+    # code, so each side is held against this model's answer.
+    float_model: str | None = None
 
 
 def smollm(path: pathlib.Path) -> None:
@@ -97,6 +103,15 @@ def lstm(size: int) -> Callable[[pathlib.Path], None]:
     )
 
 
+def layers(path: pathlib.Path) -> None:
+    """Little but weights."""
+    nodes = " ".join(f"x{i + 1} = MatMul(x{i}, w{i})" for i in range(32))
+    text = f"g (float[n, 2048] x0) => (float[n, 2048] x32) {{ {nodes} }}"
+    save(
+        text, path, **{f"w{i}": np.roll(noise(2048, 2048), i) / 4.5 for i in range(32)}
+    )
+
+
 def of_lengths(lengths: Iterable[int], batch: int = 1) -> Callable[[], list[Feed]]:
     return lambda: [models.sentences(batch, int(length)) for length in lengths]
 
@@ -107,6 +122,10 @@ def looping(steps: int) -> list[Feed]:
 
 def series(size: int) -> list[Feed]:
     return [{"x": noise(20000, 1, size)}]
+
+
+def pictures(batch: int, runs: int) -> list[Feed]:
+    return [models.images(batch)] * runs
 
 
 def generation(prompt: int, count: int) -> list[Feed]:
@@ -127,9 +146,22 @@ def generation(prompt: int, count: int) -> list[Feed]:
 
 MAKERS = {name: make for name, (make, _) in models.MODELS.items()} | {
     "smollm2/model": smollm,
+    "minilm-quantized": models.minilm("model_quantized.onnx"),
     "loop": loop,
+    "layers": layers,
     "lstm-64": lstm(64),
     "lstm-256": lstm(256),
+}
+
+# The model that each is made from, and how.
+QUANTIZED: dict[str, tuple[str, Callable[[pathlib.Path, pathlib.Path], None]]] = {
+    "smollm2-int8": ("smollm2/model", quantizers.dynamic_int8),
+    "smollm2-4bit": ("smollm2/model", quantizers.four_bits),
+    "smollm2-dq8": ("smollm2/model", partial(quantizers.weights_only, bits=8)),
+    "smollm2-dq4": ("smollm2/model", partial(quantizers.weights_only, bits=4)),
+    "layers-dq8": ("layers", partial(quantizers.weights_only, bits=8)),
+    "layers-dq4": ("layers", partial(quantizers.weights_only, bits=4)),
+    "resnet18_qdq": ("resnet18", quantizers.static_int8),
 }
 FEW = list(range(10, 55, 4))  # Their mean is 32.
 MANY = np.random.default_rng(0).permutation([n for n in range(5, 206) if n != 105])
@@ -152,6 +184,43 @@ CASES = {
     "lstm of 64, 20000 steps": Case("lstm-64", lambda: series(64), 0),
     "lstm of 256, 20000 steps": Case("lstm-256", lambda: series(256), 0),
 }
+CASES |= {
+    f"quantized minilm, {batch} x {length}": Case(
+        "minilm-quantized", of_lengths([length] * runs, batch), 3, float_model="minilm"
+    )
+    for batch, length, runs in [(1, 16, 303), (1, 128, 103), (8, 128, 18)]
+}
+CASES |= {
+    f"quantized resnet18, {batch}": Case(
+        "resnet18_qdq", partial(pictures, batch, runs), 3, float_model="resnet18"
+    )
+    for batch, runs in [(1, 63), (8, 11)]
+}
+CASES |= {
+    f"quantized layers-{form}": Case(
+        f"layers-{form}", lambda: [{"x0": noise(1, 2048)}] * 21, float_model="layers"
+    )
+    for form in ("dq8", "dq4")
+}
+CASES |= {
+    f"quantized smollm2-{form}, {work}": Case(
+        f"smollm2-{form}", feeds, 2, float_model="smollm2/model"
+    )
+    for form in ("int8", "4bit", "dq8", "dq4")
+    for work, feeds in [
+        ("token", lambda: generation(32, 64)),
+        ("prompt", lambda: generation(128, 128) * 6),
+    ]
+}
+
+
+def fetched(folder: pathlib.Path, name: str) -> pathlib.Path:
+    if name not in QUANTIZED:
+        return models.fetched(folder, name, MAKERS[name])
+    source, quantize = QUANTIZED[name]
+    return models.fetched(
+        folder, name, lambda path: quantize(fetched(folder, source), path)
+    )
 
 
 def measure(command: list[object]) -> list[float]:
@@ -161,7 +230,7 @@ def measure(command: list[object]) -> list[float]:
 
 
 def compare(args: argparse.Namespace, name: str, case: Case) -> bool:
-    model = models.fetched(args.folder, case.model, MAKERS[case.model])
+    model = fetched(args.folder, case.model)
     with tempfile.TemporaryDirectory() as scratch:
         feeds, ours, theirs = (f"{scratch}/{n}" for n in ("in.npz", "a.npy", "b.npy"))
         arrays = {
@@ -177,8 +246,20 @@ def compare(args: argparse.Namespace, name: str, case: Case) -> bool:
         )
         rounds = [[measure(c) for c in commands] for _ in range(args.rounds)]
         agrees = np.allclose(np.load(ours), np.load(theirs), atol=1e-3, rtol=1e-3)
+        note = ""
+        if case.float_model:
+            answers = np.load(ours), np.load(theirs)
+            exact = fetched(args.folder, case.float_model)
+            measure([args.time_session, exact, *words[1:], ours])
+            errors = [float(np.abs(y - np.load(ours)).mean()) for y in answers]
+            agrees = errors[0] <= 1.25 * errors[1]
+            size = model.stat().st_size / 2**20
+            note = " file of {:.0f} MiB, mean errors {:.3g} and {:.3g}".format(
+                size, *errors
+            )
     cells = (f"{a:8.1f} {b:8.1f}" for a, b in np.median(rounds, axis=0).T)
-    print(f"{name:32}", *cells, "" if agrees else "DIFFERS", sep=" |", flush=True)
+    note += "" if agrees else " DIFFERS"
+    print(f"{name:32}", *cells, note, sep=" |", flush=True)
     return agrees
 
 

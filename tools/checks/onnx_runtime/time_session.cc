@@ -4,9 +4,9 @@
 //
 // The tensors of FEEDS are named "0/x", "1/x" and so on. Each of CALLERS
 // threads runs them all in order, and passes an output "present*" to the next
-// run as "past_key_values*". It prints the mean time of the runs after the
-// first UNTIMED, and the resident memory of the idle session. OUTPUT gets the
-// model's first output of the last run.
+// run as "past_key_values*", unless that run has its own. It prints the mean
+// time of the runs after the first UNTIMED, and the resident memory of the idle
+// session. OUTPUT gets the model's first output of the last run.
 
 #include <unistd.h>
 
@@ -74,7 +74,7 @@ absl::StatusOr<Timing> RunFeeds(const Session& session,
     for (const auto& [name, value] : std::exchange(outputs, {})) {
       std::string_view rest = name;
       if (absl::ConsumePrefix(&rest, "present")) {
-        inputs[absl::StrCat("past_key_values", rest)] = value;
+        inputs.try_emplace(absl::StrCat("past_key_values", rest), value);
       }
     }
     STRIDA_ASSIGN_OR_RETURN(outputs, session.Run(inputs));
