@@ -266,13 +266,13 @@ HWY_NOINLINE void MultiplyPanel(const PanelProduct& product,
 }
 
 void Multiply(const PanelProduct& product) {
+  static constexpr decltype(&MultiplyPanel<1>) kByVectors[] = {
+      MultiplyPanel<1>, MultiplyPanel<2>, MultiplyPanel<kPanelVectors>};
   for (int64_t x = 0; x < product.pixels; x += kPanelPixels) {
-    const int64_t left = product.pixels - x;
-    const auto multiply = left <= kLanes       ? MultiplyPanel<1>
-                          : left <= 2 * kLanes ? MultiplyPanel<2>
-                                               : MultiplyPanel<kPanelVectors>;
-    multiply(product, product.panels + x * product.filters.words,
-             product.sums + x, x == 0 ? kFilters * kWordDepth : 0);
+    const int64_t left = HWY_MIN(product.pixels - x, kPanelPixels);
+    kByVectors[(left - 1) / kLanes](
+        product, product.panels + x * product.filters.words, product.sums + x,
+        x == 0 ? kFilters * kWordDepth : 0);
   }
 }
 
