@@ -52,11 +52,15 @@ Expr Decompose(const graph::Node& call) {
   const Expr own = split(rotated, pairs, 2);
   const Expr partner =
       SliceAxis(own, interleaved ? last + 1 : last, Range({}, {}, -1));
-  const Term side(graph::Broadcast(split(graph::Iota(2, DType::kI32, {}), 1, 2),
-                                   own.shape()));
-  const Term along = wide(own) * wide(split(call.inputs[1], pairs, 1));
-  const Term across = wide(partner) * wide(split(call.inputs[2], pairs, 1));
-  const Term turned = along + Select(side == 0, -across, across);
+  // The sign goes with the sines, which are fewer, and which layers share.
+  const Expr sines = split(call.inputs[2], pairs, 1);
+  const Term sin = wide(sines);
+  const Term side(graph::Broadcast(
+      split(graph::Iota(2, DType::kI32, {}), 1, 2),
+      internal::WithExtent(sines.shape(), sines.rank() - (interleaved ? 1 : 2),
+                           2)));
+  const Term turned = wide(own) * wide(split(call.inputs[1], pairs, 1)) +
+                      wide(partner) * Select(side == 0, -sin, sin);
   return graph::Join({graph::Reshape(Cast(turned, call.dtype), rotated.shape()),
                       SliceAxis(x, last, Range(2 * pairs, {}))},
                      last);
