@@ -95,7 +95,10 @@ absl::StatusOr<Bpe> Bpe::Read(const Json& json) {
 void Bpe::AddToken(std::string_view spelling, int32_t token) {
   const std::optional<std::string> bytes = Unspelled(spelling);
   if (bytes) tokens_[*bytes] = token;
-  bytes_[token] = bytes.value_or(std::string(spelling));
+  const std::string_view text = bytes ? *bytes : spelling;
+  places_[token] = {static_cast<uint32_t>(bytes_.size()),
+                    static_cast<uint32_t>(text.size())};
+  bytes_ += text;
 }
 
 bool Bpe::AddMerge(std::string_view spellings) {
@@ -111,14 +114,22 @@ bool Bpe::AddMerge(std::string_view spellings) {
   return true;
 }
 
+void Bpe::Finish() {
+  if (prefers_whole_words_) return;
+  absl::erase_if(tokens_,
+                 [](const auto& item) { return item.first.size() > 1; });
+  tokens_.rehash(0);
+}
+
 int32_t Bpe::Find(std::string_view bytes) const {
   const auto found = tokens_.find(bytes);
   return found == tokens_.end() ? kNone : found->second;
 }
 
 std::string_view Bpe::Bytes(int32_t token) const {
-  const auto found = bytes_.find(token);
-  return found == bytes_.end() ? std::string_view() : found->second;
+  const auto found = places_.find(token);
+  if (found == places_.end()) return {};
+  return {bytes_.data() + found->second.start, found->second.size};
 }
 
 void Bpe::Encode(std::string_view word, std::vector<int32_t>& tokens) const {

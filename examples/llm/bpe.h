@@ -28,6 +28,8 @@ class Bpe {
   // Takes two spellings with a space between them. False unless the vocabulary
   // has both, and what they make together.
   bool AddMerge(std::string_view spellings);
+  // Ends the additions, and frees what only they need.
+  void Finish();
 
   // Appends the tokens of `word`. As in Hugging Face's tokenizers, a byte that
   // the vocabulary lacks gives none.
@@ -41,11 +43,15 @@ class Bpe {
     int32_t rank;
     int32_t token;
   };
+  struct Place {
+    uint32_t start, size;
+  };
 
   int32_t Find(std::string_view bytes) const;
 
   absl::flat_hash_map<std::string, int32_t> tokens_;
-  absl::flat_hash_map<int32_t, std::string> bytes_;
+  std::string bytes_;  // Of one token after another.
+  absl::flat_hash_map<int32_t, Place> places_;
   absl::flat_hash_map<std::pair<int32_t, int32_t>, Merge> merges_;
   int32_t next_rank_ = 0;
   bool prefers_whole_words_;

@@ -56,9 +56,13 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
   const auto heads = [&](const Expr& x) {
     return SwapAxes(Reshape(x, {n, -1, config.head_width}), 0, 1);
   };
-  const auto rotate = [&](const Expr& x) {
-    return RotaryEmbedding(heads(x), cos, sin,
-                           {.interleaved = config.rotates_neighbours});
+  // Queries and keys only meet each other, so any order of features will do.
+  // Neighbours are parted, since pairs of halves rotate in whole vectors.
+  const auto rotate = [&](Expr x) {
+    if (config.rotates_neighbours) {
+      x = SwapAxes(Reshape(x, {n, -1, config.head_width / 2, 2}), 2, 3);
+    }
+    return RotaryEmbedding(heads(x), cos, sin);
   };
   // All of `memory`, with `rows` at these tokens' positions.
   const auto remember = [&](Tensor<>& memory, const Expr& rows) {

@@ -10,6 +10,7 @@
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/flags/flag.h"
@@ -74,7 +75,7 @@ std::string UsersPath(const std::string& path) {
 }
 
 // For a prompt of `prompt_size` tokens and `count` more.
-absl::StatusOr<Decoder> LoadDecoder(const ModelFile& file, int64_t prompt_size,
+absl::StatusOr<Decoder> LoadDecoder(ModelFile file, int64_t prompt_size,
                                     int64_t count) {
   const Config& config = file.config;
   const std::optional<int64_t> context = absl::GetFlag(FLAGS_context);
@@ -90,6 +91,7 @@ absl::StatusOr<Decoder> LoadDecoder(const ModelFile& file, int64_t prompt_size,
   STRIDA_ASSIGN_OR_RETURN(Device device,
                           OpenDevice(absl::GetFlag(FLAGS_device)));
   STRIDA_ASSIGN_OR_RETURN(Model model, file.load(device));
+  file = {};  // Its metadata is large.
   return Decoder::Create(
       model, context.value_or(prompt_size + count), prompt_size,
       absl::GetFlag(FLAGS_exact) ? Precision::kExact : Precision::kRounded);
@@ -114,7 +116,7 @@ absl::StatusOr<Sampler> SamplerFromFlags() {
   });
 }
 
-absl::Status Generate(const ModelFile& file) {
+absl::Status Generate(ModelFile file) {
   const int64_t count = absl::GetFlag(FLAGS_tokens);
   const bool ids = absl::GetFlag(FLAGS_ids);
   if (count < 0) return Invalid("--tokens must be 0 or more");
@@ -132,8 +134,8 @@ absl::Status Generate(const ModelFile& file) {
   if (count == 0) return absl::OkStatus();
   if (tokens.empty()) return Invalid("--prompt needs some text");
   STRIDA_RETURN_IF_ERROR(CheckTokens(tokens, file.config));
-  STRIDA_ASSIGN_OR_RETURN(Decoder decoder,
-                          LoadDecoder(file, std::ssize(tokens), count));
+  STRIDA_ASSIGN_OR_RETURN(
+      Decoder decoder, LoadDecoder(std::move(file), std::ssize(tokens), count));
 
   TextStream text;
   for (int64_t i = 0; i < count && std::cout; ++i) {
@@ -148,7 +150,7 @@ absl::Status Generate(const ModelFile& file) {
   return absl::OkStatus();
 }
 
-absl::Status Score(const ModelFile& file, const std::string& path) {
+absl::Status Score(ModelFile file, const std::string& path) {
   const int64_t window =
       absl::GetFlag(FLAGS_context)
           .value_or(std::min(kPerplexityWindow, file.config.context));
@@ -162,15 +164,16 @@ absl::Status Score(const ModelFile& file, const std::string& path) {
     return Invalid(path, " has ", tokens.size(),
                    " tokens, fewer than the context of ", window);
   }
-  STRIDA_ASSIGN_OR_RETURN(Decoder decoder,
-                          LoadDecoder(file, window / 2, window - window / 2));
+  STRIDA_ASSIGN_OR_RETURN(
+      Decoder decoder,
+      LoadDecoder(std::move(file), window / 2, window - window / 2));
   STRIDA_ASSIGN_OR_RETURN(const double perplexity,
                           Perplexity(decoder, tokens, window));
   std::cout << absl::StrFormat("perplexity %.4f\n", perplexity);
   return absl::OkStatus();
 }
 
-absl::Status Bench(const ModelFile& file) {
+absl::Status Bench(ModelFile file) {
   const std::vector<std::string> sizes = absl::GetFlag(FLAGS_bench);
   int32_t prompt_size = 0;
   int32_t count = 0;
@@ -178,15 +181,16 @@ absl::Status Bench(const ModelFile& file) {
       !absl::SimpleAtoi(sizes[1], &count) || prompt_size < 1 || count < 1) {
     return Invalid("--bench takes two counts of tokens, such as 256,64");
   }
+  const int64_t vocabulary = file.config.vocabulary;
   STRIDA_ASSIGN_OR_RETURN(Decoder decoder,
-                          LoadDecoder(file, prompt_size, count));
+                          LoadDecoder(std::move(file), prompt_size, count));
   Rates rates;
   for (int pass = 0; pass < 2; ++pass) {  // The first only warms up.
     rates = {};
     decoder.Reset();
     STRIDA_RETURN_IF_ERROR(
         TimeSequence([&](auto tokens) { return decoder.Feed(tokens); },
-                     file.config.vocabulary, prompt_size, count, rates));
+                     vocabulary, prompt_size, count, rates));
   }
   std::cout << absl::StrFormat("prompt %.1f\ngenerate %.1f\n", rates.prompt,
                                rates.generate);
@@ -208,11 +212,12 @@ absl::Status Run(int argc, char** argv) {
   const std::string model = absl::GetFlag(FLAGS_model);
   if (model.empty())
     return Invalid("--model must name a GGUF file or a folder");
-  STRIDA_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(UsersPath(model)));
+  STRIDA_ASSIGN_OR_RETURN(ModelFile file, OpenModel(UsersPath(model)));
   const std::string text = absl::GetFlag(FLAGS_perplexity);
-  STRIDA_RETURN_IF_ERROR(!absl::GetFlag(FLAGS_bench).empty() ? Bench(file)
-                         : !text.empty()                     ? Score(file, text)
-                                                             : Generate(file));
+  STRIDA_RETURN_IF_ERROR(!absl::GetFlag(FLAGS_bench).empty()
+                             ? Bench(std::move(file))
+                         : !text.empty() ? Score(std::move(file), text)
+                                         : Generate(std::move(file)));
   return std::cout.flush() ? absl::OkStatus()
                            : absl::DataLossError("cannot write the output");
 }

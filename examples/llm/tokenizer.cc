@@ -94,6 +94,7 @@ absl::StatusOr<Tokenizer> Tokenizer::Create(Parts parts) {
   for (Splitter& step : parts.words)
     tokenizer.steps_.push_back(std::move(step));
   tokenizer.bpe_ = std::move(parts.bpe);
+  tokenizer.bpe_.Finish();
   tokenizer.prefix_ = std::move(parts.prefix);
   tokenizer.suffix_ = std::move(parts.suffix);
   return tokenizer;

@@ -145,10 +145,18 @@ def resident_kib(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+)", status)[0])
 
 
+def peer_code_kib() -> int:
+    """What is resident of llama.cpp's libraries, and of those that it needs."""
+    maps = Path("/proc/self/smaps").read_text()
+    names = r"llama|ggml[\w-]*|g?omp|stdc\+\+|gcc_s|c|m"
+    sizes = re.findall(rf"/lib(?:{names})\.so\S*\n(?:.*\n)*?Rss:\s*(\d+)", maps)
+    return sum(map(int, sizes))
+
+
 def peer_peak(path: Path) -> tuple[int, str]:
-    """The KiB that a run adds to a Python that has imported it, and its prompt."""
+    """The KiB of its code and of what a run adds, but not Python's; and the prompt."""
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = resident_kib("VmRSS")
+    before = resident_kib("VmRSS") - peer_code_kib()
     peer = open_peer(path, PROMPT + GENERATED)
     prompt = peer.tokenize(TEXT.encode())[:PROMPT]
     peer.eval(prompt)
@@ -166,7 +174,6 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def check_memory(llm: str, path: Path) -> bool:
-    """Our whole process, with its code, against that."""
     with multiprocessing.get_context("spawn").Pool(1) as fresh:
         theirs, prompt = fresh.apply(peer_peak, [path])
     command = [llm, f"--model={path}", f"--prompt={prompt}", f"--tokens={GENERATED}"]
