@@ -97,7 +97,7 @@ absl::StatusOr<std::optional<QuantizedTensor>> PackMatrix(
     format.zero_point = common.value_or(0);
     if (!common) parts.zero_points = BroadcastTo(zero_points, extents);
   }
-  STRIDA_ASSIGN_OR_RETURN(const QuantizedTensor matrix,
+  STRIDA_ASSIGN_OR_RETURN(QuantizedTensor matrix,
                           QuantizedTensor::FromParts(format, parts, axis));
   if (matrix.device() == device) return matrix;
   return matrix.To(device);

@@ -140,8 +140,8 @@ def network(b: Builder) -> Case:
 
     def layer(x: str, channels: int) -> str:
         w = b.weight("INT8", [8, channels, 3, 3], b.pick(None, 0), 0)
-        bias = b.rng.integers(-999, 999, 8, np.int32)
-        bias = b.node("DequantizeLinear", bias, b.scales())
+        codes = b.rng.integers(-999, 999, 8, np.int32)
+        bias = b.node("DequantizeLinear", codes, b.scales())
         return b.node("Conv", x, w, bias, pads=[1, 1, 1, 1])
 
     same = b.affine(1 / 4)
@@ -180,7 +180,7 @@ def n_bits(b: Builder, bits: int, block: int, zeros: str) -> Case:
     # Rounding these to int8 changes nothing, in blocks of any size.
     a = b.rng.integers(-127, 128, (*b.pick([], [1], [2, 3]), k)).astype(np.float32)
     a[..., ::16] = 127
-    parameters = [
+    parameters: list[Any] = [
         b.codes("UINT8", n, count, block * bits // 8),
         b.scales(*b.pick([n, count], [n * count])),
         {

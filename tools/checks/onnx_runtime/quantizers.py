@@ -18,7 +18,7 @@ def static_int8(source: pathlib.Path, path: pathlib.Path) -> None:
     """An image model in QDQ, as onnxruntime runs it fastest: u8 by i8 weights."""
     feeds = [images(4)]
 
-    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+    class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> Feed | None:
             return feeds.pop() if feeds else None
 

@@ -3,7 +3,7 @@
   sessions.py TIME_SESSION FOLDER [--only NAME] [--rounds N]
 
 TIME_SESSION is the binary of time_session.cc. The models are kept in FOLDER, as by
-models.py; exporting SmolLM2 needs the package optimum-onnx.
+models.py; exporting SmolLM2 needs the package optimum-onnx, and quantizing it onnx-ir.
 The two sides take turns, each in a process of its own, and must agree on the
 last run's first output. For a quantized model, strida must be about as near to the
 float model as onnxruntime is.
