@@ -85,10 +85,34 @@ QuantizedParts Rounded(const Expr& x, const QuantizeOptions& options) {
           .scales = scale};
 }
 
+// The dtype that was `asked` for, or else the narrowest that loses no range.
+absl::StatusOr<DType> ScaleDType(const Expr& scales, const Expr& offsets,
+                                 std::optional<DType> asked) {
+  const auto fit = [&](DType dtype) {
+    return All(IsFinite(AsType(scales, dtype)) &
+               IsFinite(AsType(offsets, dtype)));
+  };
+  constexpr double kLeastNormalF16 = 0x1p-14;
+  const DType widest = asked.value_or(DType::kF32);
+  STRIDA_ASSIGN_OR_RETURN(
+      const auto checks,
+      Eval(fit(widest),
+           fit(DType::kF16) &
+               All((scales == 0) | (Abs(scales) >= kLeastNormalF16))));
+  STRIDA_ASSIGN_OR_RETURN(const bool is_finite, checks[0].Item<bool>());
+  STRIDA_ASSIGN_OR_RETURN(const bool suits_f16, checks[1].Item<bool>());
+  if (!is_finite) {
+    return Invalid("a value is not finite, or is too large for ", widest,
+                   " scales");
+  }
+  return asked.value_or(suits_f16 ? DType::kF16 : DType::kF32);
+}
+
 absl::StatusOr<QuantizedTensor> Quantized(const Expr& x,
                                           const QuantizeOptions& options) {
   STRIDA_RETURN_IF_ERROR(CheckFloats(x));
-  STRIDA_RETURN_IF_ERROR(internal::CheckScaleDType(options.scale_dtype));
+  STRIDA_RETURN_IF_ERROR(
+      internal::CheckScaleDType(options.scale_dtype.value_or(DType::kF32)));
   STRIDA_ASSIGN_OR_RETURN(const int axis, internal::AxisOf(x, options.axis));
   STRIDA_ASSIGN_OR_RETURN(
       BlockFormat format,
@@ -106,19 +130,15 @@ absl::StatusOr<QuantizedTensor> Quantized(const Expr& x,
     return MoveAxis(internal::SliceAxis(rows, x.rank() - 1, Range(0, k)), -1,
                     axis);
   };
-  const Expr scales = stored(rounded.scales, options.scale_dtype);
-  const Expr offsets =
-      stored(rounded.offsets.value_or(rounded.scales), options.scale_dtype);
   STRIDA_ASSIGN_OR_RETURN(
-      const auto parts, Eval(stored(rounded.codes, DType::kU8), scales, offsets,
-                             All(IsFinite(scales) & IsFinite(offsets))));
-  STRIDA_ASSIGN_OR_RETURN(const bool is_finite, parts[3].Item<bool>());
-  if (!is_finite) {
-    return Invalid(Describe(x), " holds a value that is not finite, or is too ",
-                   "large for ", options.scale_dtype, " scales");
-  }
-  QuantizedParts given{.codes = parts[0], .scales = parts[1]};
-  if (options.offsets) given.offsets = parts[2];
+      const auto parts,
+      Eval(stored(rounded.codes, DType::kU8),
+           stored(rounded.scales, DType::kF32),
+           stored(rounded.offsets.value_or(rounded.scales), DType::kF32)));
+  STRIDA_ASSIGN_OR_RETURN(const DType dtype,
+                          ScaleDType(parts[1], parts[2], options.scale_dtype));
+  QuantizedParts given{.codes = parts[0], .scales = AsType(parts[1], dtype)};
+  if (options.offsets) given.offsets = AsType(parts[2], dtype);
   return QuantizedTensor::FromParts(format, given, axis);
 }
 

@@ -18,12 +18,15 @@ struct QuantizeOptions {
   // Whether each block has an offset too, so that its codes span the range from
   // its least value to its greatest, and not one around 0.
   bool offsets = false;
-  DType scale_dtype = DType::kF16;
+  // f16, bf16 or f32. By default f16, or f32 if f16 would overflow, or lose
+  // precision in a small scale.
+  std::optional<DType> scale_dtype = {};
 };
 
 // Rounds floats to the nearest of each block's evenly spaced values. In blocks
-// of 32 this gives GGUF's Q8_0, Q5_0 and Q4_0, and with offsets Q5_1 and Q4_1.
-// A value that is not finite, or a scale too large for its dtype, is an error.
+// of 32 with f16 scales this gives GGUF's Q8_0, Q5_0 and Q4_0, and with offsets
+// Q5_1 and Q4_1. A value that is not finite, or a scale too large for its
+// dtype, is an error.
 absl::StatusOr<QuantizedTensor> Quantize(const Expr& x,
                                          const QuantizeOptions& options = {});
 

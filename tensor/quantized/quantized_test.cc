@@ -142,6 +142,15 @@ TEST(Quantize, KeepsWhatItCanHoldExactly) {
             64 * 64 / 32 * 18);
 }
 
+TEST(Quantize, WidensItsScalesForValuesOutsideTheRangeOfF16) {
+  for (const double size : {1e-20, 1e-6, 1.0, 1e20}) {
+    const Expr x = Noise({2, 64}) * size;
+    const QuantizedTensor q = Must(Quantize(x));
+    EXPECT_EQ(q.parts().scales.dtype(), size == 1 ? DType::kF16 : DType::kF32);
+    EXPECT_THAT(Dequantize(q), TensorNear(x, {.absolute = size * 0.006}));
+  }
+}
+
 TEST(Quantize, NamesWhatItRefuses) {
   const Tensor<> x = Noise({2, 64});
   EXPECT_THAT(ErrorOf(Quantize(x, {.bits = 7})), HasSubstr("bits is 7"));
@@ -155,7 +164,8 @@ TEST(Quantize, NamesWhatItRefuses) {
               HasSubstr("no elements"));
   for (const float bad : {kInfinity, std::nanf(""), 1e30F}) {
     for (const int bits : {4, 8}) {
-      EXPECT_THAT(ErrorOf(Quantize(List<float>({1, bad}), {.bits = bits})),
+      EXPECT_THAT(ErrorOf(Quantize(List<float>({1, bad}),
+                                   {.bits = bits, .scale_dtype = DType::kF16})),
                   HasSubstr("not finite, or is too large for f16"));
     }
   }

@@ -25,7 +25,8 @@ void Product(benchmark::State& state) {
   const int64_t n = state.range(4);
   const Device cpu = CpuDevice();
   const QuantizedTensor first =
-      Quantize(RandomNormal({n, k}, DType::kF32, cpu, 1), {.bits = bits})
+      Quantize(RandomNormal({n, k}, DType::kF32, cpu, 1),
+               {.bits = bits, .scale_dtype = DType::kF16})
           .value();
   const int64_t count = m < 32 ? kStreamedBytes / first.num_bytes() + 1 : 4;
   const Expr x = Eval(RandomNormal({m, k}, DType::kF32, cpu, 2));
