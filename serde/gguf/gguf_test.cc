@@ -167,7 +167,9 @@ TEST(GgufTest, QuantizeGivesThePackagesBytes) {
   for (const std::string type : {"Q8_0", "Q5_0", "Q5_1", "Q4_0", "Q4_1"}) {
     const TensorFile expected = Open("model_" + type);
     const QuantizedTensor tensor =
-        Quantize(floats, {.bits = type[1] - '0', .offsets = type[3] == '1'})
+        Quantize(floats, {.bits = type[1] - '0',
+                          .offsets = type[3] == '1',
+                          .scale_dtype = DType::kF16})
             .value();
     EXPECT_THAT(GgufEntryFor(kName, tensor),
                 IsOkAndHolds(*expected.Find(kName)));
@@ -182,9 +184,10 @@ TEST(GgufTest, QuantizeGivesThePackagesBytes) {
     EXPECT_THAT(GgufBlocksOf(Quantize(floats, options).value()),
                 FailsWith("only in blocks of 32"));
   }
-  EXPECT_THAT(
-      GgufBlocksOf(Quantize(Slice(floats, {kAll, Range(0, 40)})).value()),
-      FailsWith("not whole Q8_0 blocks"));
+  EXPECT_THAT(GgufBlocksOf(Quantize(Slice(floats, {kAll, Range(0, 40)}),
+                                    {.scale_dtype = DType::kF16})
+                               .value()),
+              FailsWith("not whole Q8_0 blocks"));
 }
 
 TEST(GgufMetadataTest, HasTypesAndText) {

@@ -96,8 +96,10 @@ Expr PackedCodes(const Expr& codes, int bits) {
     for (int quad = 0; quad < 8 / width; ++quad) {
       const Term part =
           As(Term(SliceAxis(quads, 4, Range(quad, quad + 1))), DType::kU8);
-      const Term placed = ((part >> low) & ((1 << width) - 1))
-                          << (quad * width);
+      // Whole bytes stay a view, and need no temporary.
+      const Term placed = width == 8 ? part
+                                     : ((part >> low) & ((1 << width) - 1))
+                                           << (quad * width);
       bytes = bytes ? *bytes | placed : placed;
     }
     std::optional<Term> words;

@@ -80,9 +80,11 @@ absl::StatusOr<Input> Quantization::BlocksOf(const TensorView<>& floats) const {
   const Expr rows = Reshape(floats, {-1, length});
   std::string blocks;
   for (int64_t row = 0; row < floats.num_elements() / length; row += step) {
-    STRIDA_ASSIGN_OR_RETURN(const QuantizedTensor piece,
-                            Quantize(Slice(rows, {Range(row, row + step)}),
-                                     {.bits = bits, .offsets = offsets}));
+    STRIDA_ASSIGN_OR_RETURN(
+        const QuantizedTensor piece,
+        Quantize(
+            Slice(rows, {Range(row, row + step)}),
+            {.bits = bits, .offsets = offsets, .scale_dtype = DType::kF16}));
     STRIDA_ASSIGN_OR_RETURN(const Input bytes, GgufBlocksOf(piece));
     blocks += bytes.bytes();
   }

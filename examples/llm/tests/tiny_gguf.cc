@@ -84,7 +84,9 @@ std::string WriteGguf(const TinyModel& tiny, const TinyGguf& options) {
     contents.typed_metadata.Set(key, value);
   }
   std::vector<Expr> tensors;
-  const auto quantized = [&](size_t i) { return Quantize(tensors[i]).value(); };
+  const auto quantized = [&](size_t i) {
+    return Quantize(tensors[i], {.scale_dtype = DType::kF16}).value();
+  };
   const auto add = [&](const std::string& name, const Expr& values) {
     const bool is_matrix = values.rank() == 2;
     const Tensor<> stored =
