@@ -308,6 +308,10 @@ Expr Convolving(std::string_view name, const Expr& x, const Expr& weights,
     const bool transposed = output_padding != nullptr;
     STRIDA_ASSIGN_OR_RETURN(DType dtype, internal::RealDType(operands));
     if (dtype == DType::kBool) dtype = internal::ToFloat(dtype);
+    // Sums of pixels would soon wrap in their own dtype.
+    if (IsInteger(dtype) && SizeOf(dtype) < 4) {
+      dtype = SizeOf(dtype) == 1 ? DType::kI32 : DType::kI64;
+    }
     // Integers wrap alike whatever their sign.
     DType factors = dtype;
     if (IsInteger(dtype))

@@ -1,9 +1,9 @@
 #ifndef STRIDA_TENSOR_OPS_CONVOLUTION_H_
 #define STRIDA_TENSOR_OPS_CONVOLUTION_H_
 
-// Convolution and pooling of real floats laid out as [batch, channels, size...]
-// with 1 to 3 spatial axes, as PyTorch defines them. Each list has one number
-// for each spatial axis, or one for them all.
+// Convolution and pooling of real numbers laid out as [batch, channels,
+// size...] with 1 to 3 spatial axes, as PyTorch defines them. Each list has one
+// number for each spatial axis, or one for them all.
 
 #include <cstdint>
 #include <optional>
@@ -22,7 +22,10 @@ struct ConvOptions {
   int64_t groups = 1;
 };
 // Cross-correlates with `weights`: [out_channels, channels / groups,
-// window...].
+// window...]. Integers give exact sums, which wrap: i32 from 8 bits, i64 from
+// 16, and else their own dtype. Bytes are read as they are stored, also as
+// `AsType(bytes, kI32) - AsType(zero_point, kI32)`, where `x` has one zero
+// point of its dtype, and `weights` one in all or one for each filter.
 Expr Conv(const Expr& x, const Expr& weights, const ConvOptions& options = {});
 // Conv's adjoint, with `weights`: [channels, out_channels / groups, window...].
 // Padding crops the result, and `output_padding` then extends its end.

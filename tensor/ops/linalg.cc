@@ -66,11 +66,12 @@ Expr MatrixProduct(const Expr& a, const Expr& b) {
   DType operands = dtype == DType::kBool ? DType::kF32 : dtype;
   if (IsInteger(dtype))
     operands = SizeOf(dtype) == 8 ? DType::kI64 : DType::kI32;
-  // With a vector, each element is used once, so the casts had better fuse.
+  // With a vector, each element is used once, so the casts had better fuse. A
+  // product does that by itself only for bytes.
   const bool has_vector =
       a.ok() && b.ok() &&
       (a.shape()[a.rank() - 2] == 1 || b.shape()[b.rank() - 1] == 1);
-  if (has_vector && IsInteger(dtype) && SizeOf(dtype) < 4 &&
+  if (has_vector && IsInteger(dtype) && SizeOf(dtype) == 2 &&
       std::max(a.rank(), b.rank()) < kMaxRank) {
     return Cast(SumOfProducts(a, b, operands), dtype);
   }

@@ -255,7 +255,7 @@ TEST_P(OpsTest, IntegerConvolutionsAreExactAndWrap) {
                         {1, 1, 4}));
   EXPECT_THAT(Conv(Of<uint8_t>({200, 100, 3}, {1, 1, 3}), AsType(w, kU8),
                    {.bias = Of<uint8_t>({1})}),
-              TensorEq<uint8_t>({45, 104}, {1, 1, 2}));
+              TensorEq<int32_t>({301, 104}, {1, 1, 2}));
 }
 
 TEST_P(OpsTest, ByteConvolutionsSubtractAnyZeroPointsBeforePadding) {
