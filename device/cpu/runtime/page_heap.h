@@ -14,7 +14,8 @@ namespace strida::internal::cpu {
 // fifth slower. Thread-safe.
 class PageHeap {
  public:
-  // What is taken from the system at a time, and given back once all is free.
+  // What is taken from the system at a time. Each huge page of it goes back as
+  // soon as no block is in it.
   static constexpr size_t kChunkSize = size_t{32} << 20;
 
   // `size` is a multiple of the alignment that is wanted, above 0 and at most

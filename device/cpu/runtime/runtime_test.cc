@@ -113,6 +113,24 @@ TEST(PageHeap, MergesGapsAndGivesBackEmptyChunks) {
   heap.Free(fresh, kSize);
 }
 
+#ifdef __linux__  // Where a page that was given back reads as zeros.
+TEST(PageHeap, GivesBackThePagesThatNoBlockIsIn) {
+  constexpr size_t kSize = 3 << 19;  // Three quarters of a page.
+  PageHeap heap;
+  std::byte* blocks[4];
+  for (std::byte*& block : blocks) {
+    block = heap.Allocate(kSize);
+    std::fill_n(block, kSize, std::byte{1});
+  }
+  heap.Free(blocks[1], kSize);
+  heap.Free(blocks[2], kSize);
+  EXPECT_EQ(std::count(blocks[0], blocks[3] + kSize, std::byte{0}), 2 << 20);
+  EXPECT_EQ(blocks[0][2 << 20], std::byte{0});
+  heap.Free(blocks[0], kSize);
+  heap.Free(blocks[3], kSize);
+}
+#endif
+
 TEST(PageHeap, KeepsBlocksApartOverManyChunks) {
   PageHeap heap;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)

@@ -11,6 +11,9 @@ inline constexpr size_t kHugePageSize = size_t{2} << 20;
 // backed by huge pages where it offers them. Null if there is not enough.
 std::byte* AllocatePages(size_t size);
 void FreePages(std::byte* pages, size_t size);
+// Gives back the memory behind some whole huge pages of those. They may be used
+// again, and then hold anything.
+void DiscardPages(std::byte* pages, size_t size);
 
 }  // namespace strida::os
 

@@ -36,4 +36,8 @@ void FreePages(std::byte* pages, size_t size) {
   munmap(pages, WholePages(size));
 }
 
+void DiscardPages(std::byte* pages, size_t size) {
+  madvise(pages, size, MADV_DONTNEED);
+}
+
 }  // namespace strida::os

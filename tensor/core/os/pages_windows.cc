@@ -28,4 +28,8 @@ void FreePages(std::byte* pages, size_t /*size*/) {
   }
 }
 
+void DiscardPages(std::byte* pages, size_t size) {
+  VirtualAlloc(pages, size, MEM_RESET, PAGE_READWRITE);
+}
+
 }  // namespace strida::os
