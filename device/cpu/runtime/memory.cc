@@ -118,7 +118,10 @@ constinit thread_local ThreadStack stack = {};
 // Frees the stack when its thread ends. Later scratch is then borrowed.
 struct StackCloser {
   ~StackCloser() {
-    if (stack.pages != nullptr) SystemFree({stack.pages, ThreadStack::kSize});
+    if (stack.pages != nullptr) {
+      ASAN_UNPOISON_MEMORY_REGION(stack.pages, ThreadStack::kSize);
+      os::FreePages(stack.pages, ThreadStack::kSize);
+    }
     stack.pages = nullptr;
   }
 };

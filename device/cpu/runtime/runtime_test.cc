@@ -11,6 +11,10 @@
 #include <utility>
 #include <vector>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "gtest/gtest.h"
 #include "strida/device/cpu/runtime/memory.h"
 #include "strida/device/cpu/runtime/page_heap.h"
@@ -148,6 +152,19 @@ TEST(PageHeap, KeepsBlocksApartOverManyChunks) {
   }
   for (const auto& [block, size] : blocks) heap.Free(block, size);
 }
+
+#ifdef __linux__
+TEST(Scratch, UnmapsTheStackOfAThreadThatEnds) {
+  Memory memory(0);
+  std::byte* pages = nullptr;
+  const auto is_mapped = [&] { return msync(pages, 1, MS_ASYNC) == 0; };
+  std::thread([&] {
+    pages = Scratch(100, memory).data();
+    EXPECT_TRUE(is_mapped());
+  }).join();
+  EXPECT_FALSE(is_mapped());
+}
+#endif
 
 TEST(Scratch, NestsAndOutgrowsTheThreadsStack) {
   Memory memory(0);
