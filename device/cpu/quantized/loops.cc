@@ -173,6 +173,7 @@ void Unpack(const Matrix& matrix, int64_t panel, int64_t first_unit,
   const Matrix b = matrix;
   Codes codes(b, panel, first_unit);
   Parameters parameters(b, panel, first_unit);
+  const int steps = b.has_half_steps() ? 2 : 1;
   for (const UnpackedUnit* end = to + units; to != end; ++to) {
     codes.Prefetch();
     HWY_UNROLL(1)
@@ -184,7 +185,7 @@ void Unpack(const Matrix& matrix, int64_t panel, int64_t first_unit,
     }
     codes.NextUnit();
     HWY_UNROLL(1)
-    for (int step = 0; step <= (b.has_half_steps() ? 1 : 0); ++step) {
+    for (int step = 0; step < steps; ++step) {
       HWY_UNROLL(1)
       for (int64_t lane = 0; lane < kPanel; lane += kLanes) {
         const Floats scales = parameters.Scales(lane);
