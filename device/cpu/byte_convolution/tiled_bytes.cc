@@ -21,7 +21,6 @@
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
-#include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 
@@ -38,13 +37,7 @@ constexpr uint8_t kSignBit = 0x80;
 static_assert(kSlack >= kChainPadding);
 
 std::vector<Stream> Tail(const ConvolutionKernel& kernel) {
-  const backend::Program& program = kernel.epilogue.program;
-  Dims shape = {kernel.batch, kernel.groups * kernel.out_channels};
-  shape.insert(shape.end(), kernel.output_size.begin(),
-               kernel.output_size.end());
-  std::vector<Stream> streams = StreamsOf(program, kernel.epilogue.inputs);
-  streams.push_back({program.instructions[program.results[0]].dtype,
-                     Layout::Contiguous(shape).strides});
+  std::vector<Stream> streams = EpilogueStreams(kernel);
   for (Stream& stream : streams) {
     Dims& strides = stream.strides;
     while (strides.size() <= kX) strides.insert(strides.begin() + kZ, 0);

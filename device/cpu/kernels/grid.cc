@@ -8,6 +8,7 @@
 #include "absl/types/span.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
+#include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/os/caches.h"
 #include "strida/tensor/core/shape.h"
 
@@ -52,6 +53,17 @@ std::vector<Stream> StreamsOf(const backend::Program& program,
     streams[instruction.immediate].dtype = instruction.dtype;
     streams[instruction.immediate].is_position = true;
   }
+  return streams;
+}
+
+std::vector<Stream> EpilogueStreams(const backend::ConvolutionKernel& kernel) {
+  const backend::Program& program = kernel.epilogue.program;
+  Dims shape = {kernel.batch, kernel.groups * kernel.out_channels};
+  shape.insert(shape.end(), kernel.output_size.begin(),
+               kernel.output_size.end());
+  std::vector<Stream> streams = StreamsOf(program, kernel.epilogue.inputs);
+  streams.push_back({program.instructions[program.results[0]].dtype,
+                     Layout::Contiguous(shape).strides});
   return streams;
 }
 

@@ -69,6 +69,8 @@ void ChooseTraffic(const Dims& shape, size_t num_outputs,
 // The inputs of `program`.
 std::vector<Stream> StreamsOf(const backend::Program& program,
                               absl::Span<const backend::Operand> inputs);
+// The inputs of the epilogue and then the output, over the output's axes.
+std::vector<Stream> EpilogueStreams(const backend::ConvolutionKernel& kernel);
 
 // The outer loops of a kernel: points in row-major order, and at each an
 // address for every operand.

@@ -17,7 +17,6 @@
 #include "strida/device/cpu/simd/routines.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
-#include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 
@@ -36,13 +35,7 @@ int64_t EvenStep(int64_t extent, int64_t most) {
 // The input's planes, the number of the filter, the epilogue's inputs and the
 // output.
 std::vector<Stream> Streams(const ConvolutionKernel& kernel) {
-  const backend::Program& program = kernel.epilogue.program;
-  Dims shape = {kernel.batch, kernel.groups * kernel.out_channels};
-  shape.insert(shape.end(), kernel.output_size.begin(),
-               kernel.output_size.end());
-  std::vector<Stream> streams = StreamsOf(program, kernel.epilogue.inputs);
-  streams.push_back({program.instructions[program.results[0]].dtype,
-                     Layout::Contiguous(shape).strides});
+  std::vector<Stream> streams = EpilogueStreams(kernel);
   for (Stream& stream : streams) {
     const Dims& old = stream.strides;
     stream.strides = Dims{old[0], old[1] * kernel.out_channels,
