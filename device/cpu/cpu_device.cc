@@ -17,6 +17,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "strida/device/cpu/byte_convolution/byte_convolution.h"
+#include "strida/device/cpu/host/host.h"
 #include "strida/device/cpu/kernels/kernels.h"
 #include "strida/device/cpu/quantized/quantized_product.h"
 #include "strida/device/cpu/runtime/context.h"
@@ -63,11 +64,13 @@ class CpuBackend final : public backend::Backend {
   absl::Span<const backend::Feature> features() const override {
     using enum backend::Feature;
     static constexpr backend::Feature kFeatures[] = {
-        kSoftmax,         kNormalize,         kConvolution,
-        kAttention,       kAttentionKeyRange, kAttentionMaskRules,
-        kTiledMatMul,     kMixedMatMul,       kByteMatMul,
-        kByteConvolution, kQuantizedMatMul,   kRoundedMatMul,
-        kMixedAttention};
+        kSoftmax,           kNormalize,
+        kConvolution,       kAttention,
+        kAttentionKeyRange, kAttentionMaskRules,
+        kTiledMatMul,       kMixedMatMul,
+        kByteMatMul,        kByteConvolution,
+        kQuantizedMatMul,   kRoundedMatMul,
+        kMixedAttention,    kRoutine};
     return kFeatures;
   }
 
@@ -76,6 +79,9 @@ class CpuBackend final : public backend::Backend {
       return product->b_quantized
                  ? HasQuantizedProducts(context_.routines())
                  : SupportsMatMul(*product, context_.routines());
+    }
+    if (const auto* routine = std::get_if<backend::RoutineKernel>(&kernel)) {
+      return SupportsRoutine(*routine);
     }
     if (AsByteConvolution(kernel) != nullptr) {
       return SupportsByteConvolutions(context_.routines());

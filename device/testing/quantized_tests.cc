@@ -255,6 +255,21 @@ void QuantizedMatMulLayoutsAndBatches(Harness& h) {
   }
 }
 
+// The sums are f32 all the same.
+void QuantizedMatMulOfNarrowRows(Harness& h) {
+  constexpr int64_t kDepth = 100;
+  const Weights b = MakeWeights(h, kSchemes[2], kDepth, 21);
+  for (const DType dtype : h.Supported({kF16, kBF16})) {
+    for (const int64_t m : {2, 19}) {
+      const Operand a = h.Upload(h.Uniform(dtype, {m, kDepth}, -100, 100));
+      Array wide = a.host;
+      wide.dtype = kF32;
+      h.Expect(absl::StrCat(m, " rows of ", dtype, " by ", b.label),
+               MatMul(a.tensor, b.expr), BoundedProduct(wide, b));
+    }
+  }
+}
+
 // A NaN stays in its row, and a block of zeros has no step to divide by.
 void QuantizedMatMulOfSpecialValues(Harness& h) {
   constexpr int64_t kDepth = 70;
@@ -290,6 +305,26 @@ void QuantizedMatMulEpilogues(Harness& h) {
   }
 }
 
+// Every element of a row normalizes to 1/2 or -1/2, exactly.
+void QuantizedMatMulOfNormalizedRows(Harness& h) {
+  constexpr int64_t kDepth = 300;
+  const Weights b = MakeWeights(h, kSchemes[2], kDepth, 21);
+  const Operand scale = h.Upload(Activations(h, kDepth), kReversed);
+  for (const int64_t m : {2, 19}) {
+    Array a{kF32, {m, kDepth}};
+    Array normalized = a;
+    for (int64_t i = 0; i < m * kDepth; ++i) {
+      a.values.push_back(h.RandomBits() % 2 == 0 ? 2 : -2);
+      normalized.values.push_back(a.values[i] / 4 *
+                                  scale.host.values[i % kDepth]);
+    }
+    const Expr x = RmsNorm(h.Upload(a).tensor, scale.tensor, {.epsilon = 12});
+    h.Expect({{"normalized", MatMul(x, b.expr), BoundedProduct(normalized, b)},
+              {"normalized and rounded", MatMul(RoundToInt8(x), b.expr),
+               BoundedProduct(RoundedToInt8(normalized), b)}});
+  }
+}
+
 void QuantizedRows(Harness& h) {
   constexpr int64_t kLength = 301, kRows = 37;
   const Array picks{kI32, {2, 2}, {36, 0, -20, 0}};
@@ -315,8 +350,10 @@ std::vector<Test> QuantizedTests() {
       {"QuantizedMatMulFormats", QuantizedMatMulFormats},
       {"QuantizedMatMulSizes", QuantizedMatMulSizes},
       {"QuantizedMatMulLayoutsAndBatches", QuantizedMatMulLayoutsAndBatches},
+      {"QuantizedMatMulOfNarrowRows", QuantizedMatMulOfNarrowRows},
       {"QuantizedMatMulOfSpecialValues", QuantizedMatMulOfSpecialValues},
       {"QuantizedMatMulEpilogues", QuantizedMatMulEpilogues},
+      {"QuantizedMatMulOfNormalizedRows", QuantizedMatMulOfNormalizedRows},
       {"QuantizedRows", QuantizedRows},
   };
 }

@@ -24,8 +24,11 @@ struct UsedFeatures {
     Features used;
     if (kernel.b_tiles) used.push_back(Feature::kTiledMatMul);
     if (kernel.rounds_a) used.push_back(Feature::kRoundedMatMul);
+    if (kernel.a_norm) used.push_back(Feature::kNormalizedMatMul);
     if (kernel.b_quantized) {
-      used.push_back(Feature::kQuantizedMatMul);
+      used.push_back(kernel.a.dtype == DType::kF32
+                         ? Feature::kQuantizedMatMul
+                         : Feature::kNarrowQuantizedMatMul);
     } else if (SizeOf(kernel.a.dtype) == 1) {
       used.push_back(Feature::kByteMatMul);
     } else if (kernel.a.dtype != kernel.b.dtype) {
@@ -54,6 +57,9 @@ struct UsedFeatures {
       used.push_back(Feature::kMixedAttention);
     }
     return used;
+  }
+  Features operator()(const RoutineKernel&) const {
+    return {Feature::kRoutine};
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -22,6 +23,35 @@ namespace strida::backend {
 class PreparedKernel {
  public:
   virtual ~PreparedKernel() = default;
+};
+
+// Launches, in order, on the memory of numbered slots: the caller's, and then
+// the temporaries.
+struct Sequence {
+  struct Operand {
+    int32_t slot;    // Negative for one that is read through Op::kPosition.
+    int64_t offset;  // Added to the slot's.
+  };
+  struct Step {
+    const PreparedKernel* kernel;  // It outlives the Replay.
+    std::vector<Operand> operands;
+    std::vector<uint64_t> scalars;
+  };
+
+  std::vector<Step> steps;
+  int32_t first_temporary;
+  std::vector<int64_t> temporary_sizes;
+};
+
+// A Sequence in a form that a backend can launch at once. What PreparedKernel
+// says of threads and lifetimes holds for it too.
+class Replay {
+ public:
+  virtual ~Replay() = default;
+
+  // Does what launching each step would, with temporaries of its own. If it
+  // gives false it has done nothing, and the caller launches the steps.
+  virtual absl::StatusOr<bool> Launch(absl::Span<const Binding> slots) = 0;
 };
 
 // The most that the planner puts in one Program. None may be set below 8.
@@ -71,6 +101,9 @@ class Backend {
   virtual absl::Status Write(Binding to, absl::Span<const std::byte> data) = 0;
   virtual absl::Status Read(Binding from, absl::Span<std::byte> data) = 0;
 
+  // Tells of kernels that are about to be prepared, so that they can be
+  // compiled side by side.
+  virtual void Anticipate(absl::Span<const Kernel* const> /*kernels*/) {}
   // Unimplemented, with the missing feature's name, if the device cannot.
   virtual absl::StatusOr<std::unique_ptr<PreparedKernel>> Prepare(
       const Kernel& kernel) = 0;
@@ -78,6 +111,11 @@ class Backend {
   virtual absl::Status Launch(const PreparedKernel& kernel,
                               absl::Span<const Binding> operands,
                               absl::Span<const uint64_t> scalars) = 0;
+
+  // With Feature::kReplay, this is asked for a plan that runs again and again.
+  virtual std::unique_ptr<Replay> NewReplay(const Sequence& /*sequence*/) {
+    return nullptr;
+  }
 
   // Starts the queued work.
   virtual absl::Status Flush() { return absl::OkStatus(); }

@@ -45,6 +45,10 @@ enum class Feature : uint8_t {
   kRoundedMatMul,       // rounds_a.
   kByteConvolution,     // ConvolutionKernel::bytes.
   kMixedAttention,      // With an f32 query, key and value are f16, or bf16.
+  kNormalizedMatMul,    // a_norm.
+  kNarrowQuantizedMatMul,  // With b_quantized, `a` is f16 or bf16.
+  kRoutine,
+  kReplay,  // Backend::NewReplay.
 };
 
 struct Operand {
@@ -169,6 +173,13 @@ struct MatMulKernel {
   std::optional<QuantizedMatrix> b_quantized = {};
   // Whether such an `a` counts as RoundToInt8 of quantized_ops.h gives it.
   bool rounds_a = false;
+  // Set if each row of an f32 `a` is first normalized, as by a NormalizeKernel
+  // that has a scale and is not centered, and only then rounded. The scale is a
+  // dense f32 [k], bound right before the epilogue's inputs.
+  struct Norm {
+    double epsilon;
+  };
+  std::optional<Norm> a_norm = {};
 };
 
 // An axis of the data that an index operand walks. An index counts from the end
@@ -299,12 +310,29 @@ struct AttentionKernel {
   bool lowest_replaces = false;
 };
 
+struct Routine;
+
+// Work whose code comes with the library that asks for it: see routine.h. Binds
+// the inputs and then the outputs. No axes are dropped or merged.
+struct RoutineKernel {
+  struct Array {
+    DType dtype;
+    Dims shape;
+    Dims strides;
+  };
+
+  const Routine* routine;
+  Dims attributes;
+  std::vector<Array> inputs;
+  std::vector<Array> outputs;
+};
+
 // Later releases may add optional kernels, so a backend that visits this needs
 // a catch-all to compile.
-using Kernel =
-    std::variant<MapKernel, ReduceKernel, MatMulKernel, GatherKernel,
-                 ScatterKernel, ScanKernel, SortKernel, SoftmaxKernel,
-                 NormalizeKernel, ConvolutionKernel, AttentionKernel>;
+using Kernel = std::variant<MapKernel, ReduceKernel, MatMulKernel, GatherKernel,
+                            ScatterKernel, ScanKernel, SortKernel,
+                            SoftmaxKernel, NormalizeKernel, ConvolutionKernel,
+                            AttentionKernel, RoutineKernel>;
 
 }  // namespace strida::backend
 

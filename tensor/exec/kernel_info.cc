@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/routine.h"
 #include "strida/tensor/exec/trace.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/node.h"
@@ -41,6 +42,9 @@ struct KernelName {
     return "convolution";
   }
   Name operator()(const backend::AttentionKernel&) const { return "attention"; }
+  Name operator()(const backend::RoutineKernel& kernel) const {
+    return kernel.routine->name;
+  }
 };
 
 // "matmul f32[2,3] f32[3,4] -> f32[2,4]".

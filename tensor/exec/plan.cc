@@ -1,5 +1,6 @@
 #include "strida/tensor/plan.h"
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -21,6 +22,7 @@
 #include "absl/types/span.h"
 #include "strida/tensor/array/handle.h"
 #include "strida/tensor/array/untyped.h"
+#include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/schedule_cache.h"
@@ -83,6 +85,14 @@ struct Variant {
   std::vector<int64_t> pattern;
   std::vector<Constant> constants;
   std::shared_ptr<const Compiled> compiled;
+
+  // Made in the second run, since many plans have only one.
+  struct Repeats {
+    std::atomic<int> runs = 0;  // Up to 2, or a little more.
+    std::atomic<bool> is_ready = false;
+    std::unique_ptr<backend::Replay> replay;
+  };
+  std::unique_ptr<Repeats> repeats = std::make_unique<Repeats>();
 };
 
 // The lists of one run at a time, kept so that the next allocates nothing.
@@ -363,8 +373,19 @@ class Plan::State {
     for (size_t i = trace_.inputs.size(); i < frame.slots.size(); ++i) {
       frame.slots[i].buffer->NoteWrite();
     }
-    return frame.variant->compiled->schedule.Run(device_, frame.slots,
-                                                 trace_.scalars, after_step);
+    const internal::Schedule& schedule = frame.variant->compiled->schedule;
+    Variant::Repeats& repeats = *frame.variant->repeats;
+    if (repeats.runs < 2 && repeats.runs.fetch_add(1) == 1) {
+      repeats.replay = schedule.NewReplay(*device_.backend(),
+                                          frame.slots.size(), trace_.scalars);
+      repeats.is_ready = repeats.replay != nullptr;
+    }
+    if (repeats.is_ready && after_step == nullptr) {
+      STRIDA_ASSIGN_OR_RETURN(const bool is_launched,
+                              repeats.replay->Launch(frame.slots));
+      if (is_launched) return absl::OkStatus();
+    }
+    return schedule.Run(device_, frame.slots, trace_.scalars, after_step);
   }
 
   Device device_;  // Declared first: it must outlive the prepared kernels.

@@ -6,9 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
@@ -97,6 +99,10 @@ absl::StatusOr<Planned> PlanTrace(const Trace& trace, const Slots& slots,
   STRIDA_RETURN_IF_ERROR(graph::Decompose(graph));
   STRIDA_RETURN_IF_ERROR(graph::Recognize(graph, assumptions));
   STRIDA_RETURN_IF_ERROR(graph::FoldOperands(graph));
+  if (absl::c_linear_search(backend.features(),
+                            backend::Feature::kNormalizedMatMul)) {
+    STRIDA_RETURN_IF_ERROR(graph::FoldNormalizations(graph));
+  }
   STRIDA_RETURN_IF_ERROR(graph::Decompose(graph, {}));
   while (true) {
     STRIDA_RETURN_IF_ERROR(graph::LegalizeDTypes(graph));

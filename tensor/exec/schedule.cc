@@ -1,8 +1,10 @@
 #include "strida/tensor/exec/schedule.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -10,6 +12,7 @@
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/small_vector.h"
 #include "strida/tensor/core/status_macros.h"
@@ -41,6 +44,10 @@ absl::Status LaunchStep(backend::Backend& backend, const Schedule::Step& step,
 absl::StatusOr<Schedule> Schedule::Prepare(const Launches& planned,
                                            backend::Backend& backend) {
   Schedule schedule{.temporary_sizes = planned.temporary_sizes};
+  absl::InlinedVector<const backend::Kernel*, 8> kernels;
+  for (const Launch& launch : planned.launches)
+    kernels.push_back(&launch.kernel);
+  if (kernels.size() > 1) backend.Anticipate(kernels);
   schedule.steps.reserve(planned.launches.size());
   for (const Launch& launch : planned.launches) {
     Step& step = schedule.steps.emplace_back();
@@ -55,6 +62,24 @@ absl::StatusOr<Schedule> Schedule::Prepare(const Launches& planned,
     step.scalars = launch.scalars;
   }
   return schedule;
+}
+
+std::unique_ptr<backend::Replay> Schedule::NewReplay(
+    backend::Backend& backend, size_t slots,
+    absl::Span<const uint64_t> scalars) const {
+  if (steps.empty() ||
+      !absl::c_linear_search(backend.features(), backend::Feature::kReplay))
+    return nullptr;
+  backend::Sequence sequence = {.first_temporary = static_cast<int32_t>(slots),
+                                .temporary_sizes = temporary_sizes};
+  for (const Step& step : steps) {
+    sequence.steps.push_back({step.kernel.get(), step.operands});
+    for (const auto [slot, bits] : step.scalars) {
+      sequence.steps.back().scalars.push_back(slot == kNoSlot ? bits
+                                                              : scalars[slot]);
+    }
+  }
+  return backend.NewReplay(sequence);
 }
 
 absl::Status Schedule::Run(const Device& device, Bindings& slots,

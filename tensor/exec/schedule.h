@@ -1,6 +1,7 @@
 #ifndef STRIDA_TENSOR_EXEC_SCHEDULE_H_
 #define STRIDA_TENSOR_EXEC_SCHEDULE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -23,13 +24,9 @@ using Bindings = SmallVector<backend::Binding, 12>;
 
 // Prepared kernels in the order of their launch, bound to no memory.
 struct Schedule {
-  struct Operand {
-    int32_t slot;
-    int64_t offset;  // Added to the slot's.
-  };
   struct Step {
     std::unique_ptr<backend::PreparedKernel> kernel;
-    std::vector<Operand> operands;
+    std::vector<backend::Sequence::Operand> operands;
     std::vector<ScalarSource> scalars;
   };
   using AfterStep = absl::FunctionRef<absl::Status(int step)>;
@@ -42,6 +39,12 @@ struct Schedule {
   absl::Status Run(const Device& device, Bindings& slots,
                    absl::Span<const uint64_t> scalars,
                    const AfterStep* after_step = nullptr) const;
+
+  // The same for runs that bind so many `slots` and always these `scalars`, if
+  // the backend has a quicker way. This must outlive it.
+  std::unique_ptr<backend::Replay> NewReplay(
+      backend::Backend& backend, size_t slots,
+      absl::Span<const uint64_t> scalars) const;
 
   std::vector<Step> steps;
   std::vector<int64_t> temporary_sizes;

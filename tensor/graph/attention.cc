@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/index.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/core/view_map.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/attributes.h"
 #include "strida/tensor/graph/build.h"
@@ -33,32 +35,11 @@ Term PerMatrix(const Expr& x) {
 }
 
 Expr Decompose(const Node& call) {
-  const auto attributes = call.Get<AttentionAttributes>();
-  const DType wide = internal::ComputeDType(call.dtype);
-  const int64_t keys = Rows(call.inputs[1]);
-  Term values(Convert(call.inputs[2], wide));
-  const Expr key = Convert(call.inputs[1], call.dtype);
-  Term scores = Term(Product(call.inputs[0], Transposed(key))) *
-                Term(Constant(attributes.scale, wide));
+  const Attention attention = AttentionOf(call);
+  const Term scores(AttentionScores(attention, 0, Rows(attention.query)));
   STRIDA_RETURN_IF_ERROR(scores.status());
-  const Expr* next = call.inputs.data() + 3;
-  if (attributes.has_mask) {
-    const Term mask(Convert(*next++, wide));
-    scores = scores + mask;
-    if (attributes.lowest_replaces) {
-      scores = Select(mask <= internal::LowestFinite(call.dtype), mask, scores);
-    }
-  }
-  if (attributes.has_key_length) {
-    const Term length = PerMatrix(*next++);
-    scores = Select(ColumnNumbers(keys) < length, scores, kHidden);
-    values = Select(RowNumbers(keys) < length, values, 0);
-  }
-  if (attributes.causal) {
-    Term last = RowNumbers(Rows(call.inputs[0]));
-    if (attributes.has_causal_offset) last = last + PerMatrix(*next);
-    scores = Select(ColumnNumbers(keys) <= last, scores, kHidden);
-  }
+  const Expr values =
+      CountedRows(attention, Convert(attention.value, scores.dtype()));
   const int axis = call.shape.rank() - 1;
   const Term peak(ReduceKeeping(Reduction::kMaximum, scores, axis));
   const Term is_unseen = peak == kHidden;
@@ -66,13 +47,69 @@ Expr Decompose(const Node& call) {
   const Term result = Term(Product(weights, values)) /
                       Term(ReduceKeeping(Reduction::kSum, weights, axis));
   return Convert(
-      attributes.nan_if_unseen ? result : Select(is_unseen, 0, result),
+      attention.nan_if_unseen ? result : Select(is_unseen, 0, result),
       call.dtype);
 }
 
 constexpr Operation kAttention = {"attention", Decompose};
 
 }  // namespace
+
+Attention AttentionOf(const Node& call) {
+  const auto given = call.Get<AttentionAttributes>();
+  Attention attention = {.query = call.inputs[0],
+                         .key = call.inputs[1],
+                         .value = call.inputs[2],
+                         .scale = given.scale,
+                         .causal = given.causal,
+                         .nan_if_unseen = given.nan_if_unseen,
+                         .lowest_replaces = given.lowest_replaces};
+  const Expr* next = call.inputs.data() + 3;
+  if (given.has_mask) attention.mask = *next++;
+  if (given.has_key_length) attention.key_length = *next++;
+  if (given.has_causal_offset) attention.causal_offset = *next;
+  return attention;
+}
+
+Expr AttentionScores(const Attention& attention, int64_t first, int64_t end) {
+  const auto rows = [&](const Expr& x) {
+    if (end - first == Rows(x)) return x;
+    return View(
+        x, internal::SliceMap(x.shape(), {kEllipsis, Range(first, end), kAll}));
+  };
+  const DType dtype = attention.query.dtype();
+  const DType wide = internal::ComputeDType(dtype);
+  const Term columns = ColumnNumbers(Rows(attention.key));
+  Term scores = Term(Product(rows(attention.query),
+                             Transposed(Convert(attention.key, dtype)))) *
+                Term(Constant(attention.scale, wide));
+  if (attention.mask) {
+    const Term mask(Convert(rows(*attention.mask), wide));
+    scores = scores + mask;
+    if (attention.lowest_replaces) {
+      scores = Select(mask <= internal::LowestFinite(dtype), mask, scores);
+    }
+  }
+  if (attention.key_length) {
+    scores =
+        Select(columns < PerMatrix(*attention.key_length), scores, kHidden);
+  }
+  if (!attention.causal) return scores;
+  // A block's own scalar keeps layers from sharing, and so holding, its flags.
+  Term last = RowNumbers(end - first);
+  if (end - first < Rows(attention.query)) {
+    last = last + Term(Constant(first, DType::kI64));
+  }
+  if (attention.causal_offset)
+    last = last + PerMatrix(*attention.causal_offset);
+  return Select(columns <= last, scores, kHidden);
+}
+
+Expr CountedRows(const Attention& attention, const Expr& x) {
+  if (!attention.key_length) return x;
+  return Select(RowNumbers(Rows(x)) < PerMatrix(*attention.key_length), Term(x),
+                0);
+}
 
 Expr Attend(const Attention& attention) {
   Operands inputs = {attention.query, attention.key, attention.value};

@@ -81,17 +81,24 @@ struct ConvolutionAttributes {
   bool has_input_zero = false, has_weights_zero = false;
 };
 
-// Inputs: a, b or its tiles, and then their zero points where present.
+// Inputs: a, b or its tiles, and then their zero points where present, or
+// the scale of a's normalization.
 struct FoldedProductAttributes {
-  auto Fields() { return std::tie(tiled, has_a_zero, has_b_zero); }
+  auto Fields() {
+    return std::tie(tiled, has_a_zero, has_b_zero, normalizes_a, epsilon);
+  }
   bool tiled, has_a_zero, has_b_zero;
+  bool normalizes_a = false;
+  double epsilon = 0;
 };
 
 // Of a dequantization too.
 struct QuantizedProductAttributes {
-  auto Fields() { return std::tie(matrix, rounds_a); }
+  auto Fields() { return std::tie(matrix, rounds_a, normalizes_a, epsilon); }
   Dims matrix;  // See MatrixOf in quantized.h.
   bool rounds_a;
+  bool normalizes_a = false;  // The scale is then the last input.
+  double epsilon = 0;
 };
 
 // Inputs: query, key and value, and then the others where present. See
@@ -104,6 +111,13 @@ struct AttentionAttributes {
   double scale;
   bool causal, nan_if_unseen, lowest_replaces;
   bool has_mask, has_key_length, has_causal_offset;
+};
+
+struct RoutineAttributes {
+  auto Fields() { return std::tie(routine, own, outputs); }
+  const backend::Routine* routine;
+  Dims own;      // The routine's.
+  Dims outputs;  // For each: its dtype, its rank and its extents.
 };
 
 // The words that stand for `attributes`.

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
@@ -106,6 +108,38 @@ Expr Tuple(Operands results) {
   const DType dtype = results[0].dtype();
   const Shape shape = results[0].shape();
   return MakeNode(Kind::kTuple, dtype, shape, std::move(results));
+}
+
+Operands CallRoutine(const Operation& operation,
+                     const backend::Routine& routine, Operands inputs,
+                     absl::Span<const ResultType> results, Dims attributes) {
+  Dims types;
+  for (const auto& [dtype, shape] : results) {
+    types.insert(types.end(), {static_cast<int64_t>(dtype), shape.rank()});
+    types.insert(types.end(), shape.dims().begin(), shape.dims().end());
+  }
+  const Expr call =
+      MakeCall(operation, Kind::kRoutine, results[0].dtype, results[0].shape,
+               std::move(inputs),
+               Encode(RoutineAttributes{&routine, std::move(attributes),
+                                        std::move(types)}));
+  Operands outputs;
+  for (const auto& [dtype, shape] : results) {
+    outputs.push_back(
+        Output(call, static_cast<int>(outputs.size()), dtype, shape));
+  }
+  return outputs;
+}
+
+std::vector<ResultType> ResultsOf(const Node& routine) {
+  const Dims types = routine.Get<RoutineAttributes>().outputs;
+  std::vector<ResultType> results;
+  for (const int64_t* word = types.data(); word != types.data() + types.size();
+       word += 2 + word[1]) {
+    results.push_back({static_cast<DType>(word[0]),
+                       Shape(Dims(word + 2, word + 2 + word[1]))});
+  }
+  return results;
 }
 
 Expr WithInputs(const Node& node, Operands inputs) {

@@ -4,11 +4,14 @@
 // Making nodes: for the primitives, for definitions of operations, and for
 // passes.
 
+#include <vector>
+
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
@@ -37,6 +40,18 @@ Expr MakeCall(const Operation& operation, Kind kind, DType dtype,
               const Shape& shape, Operands inputs, Dims attributes = {});
 Expr Output(const Expr& call, int index, DType dtype, const Shape& shape);
 Expr Tuple(Operands results);
+struct ResultType {
+  DType dtype;
+  Shape shape;
+};
+// The results of `routine`, which are real and have elements. A backend that
+// cannot run it gets `operation`'s decomposition, a Tuple.
+Operands CallRoutine(const Operation& operation,
+                     const backend::Routine& routine, Operands inputs,
+                     absl::Span<const ResultType> results,
+                     Dims attributes = {});
+std::vector<ResultType> ResultsOf(const Node& routine);
+
 // `node`, which is no leaf, over other inputs of the same types.
 Expr WithInputs(const Node& node, Operands inputs);
 

@@ -11,6 +11,7 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/formula.h"
+#include "strida/tensor/graph/node.h"
 
 namespace strida::graph {
 
@@ -35,6 +36,13 @@ struct Attention {
   bool lowest_replaces = false;
 };
 Expr Attend(const Attention& attention);
+// What Attend made `call` of, with the optional operands broadcast.
+Attention AttentionOf(const Node& call);
+// For such operands, what the softmax takes for the queries from `first` to
+// `end`, as f32 or f64. A hidden key scores -infinity.
+Expr AttentionScores(const Attention& attention, int64_t first, int64_t end);
+// Keys or values, with zeros from key_length on.
+Expr CountedRows(const Attention& attention, const Expr& x);
 
 // The matrix of `shape` that lies in `tiles`: see backend::Tiles.
 Expr Untile(const Expr& tiles, const Shape& shape);

@@ -24,13 +24,18 @@
 
 namespace strida::graph {
 
+struct Backward;  // See backward.h.
 struct Node;
+using Cotangents = absl::InlinedVector<std::optional<Expr>, 3>;
 
 // The definition of an operation that is not a primitive.
 struct Operation {
   std::string_view name;
   // The value of `call` in simpler operations; a Tuple if it has several.
   Expr (*decompose)(const Node& call);
+  // If null, and autograd has no rule either, that of the decomposition. The
+  // core's operations leave it so, or every program would link their rules.
+  Cotangents (*gradient)(const Backward& backward) = nullptr;
 };
 
 // What a node computes. The attributes of a kView are ViewAttributes, and so
@@ -66,10 +71,11 @@ enum class Kind : uint8_t {
   kFoldedProduct,     // One that widens or untiles its operands as it reads.
   kQuantizedProduct,  // Inputs: a, and b's parts.
 
+  kRoutine,  // Only its kOutputs read it.
   // These are always decomposed.
   kFoldable,  // A call that is kept until products have had their chance at it.
   kCall,      // Of any other `operation`.
-  kOutput,    // One of the results of a call that has several.
+  kOutput,    // One result of a call that has several. A kRoutine's is kept.
   kTuple,     // Its inputs are such results.
 
   kCount,

@@ -155,12 +155,15 @@ Expr DecomposeRounding(const Node& call) {
   return Reshape(Along(Reshape(rounded, {rows, -1}), 1, 0, k), call.shape);
 }
 
-// A backend that does not round may still take the matrix as it is.
+// A backend that does not round, or widen, may still take the matrix as it is.
 Expr DecomposeProduct(const Node& call) {
   const Expr& a = call.inputs[0];
   const Quantized b{MatrixOf(call),
                     Operands(call.inputs.begin() + 1, call.inputs.end()),
                     call.shape.dims().back(), Columns(a)};
+  if (a.dtype() != DType::kF32) {
+    return QuantizedProduct(Convert(a, DType::kF32), b, /*rounds_a=*/false);
+  }
   return call.Get<QuantizedProductAttributes>().rounds_a
              ? QuantizedProduct(RoundToInt8(a), b, /*rounds_a=*/false)
              : Product(a, Transposed(Dequantize(b)));

@@ -17,8 +17,14 @@ Expr Decompose(const Node& call) {
   const Term x(Convert(call.inputs[0], internal::ComputeDType(call.dtype)));
   const Term shifted = x - Term(ReduceKeeping(Reduction::kMaximum, x, axis));
   const Term exp = Exp(shifted);
-  const Term total(ReduceKeeping(Reduction::kSum, exp, axis));
-  return Convert(logarithm ? shifted - Log(total) : exp / total, call.dtype);
+  const auto total = [&](const Term& terms) {
+    return Term(ReduceKeeping(Reduction::kSum, terms, axis));
+  };
+  if (!logarithm) return Convert(exp / total(exp), call.dtype);
+  // Summed apart, the maxima's ones do not round the small weights away.
+  const Term one = As(shifted == 0, x.dtype());
+  return Convert(shifted - Log1p(total(exp - one) + (total(one) - 1)),
+                 call.dtype);
 }
 
 constexpr Operation kSoftmax = {"Softmax", Decompose};

@@ -46,6 +46,9 @@ Term Squared(const Term& x) { return x * x; }
 Term Cubed(const Term& x) { return x * x * x; }
 Term OneOver(const Term& x) { return 1 / x; }
 Term ZeroOf(const Term& x) { return Like(x, 0); }
+// Formulas of their own, since at a tie their gradients are not Maximum's.
+Term AtLeast(const Term& x, const Term& y) { return formula::Maximum(x, y); }
+Term AtMost(const Term& x, const Term& y) { return formula::Minimum(x, y); }
 
 // A bound of Clip in x's dtype. An integer beyond that dtype's range saturates.
 Expr ClipBound(const Expr& x, const Expr& bound) {
@@ -213,9 +216,19 @@ Expr Clip(const Expr& x, const std::optional<Expr>& min,
     for (const Expr* bound : operands) {
       STRIDA_RETURN_IF_ERROR(CheckKindFits(*bound, x));
     }
+    static constexpr Binary kBelow = {.name = "Maximum",
+                                      .boolean = Op::kOr,
+                                      .integer = Op::kMaximum,
+                                      .real = AtLeast,
+                                      .widen = false};
+    static constexpr Binary kAbove = {.name = "Minimum",
+                                      .boolean = Op::kAnd,
+                                      .integer = Op::kMinimum,
+                                      .real = AtMost,
+                                      .widen = false};
     Expr result = x;
-    if (min) result = Maximum(result, ClipBound(x, *min));
-    if (max) result = Minimum(result, ClipBound(x, *max));
+    if (min) result = Call(kBelow, result, ClipBound(x, *min));
+    if (max) result = Call(kAbove, result, ClipBound(x, *max));
     return result;
   });
 }

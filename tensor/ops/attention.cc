@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/dtype.h"
+#include "strida/tensor/core/index.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
@@ -93,7 +94,17 @@ Expr AdditiveMask(const Expr& mask, DType dtype) {
              : Cast(mask, dtype);
 }
 
-// The integers `x` as i32, and no farther out than `low` and `high`.
+// A size as an i32. The planner cannot know that two scalars are equal, and
+// would have each layer of a model bound the same length anew. A literal would
+// be compiled in.
+Expr Size(int64_t size) {
+  if (size == 0) return graph::Literal(0, DType::kI32);
+  const Expr last = internal::SliceAxis(graph::Iota(size, DType::kI32, {}), 0,
+                                        Range(size - 1, size));
+  return graph::Reshape(last, {}) + graph::Literal(1, DType::kI32);
+}
+
+// The integers `x` as i32, and no farther out than `low` <= 0 and `high`.
 Expr Bounded(std::string_view role, const Expr& x, const Shape& batch,
              int64_t low, int64_t high) {
   if (!IsInteger(x.dtype()) || IsStorageOnly(x.dtype())) {
@@ -103,7 +114,7 @@ Expr Bounded(std::string_view role, const Expr& x, const Shape& batch,
   if (high - low > INT32_MAX) {
     return Invalid(role, " takes at most ", INT32_MAX, " keys and queries");
   }
-  return Cast(Clip(Cast(x, x.dtype()), low, high), DType::kI32);
+  return Cast(Clip(Cast(x, x.dtype()), -Size(-low), Size(high)), DType::kI32);
 }
 
 absl::Status SetKeyRange(const AttentionOptions& options, const Shape& batch,
@@ -122,12 +133,13 @@ absl::Status SetKeyRange(const AttentionOptions& options, const Shape& batch,
         Bounded("causal_offset", *options.causal_offset, batch, -queries, keys);
     STRIDA_RETURN_IF_ERROR(a.causal_offset->status());
   } else if (options.causal && a.key_length) {
-    a.causal_offset = *a.key_length - queries;
+    a.causal_offset = *a.key_length - Size(queries);
   }
   // For one query, the last key that it sees is just a length.
   if (queries == 1 && a.causal_offset) {
     if (options.causal_offset) {
-      a.key_length = Minimum(*a.causal_offset + 1, a.key_length.value_or(keys));
+      a.key_length = Minimum(*a.causal_offset + Size(1),
+                             a.key_length.value_or(Size(keys)));
     }
     a.causal = false;
     a.causal_offset.reset();

@@ -18,6 +18,7 @@
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/views.h"
+#include "strida/tensor/ops/reduction.h"
 #include "strida/tensor/ops/transcendental.h"
 
 namespace strida {
@@ -190,6 +191,39 @@ Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
     if (bias) result = result + wide(Arrange(*bias, channel));
     return Cast(result, dtype);
   });
+}
+
+BatchNormResult TrainingBatchNorm(const Expr& x, const Expr& mean,
+                                  const Expr& variance,
+                                  const std::optional<Expr>& scale,
+                                  const std::optional<Expr>& bias,
+                                  const BatchNormOptions& options) {
+  // This checks the operands, and gives the output's type.
+  const Expr inferred = BatchNorm(x, mean, variance, scale, bias, options);
+  if (!inferred.ok()) return {inferred, inferred, inferred};
+  const Dims axes = internal::AxesExcept(x.rank(), {1});
+  const auto count = static_cast<double>(internal::CountAlong(x, axes));
+  if (count < 2) {
+    const Expr error = Invalid("TrainingBatchNorm: ", Describe(x),
+                               " has under two values for each channel");
+    return {error, error, error};
+  }
+  const Expr wide = Widen(Cast(x, inferred.dtype()));
+  const Expr center = Mean(wide, axes, /*keepdims=*/true);
+  const Expr distance = wide - center;
+  const Expr spread = Mean(Square(distance), axes);
+  const Dims channel = Chain({{0}, Dims(x.rank() - 2, kUnitAxis)});
+  Expr output =
+      distance *
+      Arrange(Affine(1 / Sqrt(spread + options.epsilon), scale, {}), channel);
+  if (bias) output = output + Cast(Arrange(*bias, channel), wide.dtype());
+  const auto moved = [&](const Expr& running, const Expr& batch) {
+    return Cast(Cast(running, wide.dtype()) * (1 - options.momentum) +
+                    batch * options.momentum,
+                internal::ToFloat(running.dtype()));
+  };
+  return {Cast(output, inferred.dtype()), moved(mean, Flatten(center)),
+          moved(variance, spread * (count / (count - 1)))};
 }
 
 }  // namespace strida

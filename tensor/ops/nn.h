@@ -26,7 +26,7 @@ Expr Gelu(const Expr& x,
 
 // Exp(x) over its sum along `axis`, with no needless overflow.
 Expr Softmax(const Expr& x, int64_t axis = -1);
-// The logarithm of Softmax, with no needless underflow.
+// The logarithm of Softmax, with no needless underflow. It is accurate near 0.
 Expr LogSoftmax(const Expr& x, int64_t axis = -1);
 
 struct NormOptions {
@@ -44,6 +44,7 @@ Expr RmsNorm(const Expr& x, const std::optional<Expr>& scale = {},
 
 struct BatchNormOptions {
   double epsilon = 1e-5;
+  double momentum = 0.1;  // In training, the batch's share of the statistics.
 };
 // Inference: LayerNorm's formula with the given statistics. `x` is [batch,
 // channels, ...] and the rest are [channels].
@@ -51,6 +52,18 @@ Expr BatchNorm(const Expr& x, const Expr& mean, const Expr& variance,
                const std::optional<Expr>& scale = {},
                const std::optional<Expr>& bias = {},
                const BatchNormOptions& options = {});
+
+struct BatchNormResult {
+  Expr output;
+  Expr mean, variance;  // The running statistics' next values.
+};
+// Training: the same with the batch's own statistics, of at least two values
+// for each channel. The running `variance` moves to their unbiased one.
+BatchNormResult TrainingBatchNorm(const Expr& x, const Expr& mean,
+                                  const Expr& variance,
+                                  const std::optional<Expr>& scale = {},
+                                  const std::optional<Expr>& bias = {},
+                                  const BatchNormOptions& options = {});
 
 struct AttentionOptions {
   // Broadcasts to [..., queries, keys]. A bool keeps the keys where it is true,

@@ -11,7 +11,10 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/build.h"
 #include "strida/tensor/graph/formula.h"
+#include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
 #include "strida/tensor/ops/convolution.h"
@@ -121,6 +124,24 @@ Expr Divisors(const Expr& x, DType dtype, const Windows& windows,
   return Pool(Reduction::kSum, rest, rest.Padded(counted, 0));
 }
 
+Expr DecomposeMaxPool(const graph::Node& call) {
+  const auto windows = call.Get<Windows>();
+  // Casting saturates, so this is the least integer too.
+  const Scalar lowest = call.dtype == DType::kBool ? 0 : -formula::kInfinity;
+  const auto pool = [&](const Windows& w, const Expr& y) {
+    return Cast(Pool(Reduction::kMaximum, w, w.Padded(y, lowest)), call.dtype);
+  };
+  Expr result = call.inputs[0];
+  if (SizeOf(call.dtype) > 1) return pool(windows, result);
+  // Gathering a tap of bytes costs more than storing a pass over one axis.
+  for (int axis = 0; axis < windows.rank(); ++axis) {
+    result = pool(AlongAxis(windows, axis), result);
+  }
+  return result;
+}
+
+constexpr graph::Operation kMaxPool = {"MaxPool", DecomposeMaxPool};
+
 }  // namespace
 
 Expr MaxPool(const Expr& x, const Integers& window,
@@ -129,19 +150,10 @@ Expr MaxPool(const Expr& x, const Integers& window,
     STRIDA_ASSIGN_OR_RETURN(const DType dtype, RealDType({x}));
     STRIDA_ASSIGN_OR_RETURN(Windows windows, PoolWindows(x, window, options));
     if (options.ceil_mode) windows = WithOverhang(windows, x);
-    STRIDA_RETURN_IF_ERROR(windows.Count(x).status());
-    // Casting saturates, so this is the least integer too.
-    const Scalar lowest = dtype == DType::kBool ? 0 : -formula::kInfinity;
-    const auto pool = [&](const Windows& w, const Expr& y) {
-      return Cast(Pool(Reduction::kMaximum, w, w.Padded(y, lowest)), dtype);
-    };
-    if (SizeOf(dtype) > 1) return pool(windows, x);
-    // Gathering a tap of bytes costs more than storing a pass over one axis.
-    Expr result = x;
-    for (int axis = 0; axis < windows.rank(); ++axis) {
-      result = pool(AlongAxis(windows, axis), result);
-    }
-    return result;
+    STRIDA_ASSIGN_OR_RETURN(const Dims counts, windows.Count(x));
+    return graph::MakeCall(kMaxPool, graph::Kind::kCall, dtype,
+                           Chain({Extents(x, {0, 1}), counts}), {x},
+                           graph::Encode(windows));
   });
 }
 

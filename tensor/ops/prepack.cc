@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "absl/algorithm/container.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/annotate.h"
@@ -11,6 +12,7 @@
 #include "strida/tensor/eval.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/composites.h"
+#include "strida/tensor/graph/matrices.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/views.h"
@@ -56,8 +58,13 @@ Expr Prepack(const Expr& matrix) {
     const Shape& shape = matrix.shape();
     std::optional<backend::Tiles> tiles;
     if (matrix.device() && shape.num_elements() > 0) {
-      tiles = matrix.device().backend()->TilesFor(matrix.dtype(), shape[0],
-                                                  shape[1]);
+      const backend::Backend& backend = *matrix.device().backend();
+      if (!absl::c_linear_search(backend.features(),
+                                 backend::Feature::kTiledMatMul)) {
+        // Many threads can share a column that lies together.
+        return graph::Transposed(Eval(graph::Transposed(matrix)));
+      }
+      tiles = backend.TilesFor(matrix.dtype(), shape[0], shape[1]);
     }
     if (!tiles) return Eval(matrix);
     return graph::Untile(Eval(Tiled(matrix, *tiles)), shape);

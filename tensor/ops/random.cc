@@ -1,9 +1,11 @@
 #include "strida/tensor/ops/random.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <optional>
 
 #include "absl/numeric/int128.h"
 #include "absl/status/status.h"
@@ -40,16 +42,26 @@ struct Block {
   Term second;
 };
 
+std::array<Term, 3> KeyOf(const Expr& seed) {
+  const auto words = [](const auto& bits, auto word) -> std::array<Term, 3> {
+    constexpr uint32_t kParity = 0x1BD11BDA;
+    return {word(bits), word(bits >> 32), word(bits ^ (bits >> 32) ^ kParity)};
+  };
+  // A number is split on the host, so that a device needs no u64.
+  if (const std::optional<Scalar> number = graph::AsScalar(seed)) {
+    return words(number->BitsAs(DType::kU64), [](uint64_t bits) {
+      return Term(graph::Constant(bits, DType::kU32));
+    });
+  }
+  return words(As(Term(graph::Reshape(seed, {})), DType::kU64),
+               [](const Term& bits) { return As(bits, DType::kU32); });
+}
+
 // Threefry-2x32-20, of Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers:
 // As Easy as 1, 2, 3". The key is passed at launch, so seeds share a kernel.
-Block Threefry(Block x, uint64_t seed) {
+Block Threefry(Block x, const Expr& seed) {
   constexpr int kRotations[] = {13, 15, 26, 6, 17, 29, 16, 24};
-  constexpr uint32_t kParity = 0x1BD11BDA;
-  const auto word = [](uint64_t bits) {
-    return Term(graph::Constant(bits, DType::kU32));
-  };
-  const Term key[] = {word(seed), word(seed >> 32),
-                      word(seed ^ (seed >> 32) ^ kParity)};
+  const std::array<Term, 3> key = KeyOf(seed);
   x = {x.first + key[0], x.second + key[1]};
   for (int round = 0; round < 20; ++round) {
     const int rotation = kRotations[round % 8];
@@ -82,7 +94,7 @@ struct Stream {
 
   const Shape& shape;
   const Device& device;
-  uint64_t seed;
+  const Expr& seed;
 };
 
 // A multiple of 2^-digits in [0, 1), as f32 or f64, from the top of `block`.
@@ -121,6 +133,13 @@ Term Below(absl::int128 count, const Stream& stream) {
   return whole + As(carry, DType::kU64);
 }
 
+absl::Status CheckSeed(const Expr& seed) {
+  if (IsInteger(seed.dtype()) && seed.shape().num_elements() == 1) {
+    return absl::OkStatus();
+  }
+  return Invalid("the seed ", internal::Describe(seed), " is not one integer");
+}
+
 absl::Status CheckFloats(const Shape& shape, DType dtype,
                          const Device& device) {
   if (!IsFloat(dtype) || IsStorageOnly(dtype)) {
@@ -132,8 +151,9 @@ absl::Status CheckFloats(const Shape& shape, DType dtype,
 }  // namespace
 
 Expr RandomUniform(const Shape& shape, DType dtype, const Device& device,
-                   uint64_t seed) {
-  return Operation("RandomUniform", {}, [&]() -> Expr {
+                   const Expr& seed) {
+  return Operation("RandomUniform", {seed}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckSeed(seed));
     STRIDA_RETURN_IF_ERROR(CheckFloats(shape, dtype, device));
     STRIDA_ASSIGN_OR_RETURN(const FloatInfo info, FInfo(dtype));
     const int digits = 1 - std::ilogb(info.eps);
@@ -142,8 +162,9 @@ Expr RandomUniform(const Shape& shape, DType dtype, const Device& device,
 }
 
 Expr RandomNormal(const Shape& shape, DType dtype, const Device& device,
-                  uint64_t seed) {
-  return Operation("RandomNormal", {}, [&]() -> Expr {
+                  const Expr& seed) {
+  return Operation("RandomNormal", {seed}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckSeed(seed));
     STRIDA_RETURN_IF_ERROR(CheckFloats(shape, dtype, device));
     const Stream stream{shape, device, seed};
     const Block block = stream.Draw();
@@ -160,8 +181,9 @@ Expr RandomNormal(const Shape& shape, DType dtype, const Device& device,
 }
 
 Expr RandomIntegers(const Scalar& low, const Scalar& high, const Shape& shape,
-                    DType dtype, const Device& device, uint64_t seed) {
-  return Operation("RandomIntegers", {}, [&]() -> Expr {
+                    DType dtype, const Device& device, const Expr& seed) {
+  return Operation("RandomIntegers", {seed}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckSeed(seed));
     STRIDA_RETURN_IF_ERROR(CheckNewTensor(shape, dtype, device));
     if (!IsInteger(dtype) ||
         std::max(low.kind(), high.kind()) >= DTypeKind::kFloat ||
@@ -174,6 +196,23 @@ Expr RandomIntegers(const Scalar& low, const Scalar& high, const Shape& shape,
     const Term offset =
         Below(IntegerValue(high) - IntegerValue(low), {shape, device, seed});
     return Cast(offset + Term(graph::Constant(low, DType::kU64)), dtype);
+  });
+}
+
+Expr Dropout(const Expr& x, double probability, const Expr& seed) {
+  return Operation("Dropout", {x, seed}, [&]() -> Expr {
+    STRIDA_RETURN_IF_ERROR(CheckSeed(seed));
+    STRIDA_RETURN_IF_ERROR(CheckFloats(x.shape(), x.dtype(), x.device()));
+    if (std::isnan(probability) || probability < 0 || probability > 1) {
+      return Invalid("the probability ", probability, " is not from 0 to 1");
+    }
+    if (probability == 0) return x;
+    const Term draw = Fraction(Stream{x.shape(), x.device(), seed}.Draw(), 24);
+    const Term wide(internal::Widen(x));
+    const double gain = probability < 1 ? 1 / (1 - probability) : 0;
+    return Cast(Select(draw < Term(graph::Constant(probability, draw.dtype())),
+                       0, wide * Term(graph::Constant(gain, wide.dtype()))),
+                x.dtype());
   });
 }
 

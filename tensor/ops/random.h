@@ -4,9 +4,8 @@
 // Seeded random numbers, not for cryptography. An element depends only on the
 // seed and its row-major position, through Threefry-2x32-20, so every device
 // gives the same stream and a shorter tensor is a prefix of a longer one. Use
-// another seed for each independent tensor.
-
-#include <cstdint>
+// another seed for each independent tensor. A seed is one integer: a C++
+// number, or else an expression, which lets each run of a plan draw anew.
 
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/dtype.h"
@@ -18,13 +17,17 @@ namespace strida {
 
 // Real floats uniform in [0, 1), bit for bit the same on every device.
 Expr RandomUniform(const Shape& shape, DType dtype, const Device& device,
-                   uint64_t seed);
+                   const Expr& seed);
 // Real floats of mean 0 and variance 1. Devices may differ in the last bits.
 Expr RandomNormal(const Shape& shape, DType dtype, const Device& device,
-                  uint64_t seed);
+                  const Expr& seed);
 // Integers uniform in [low, high), the same on every device.
 Expr RandomIntegers(const Scalar& low, const Scalar& high, const Shape& shape,
-                    DType dtype, const Device& device, uint64_t seed);
+                    DType dtype, const Device& device, const Expr& seed);
+
+// For training: zeroes each of the real floats `x` with `probability`, and
+// divides the rest by 1 - probability.
+Expr Dropout(const Expr& x, double probability, const Expr& seed);
 
 }  // namespace strida
 

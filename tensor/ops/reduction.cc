@@ -18,15 +18,16 @@
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/attributes.h"
 #include "strida/tensor/graph/build.h"
+#include "strida/tensor/graph/formula.h"
 #include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
 #include "strida/tensor/ops/arithmetic.h"
+#include "strida/tensor/ops/internal/elementwise.h"
 #include "strida/tensor/ops/internal/operands.h"
 #include "strida/tensor/ops/internal/promotion.h"
 #include "strida/tensor/ops/internal/views.h"
 #include "strida/tensor/ops/logic.h"
 #include "strida/tensor/ops/manipulation.h"
-#include "strida/tensor/ops/transcendental.h"
 
 namespace strida {
 namespace {
@@ -237,12 +238,20 @@ Expr WideVariance(const Expr& x, const Dims& axes, double correction) {
          (divisor > 0 ? divisor : std::numeric_limits<double>::quiet_NaN());
 }
 
+// A formula of its own, since at 0 its gradient is 0.
+formula::Term Deviation(const formula::Term& variance) {
+  return formula::Sqrt(variance);
+}
+
 Expr Spread(std::string_view name, const Expr& x, const Axes& axes,
             bool keepdims, double correction, bool root) {
   return Reducing(name, x, axes, keepdims, [&](const Dims& reduced) {
     const Expr variance =
         WideVariance(Cast(x, WideDType(MeanDType(x))), reduced, correction);
-    return Cast(root ? Sqrt(variance) : variance, PartDType(MeanDType(x)));
+    return Cast(
+        root ? internal::Call({.name = "Sqrt", .real = Deviation}, variance)
+             : variance,
+        PartDType(MeanDType(x)));
   });
 }
 

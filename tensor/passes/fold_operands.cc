@@ -1,11 +1,8 @@
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <utility>
 
-#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
-#include "absl/types/span.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/index.h"
@@ -29,17 +26,6 @@ namespace strida::graph {
 namespace {
 
 using formula::Term;
-using Chain = absl::Span<const Expr* const>;
-
-// What a chain of Movements does, done to `x` in place of its last.
-Expr Replayed(Chain chain, Expr x) {
-  for (size_t i = chain.size() - 1; i-- > 0;) {
-    const Node& node = Node::Of(*chain[i]);
-    x = node.kind == Kind::kView ? View(x, ViewMapOf(node))
-                                 : Reshape(x, node.shape);
-  }
-  return x;
-}
 
 // The f16, bf16 or bytes that `x` only widens and moves; or else `x`.
 Expr Narrowed(const Expr& x) {
@@ -136,17 +122,10 @@ std::optional<Quantized> QuantizedRows(const Expr& x, bool is_transposed) {
 Expr ByQuantized(const Expr& a, const Quantized& b) {
   const auto chain = Movements(a);
   const Expr* unrounded = UnroundedOf(*chain.back());
-  std::optional<Layout> layout;
-  if (unrounded != nullptr && unrounded->shape().dims().back() == b.k) {
-    layout = LayoutThrough(chain);
-  }
-  const auto starts_row = [&](int64_t step) { return step % b.k == 0; };
-  if (layout && layout->strides.back() == 1 && starts_row(layout->offset) &&
-      absl::c_all_of(absl::MakeSpan(layout->strides).first(a.rank() - 1),
-                     starts_row)) {
+  if (unrounded != nullptr && KeepsRows(chain)) {
     return QuantizedProduct(Replayed(chain, *unrounded), b, /*rounds_a=*/true);
   }
-  return QuantizedProduct(a, b, /*rounds_a=*/false);
+  return QuantizedProduct(Narrowed(a), b, /*rounds_a=*/false);
 }
 
 std::optional<Expr> FoldProduct(const Expr& a, const Expr& b) {

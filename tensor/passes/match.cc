@@ -1,6 +1,8 @@
 #include "strida/tensor/passes/match.h"
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -113,6 +115,27 @@ std::optional<Layout> LayoutThrough(absl::Span<const Expr* const> chain) {
                                       : layout->Reshaped(node.shape);
   }
   return layout;
+}
+
+bool KeepsRows(absl::Span<const Expr* const> chain) {
+  const Expr& source = *chain.back();
+  const int64_t length = chain.front()->shape().dims().back();
+  if (source.rank() == 0 || source.shape().dims().back() != length)
+    return false;
+  const std::optional<Layout> layout = LayoutThrough(chain);
+  const auto starts_row = [&](int64_t step) { return step % length == 0; };
+  return layout && layout->strides.back() == 1 && starts_row(layout->offset) &&
+         std::all_of(layout->strides.begin(), layout->strides.end() - 1,
+                     starts_row);
+}
+
+Expr Replayed(absl::Span<const Expr* const> chain, Expr x) {
+  for (size_t i = chain.size() - 1; i-- > 0;) {
+    const Node& node = Node::Of(*chain[i]);
+    x = node.kind == Kind::kView ? View(x, ViewMapOf(node))
+                                 : Reshape(x, node.shape);
+  }
+  return x;
 }
 
 const Node* NumberIn(const Expr& x) {

@@ -33,6 +33,10 @@ absl::InlinedVector<const Expr*, 8> Movements(const Expr& x);
 // The layout of the first of such a chain, if the last is dense and strides
 // can express it.
 std::optional<Layout> LayoutThrough(absl::Span<const Expr* const> chain);
+// Whether each row of the first of such a chain is a whole row of the last.
+bool KeepsRows(absl::Span<const Expr* const> chain);
+// What such a chain does, done to `x` in place of its last.
+Expr Replayed(absl::Span<const Expr* const> chain, Expr x);
 
 // The kScalar or kLiteral that every element of `x`, a float, equals; or null.
 const Node* NumberIn(const Expr& x);

@@ -27,6 +27,10 @@ absl::Status Recognize(Graph& graph, Assumptions& assumptions);
 // narrow, in tiles or quantized.
 absl::Status FoldOperands(Graph& graph);
 
+// Lets products of a few rows do the RMS normalization of those rows. It runs
+// only for backends with Feature::kNormalizedMatMul.
+absl::Status FoldNormalizations(Graph& graph);
+
 // Leaves only the casts and the arithmetic that backends implement.
 absl::Status LegalizeDTypes(Graph& graph);
 

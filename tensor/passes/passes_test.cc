@@ -153,6 +153,25 @@ TEST(FoldOperands, RoundsInTheKernelOnlyAlongTheSum) {
             "quantized(view(foldable(#0)),#1,#2)");
 }
 
+TEST(FoldNormalizations, TakesAFewWholeRowsAndCanBeUndone) {
+  const auto normalized = [](int64_t rows, bool centered = false) {
+    return NormalizeRows(Leaf(0, {rows, 4}), Leaf(1, 4), {}, 0.5, centered);
+  };
+  const Expr b = Leaf(2, {4, 4});
+  EXPECT_EQ(After(FoldNormalizations, Product(normalized(8), b)),
+            "folded(#0,#2,#1)");
+  constexpr const char* kApart = "product(normalize(#0,#1),#2)";
+  EXPECT_EQ(After(FoldNormalizations, Product(normalized(9), b)), kApart);
+  EXPECT_EQ(After(FoldNormalizations, Product(normalized(1, true), b)), kApart);
+  EXPECT_EQ(After(FoldNormalizations, Product(Transposed(normalized(4)), b)),
+            "product(view(normalize(#0,#1)),#2)");
+  const auto declined = [](Graph& graph) {
+    FoldNormalizations(graph).IgnoreError();
+    return Decompose(graph, graph.roots);
+  };
+  EXPECT_EQ(After(declined, Product(normalized(1), b)), kApart);
+}
+
 TEST(Recognize, AssumesOnlyTheNumbersThatItRead) {
   const Term scores(Product(Leaf(0, {3, 4}), Leaf(1, {4, 5})));
   const Expr weights = Softmax(scores * Number(1, 0.5), 1, false);
@@ -184,6 +203,8 @@ TEST(SinkViews, LeavesNoMovementWhereItWouldStopFusion) {
   EXPECT_EQ(After(SinkViews, flat + Term(Leaf(2, 8))),
             "reshape(add(product(#0,#1),#2))");
   EXPECT_EQ(After(SinkViews, Transposed(Exp(x))), "view(exp(#0))");
+  EXPECT_EQ(After(SinkViews, Convert(Reshape(Exp(x), 6), kF16)),
+            "reshape(f16(exp(#0)))");
 }
 
 }  // namespace

@@ -4,12 +4,14 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/build.h"
 #include "strida/tensor/graph/graph.h"
 #include "strida/tensor/graph/node.h"
 #include "strida/tensor/graph/primitives.h"
+#include "strida/tensor/passes/match.h"
 #include "strida/tensor/passes/passes.h"
 #include "strida/tensor/passes/rewrite.h"
 
@@ -86,6 +88,20 @@ const Shape* ShapeOfReshapedProduct(absl::Span<const Expr> inputs) {
   return shape;
 }
 
+// A cast to fewer bits moves below a reshape, into the kernel that computes its
+// input.
+std::optional<Expr> NarrowedBeforeReshape(const Node& node) {
+  const Expr& input = node.inputs[0];
+  if (!node.Is(Op::kCast) || SizeOf(node.dtype) >= SizeOf(input.dtype()) ||
+      !Is(input, Kind::kReshape) || !Is(Input(input, 0), Kind::kElementwise)) {
+    return std::nullopt;
+  }
+  const Expr& source = Input(input, 0);
+  return Reshape(
+      MakeElementwise(Op::kCast, node.dtype, source.shape(), {source}),
+      node.shape);
+}
+
 std::optional<Expr> BelowElementwise(const Node& node) {
   const auto moves = [](const Expr& x) { return IsMovement(Node::Of(x)); };
   if (absl::c_none_of(node.inputs, moves)) return std::nullopt;
@@ -99,7 +115,7 @@ std::optional<Expr> BelowElementwise(const Node& node) {
   }
   const Shape* product_shape = ShapeOfReshapedProduct(inputs);
   if (product_shape == nullptr) {
-    if (!changed) return std::nullopt;
+    if (!changed) return NarrowedBeforeReshape(node);
     return WithInputs(node, std::move(inputs));
   }
   const Shape shape = *product_shape;

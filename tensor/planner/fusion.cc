@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "strida/tensor/backend/backend.h"
+#include "strida/tensor/backend/program.h"
 #include "strida/tensor/graph/graph.h"
 #include "strida/tensor/graph/node.h"
 
@@ -41,6 +42,9 @@ class Grouper {
         const bool is_alone = user_[input] == kUnused || user_[input] == group;
         user_[input] = reads_in_program && is_alone ? group : kNoGroup;
       }
+    }
+    for (const Group& group : groups_) {
+      if (group.members.size() == 1) JoinCastToMaker(group.head);
     }
   }
 
@@ -113,6 +117,20 @@ class Grouper {
            head.shape == value.node().shape;
   }
 
+  // Whether the group can yet be the epilogue of a product of that shape.
+  bool CanAnchor(int32_t group, const Vertex& value) const {
+    return IsMapOver(group, value) && groups_[group].outputs.size() == 1;
+  }
+
+  // Whether the value adds a product to a sum of others. As that product's
+  // epilogue it leaves one running sum in memory, and not every term.
+  bool Accumulates(const Vertex& value) const {
+    if (!value.node().Is(backend::Op::kAdd)) return false;
+    const Vertex& term = vertices_[value.inputs[1]];
+    return vertices_[value.inputs[0]].node().follows_product &&
+           graph::IsMatrixProduct(term.node().kind) && term.uses == 1;
+  }
+
   void Place(int32_t id) {
     const Vertex& value = vertices_[id];
     const Kind kind = value.node().kind;
@@ -121,17 +139,30 @@ class Grouper {
     if (kind == Kind::kReduce) {
       StartGroup(id);
     } else if (TakesEpilogue(kind)) {
-      if (group != kNoGroup && !roles_[id].is_root && IsMapOver(group, value) &&
-          groups_[group].outputs.size() == 1) {
+      if (group != kNoGroup && !roles_[id].is_root && CanAnchor(group, value)) {
         TryJoin(id, group, false, true);
       }
     } else if (kind == Kind::kElementwise && !roles_[id].is_free) {
       if (group == kNoGroup ||
+          (Accumulates(value) && !CanAnchor(group, value)) ||
           (roles_[id].is_root && !(joins_roots_ && IsMapOver(group, value))) ||
           !TryJoin(id, group, roles_[id].is_root, false)) {
         StartGroup(id);
         if (roles_[id].is_root) last_root_group_ = roles_[id].group;
       }
+    }
+  }
+
+  // A cast that would be a kernel of its own, because its input has other
+  // users, becomes one more output of the map that computes that input.
+  void JoinCastToMaker(int32_t id) {
+    const Vertex& cast = vertices_[id];
+    if (!cast.node().Is(backend::Op::kCast) || roles_[id].is_root) return;
+    const int32_t source = cast.inputs[0];
+    const int32_t maker = roles_[source].group;
+    if (maker != kNoGroup && groups_[maker].head == source &&
+        !roles_[source].is_root && IsMapOver(maker, cast)) {
+      TryJoin(id, maker, true, false);
     }
   }
 

@@ -27,7 +27,8 @@ struct Role {
 
 // Values that one kernel computes.
 struct Group {
-  // The last member, in whose turn the kernel runs: elementwise or a reduction.
+  // The member in whose turn the kernel runs: elementwise or a reduction. It is
+  // the last, but for casts of it.
   int32_t head;
   // The members that are stored, the head first.
   absl::InlinedVector<int32_t, 2> outputs;
@@ -39,7 +40,7 @@ struct Group {
 
 // A graph cut into kernels.
 struct Fusion {
-  // Without `joins_roots`, no kernel writes more than one value.
+  // Without `joins_roots`, a kernel that writes a root writes nothing else.
   Fusion(const graph::Graph& graph, const backend::FusionLimits& limits,
          bool joins_roots);
 

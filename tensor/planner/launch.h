@@ -72,7 +72,7 @@ struct Launch {
 // Kernels in the order of their launch.
 struct Launches {
   std::vector<Launch> launches;
-  std::vector<int64_t> temporary_sizes;  // In bytes, largest first.
+  std::vector<int64_t> temporary_sizes;  // In bytes, large ones first.
 };
 
 }  // namespace strida::internal

@@ -14,6 +14,7 @@
 #include "strida/tensor/backend/axis_merger.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/backend/program.h"
+#include "strida/tensor/backend/routine.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/layout.h"
 #include "strida/tensor/core/shape.h"
@@ -76,13 +77,16 @@ backend::MatMulKernel MatMul(const Node& node, const ProductOperands& operands,
                                .constant_b = operands.constant_right};
   std::vector<Operand*> all = {&kernel.a, &kernel.b, &kernel.output};
   if (node.kind == Kind::kQuantizedProduct) {
+    const auto quantized = node.Get<graph::QuantizedProductAttributes>();
     kernel.b_quantized = graph::MatrixOf(node);
-    kernel.rounds_a = node.Get<graph::QuantizedProductAttributes>().rounds_a;
+    kernel.rounds_a = quantized.rounds_a;
+    if (quantized.normalizes_a) kernel.a_norm = {quantized.epsilon};
   } else if (node.kind == Kind::kFoldedProduct) {
     const auto folded = node.Get<graph::FoldedProductAttributes>();
     const Shape& tiles = operands.right.layout.shape;
     if (folded.tiled)
       kernel.b_tiles = {tiles[2] * tiles[4], tiles[3], tiles[4]};
+    if (folded.normalizes_a) kernel.a_norm = {folded.epsilon};
     if (folded.has_a_zero) {
       all.push_back(&kernel.a_zero.emplace(Repeated(operands.others.front())));
     }
@@ -350,6 +354,13 @@ bool HasPackedRight(const Node& node) {
           node.Get<graph::FoldedProductAttributes>().tiled);
 }
 
+bool NormalizesLeft(const Node& node) {
+  return node.kind == Kind::kQuantizedProduct
+             ? node.Get<graph::QuantizedProductAttributes>().normalizes_a
+             : node.kind == Kind::kFoldedProduct &&
+                   node.Get<graph::FoldedProductAttributes>().normalizes_a;
+}
+
 Launch LowerProduct(const Node& node, ProductOperands operands) {
   backend::Epilogue epilogue{std::move(operands.epilogue.program),
                              OperandsOf(operands.epilogue.inputs),
@@ -369,8 +380,27 @@ Launch LowerProduct(const Node& node, ProductOperands operands) {
 }
 
 bool NeedsDenseOperands(const Node& node) {
+  if (node.kind == Kind::kRoutine) {
+    return node.Get<graph::RoutineAttributes>().routine->needs_dense_operands;
+  }
   return node.kind == Kind::kSoftmax || node.kind == Kind::kNormalize ||
          node.kind == Kind::kConvolution;
+}
+
+Launch LowerRoutine(const Node& node, std::vector<Place> inputs,
+                    std::vector<Place> outputs) {
+  const auto arrays = [](absl::Span<const Place> places) {
+    std::vector<backend::RoutineKernel::Array> list;
+    for (const auto& [slot, dtype, layout] : places) {
+      list.push_back({dtype, layout.shape.dims(), layout.strides});
+    }
+    return list;
+  };
+  auto attributes = node.Get<graph::RoutineAttributes>();
+  backend::RoutineKernel kernel = {attributes.routine,
+                                   std::move(attributes.own), arrays(inputs),
+                                   arrays(outputs)};
+  return {std::move(kernel), std::move(inputs), std::move(outputs)};
 }
 
 absl::StatusOr<Launch> LowerUnfused(const Node& node, std::vector<Place> inputs,

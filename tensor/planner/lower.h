@@ -38,7 +38,8 @@ Launch LowerReduce(const graph::Node& node, BoundProgram body, Place output);
 struct ProductOperands {
   Place left;
   Place right;
-  std::vector<Place> others = {};  // Zero points, or a quantized one's parts.
+  // Zero points or a quantized one's parts, and then a normalization's scale.
+  std::vector<Place> others = {};
   std::optional<backend::Binding> constant_right;
   BoundProgram epilogue;
   bool in_place;
@@ -47,11 +48,17 @@ struct ProductOperands {
 // Whether a product's inputs after the first are a matrix in tiles or in parts.
 // Those must be dense.
 bool HasPackedRight(const graph::Node& node);
+// Whether a product's last input is the scale with which it normalizes its
+// first. That must be dense too.
+bool NormalizesLeft(const graph::Node& node);
 // A matrix product, or a kConvolution, whose places must then be dense.
 Launch LowerProduct(const graph::Node& node, ProductOperands operands);
 
 // Whether the node's kernel takes dense, row-major operands only.
 bool NeedsDenseOperands(const graph::Node& node);
+
+Launch LowerRoutine(const graph::Node& node, std::vector<Place> inputs,
+                    std::vector<Place> outputs);
 
 // Any other node that has a kernel. A scatter's target is its `output`, and is
 // left out of its `inputs`.

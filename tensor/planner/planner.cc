@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -20,6 +21,7 @@
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/core/view_map.h"
 #include "strida/tensor/graph/attributes.h"
+#include "strida/tensor/graph/build.h"
 #include "strida/tensor/graph/graph.h"
 #include "strida/tensor/graph/node.h"
 #include "strida/tensor/planner/fusion.h"
@@ -158,6 +160,10 @@ class Planner {
 
   void HandDown(int32_t id) {
     const Kind kind = node(id).kind;
+    if (kind == Kind::kOutput) {
+      results_[{inputs(id)[0], node(id).Get<graph::OutputAttributes>().index}] =
+          id;
+    }
     std::optional<Place>& destination = destinations_[id];
     if (!destination && (kind == Kind::kJoin || kind == Kind::kScatter)) {
       destination = NewTemporary(id);
@@ -237,7 +243,8 @@ class Planner {
         .right = Stored(inputs(anchor)[1], dense || is_packed),
         .output = Target(result, dense)};
     for (const int32_t input : inputs(anchor).subspan(2)) {
-      operands.others.push_back(Stored(input, dense || is_packed));
+      operands.others.push_back(
+          Stored(input, dense || is_packed || NormalizesLeft(product)));
     }
     if (anchor == result) {
       operands.epilogue.program = {{{Op::kProduct, product.dtype}}, {0}};
@@ -292,6 +299,25 @@ class Planner {
     return absl::OkStatus();
   }
 
+  // A result that nothing reads goes to a temporary.
+  void EmitRoutine(int32_t id) {
+    const bool dense = NeedsDenseOperands(node(id));
+    std::vector<Place> operands, targets;
+    for (const int32_t input : inputs(id)) {
+      operands.push_back(Stored(input, dense));
+    }
+    for (const auto& [dtype, shape] : graph::ResultsOf(node(id))) {
+      const auto result = results_.find({id, static_cast<int>(targets.size())});
+      if (result == results_.end()) {
+        targets.push_back(list_.NewTemporary(dtype, shape));
+      } else {
+        targets.push_back(Target(result->second, dense));
+        places_[result->second] = targets.back();
+      }
+    }
+    Add(LowerRoutine(node(id), std::move(operands), std::move(targets)));
+  }
+
   void EmitReshape(int32_t id) {
     const int32_t input = inputs(id)[0];
     Place place = Stored(input);
@@ -325,6 +351,10 @@ class Planner {
         Copy(Stored(inputs(id)[i]), parts[i]);
       }
       Settle(id, *destinations_[id]);
+    } else if (value.kind == Kind::kRoutine) {
+      EmitRoutine(id);
+    } else if (value.kind == Kind::kOutput) {
+      Settle(id, *places_[id]);
     } else if (TakesEpilogue(value.kind)) {
       EmitProduct(id, id);
     } else {
@@ -341,6 +371,8 @@ class Planner {
   std::vector<std::optional<Place>> destinations_;
   std::vector<bool> is_overwritten_;  // Its destination, by a later scatter.
   std::vector<std::optional<Place>> places_;
+  // The vertex of each result that is read, by its routine and its number.
+  absl::flat_hash_map<std::pair<int32_t, int>, int32_t> results_;
 };
 
 }  // namespace
@@ -356,8 +388,9 @@ absl::StatusOr<Launches> PlanLaunches(const graph::Graph& graph, Slots slots,
   for (int attempt = 0;; ++attempt) {
     LaunchList list(slots);
     STRIDA_RETURN_IF_ERROR(Planner(graph, fusion, slots, list).Run());
-    if (list.hazards().empty()) return std::move(list).Finish();
-    for (const int32_t output : list.hazards()) slots.staged[output] = true;
+    const std::vector<int32_t> hazards = list.Arrange();
+    if (hazards.empty()) return std::move(list).Finish();
+    for (const int32_t output : hazards) slots.staged[output] = true;
     if (attempt > 0) slots.staged.assign(slots.staged.size(), true);
   }
 }

@@ -74,6 +74,16 @@ TEST(Planner, FusesChainsAndRoots) {
       ElementsAre("0 1 2>3"));
 }
 
+TEST(Planner, StoresAValueAndItsCastInOneKernel) {
+  const Expr value = Exp(Input(0, 4));
+  const auto sorted = [](const Expr& x) {
+    return graph::Sort(x, 0, false, false);
+  };
+  EXPECT_THAT(Traffic(Plan(
+                  {sorted(value), sorted(graph::Convert(value, DType::kI32))})),
+              ElementsAre("0>5 6", "5>3", "6>4"));
+}
+
 TEST(Planner, CutsAChainAtTheLimits) {
   Term x = Input(0, 4);
   for (int i = 0; i < 10; ++i) x = Exp(x);

@@ -11,7 +11,7 @@
 // These must follow foreach_target.h.
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
-#include "strida/device/cpu/simd/for_targets.h"
+#include "strida/tensor/simd/for_targets.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::HWY_NAMESPACE {

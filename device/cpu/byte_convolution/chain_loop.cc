@@ -9,8 +9,8 @@
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // These must follow foreach_target.h.
 #include "hwy/highway.h"
-#include "strida/device/cpu/simd/for_targets.h"
 #include "strida/device/cpu/simd/loops-inl.h"
+#include "strida/tensor/simd/for_targets.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::HWY_NAMESPACE {

@@ -34,25 +34,39 @@ constexpr int64_t kMaxPaddedBytes = 4 << 20;
 constexpr int64_t kMinDepth = 64;
 // With fewer pixels, packing the weights in each run does not pay.
 constexpr int64_t kMinPixelsToPack = 512;
+// With more, it takes under 3% of the time.
+constexpr int64_t kMaxPixelsToShare = 1536;
 
 class DirectConvolution final : public TiledConvolution {
  public:
   DirectConvolution(const ConvolutionKernel& kernel, Context& context)
       : DirectConvolution(kernel, Axis(kernel, 0, kTilePixels), context) {}
 
-  // Whether this is the faster method. Packs the weights if they are constant.
+  // Whether this is the faster method. Packs constant weights ahead where that
+  // is worth their memory.
   bool Suits(const ConvolutionKernel& kernel) {
     const int64_t taps = y().window * x().window;
     const double plane = static_cast<double>(y().Reach(y().tile)) *
                          static_cast<double>(line_pitch_);
-    if (taps == 1 || k_ < kMinDepth || !FillsPanels(kernel) ||
-        plane > static_cast<double>(taps * y().tile * x().tile) ||
+    // A stride of 2 leaves three quarters of a tile unread by a single tap.
+    const int64_t most_staged =
+        std::max<int64_t>(taps, 4) * y().tile * x().tile;
+    if (k_ < kMinDepth || !FillsPanels(kernel) ||
+        plane > static_cast<double>(most_staged) ||
         plane * static_cast<double>(in_channels() * packer().size()) >
             kMaxPaddedBytes) {
       return false;
     }
-    return ShareWeights(kernel) ||
-           kernel.batch * y().output * x().output >= kMinPixelsToPack;
+    // The plain product has its vectors along an image's pixels, and copies
+    // these patches in long runs.
+    const int64_t image = y().output * x().output;
+    const bool is_plain_fast =
+        image >= packer().gemm().panel_width &&
+        (taps == 1 || (y().output == 1 && x().stride == 1));
+    const int64_t pixels = kernel.batch * image;
+    if (!is_plain_fast && pixels < kMaxPixelsToShare && ShareWeights(kernel))
+      return true;
+    return taps > 1 && pixels >= kMinPixelsToPack;
   }
 
   absl::Status Plan(const ConvolutionKernel& kernel) {

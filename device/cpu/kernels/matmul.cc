@@ -41,6 +41,9 @@ constexpr int64_t kStreamedNarrowBytes = 16;
 constexpr int64_t kOnePanelDepth = 512;
 constexpr int64_t kDotDepth = 4096;
 constexpr int64_t kMinDotDepth = 32;
+// With so many rows, widening a block of tiles once costs less than widening it
+// in registers for each strip.
+constexpr int64_t kRowsToWidenTiles = 8 * kGemmTileRows;
 
 bool IsNarrow(DType dtype) { return SizeOf(dtype) < 4; }
 
@@ -55,6 +58,7 @@ int64_t PassDepth(int64_t k, int64_t run) {
 struct Sides {
   Product::Problem problem;
   int64_t depth_stride;  // Of `b`.
+  bool has_float_tiles;  // Whether `b` lies in tiles that are shaped as f32's.
 };
 
 // Whether the product's transpose suits its strides or its dtypes better.
@@ -98,12 +102,16 @@ Sides Describe(const backend::MatMulKernel& kernel) {
       std::swap(stream.strides[m_axis], stream.strides[n_axis]);
     }
   }
-  return {std::move(problem), depth_stride};
+  return {
+      std::move(problem), depth_stride,
+      kernel.b_tiles && kernel.b_tiles->run == 1 && IsFloat(kernel.b.dtype)};
 }
 
 // The loops that read `b` as it is stored, unless it is better widened.
-const NarrowGemm* ChooseNarrowGemm(const Product::Problem& problem,
+const NarrowGemm* ChooseNarrowGemm(const Sides& sides,
                                    const Routines& routines) {
+  const Product::Problem& problem = sides.problem;
+  if (sides.has_float_tiles && problem.m >= kRowsToWidenTiles) return nullptr;
   const DType b = problem.streams[1].dtype;
   if (IsFloat(b) && problem.n <= kSkinny && problem.m > problem.n) {
     return nullptr;
@@ -115,7 +123,7 @@ class MatMul final : public Product {
  public:
   MatMul(const Sides& sides, Context& context)
       : Product(sides.problem.streams[0].dtype, sides.problem.streams[1].dtype,
-                ChooseNarrowGemm(sides.problem, context.routines()), context),
+                ChooseNarrowGemm(sides, context.routines()), context),
         depth_stride_(sides.depth_stride),
         column_stride_(sides.problem.n == 1
                            ? 1
@@ -164,8 +172,13 @@ class MatMul final : public Product {
     // One strip reads them only once, so its block need not fit in a cache.
     problem.packs_b = problem.fetches_b = problem.m > kSkinny;
     STRIDA_RETURN_IF_ERROR(Product::Plan(problem, kernel.epilogue));
-    layout_.emplace(packer(), RoundUp(problem.k, depth_step()), problem.n,
-                    depth_step());
+    const DType b = kernel.b.dtype;
+    const Routines& routines = context().routines();
+    layout_.emplace(
+        packer().widens()
+            ? Packer(b, b, *FindNarrowGemm(b, b, routines), routines)
+            : packer(),
+        RoundUp(problem.k, depth_step()), problem.n, depth_step());
     return absl::OkStatus();
   }
 
@@ -234,8 +247,15 @@ class MatMul final : public Product {
             layout_->Upcoming(packed_.get(), pass.depth, pass.column, pass.n));
       case Method::kTiled: {
         const std::byte* tiles = At(pass.addresses[1]);
+        const std::byte* block =
+            tiles + layout_->Offset(pass.depth, pass.column);
+        if (packer().widens()) {
+          packer().Widen(block, packer().PanelElements(depth_step(), pass.n),
+                         pass.scratch);
+          block = pass.scratch;
+        }
         return Panels(
-            tiles + layout_->Offset(pass.depth, pass.column), depth_step(),
+            block, depth_step(),
             layout_->Upcoming(tiles, pass.depth, pass.column, pass.n));
       }
       case Method::kDot:

@@ -59,6 +59,11 @@ class Packer {
   // Source(), and Finish leaves them widened at `scratch`.
   std::byte* Source(int64_t elements, std::byte* scratch) const;
   void Finish(int64_t elements, std::byte* scratch) const;
+  // For whole granules that lie in their layout already.
+  void Widen(const std::byte* from, int64_t elements,
+             std::byte* scratch) const {
+    convert_(scratch, from, nullptr, nullptr, elements, 0);
+  }
   CopyTile copy() const { return copy_; }
 
  private:

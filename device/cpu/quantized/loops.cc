@@ -12,7 +12,7 @@
 // These must follow foreach_target.h.
 #include "hwy/highway.h"
 #include "strida/device/cpu/quantized/panel-inl.h"
-#include "strida/device/cpu/simd/for_targets.h"
+#include "strida/tensor/simd/for_targets.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::quantized::HWY_NAMESPACE {

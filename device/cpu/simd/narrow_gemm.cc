@@ -14,10 +14,10 @@
 // These must follow foreach_target.h.
 #include "hwy/highway.h"
 #include "strida/device/cpu/simd/dots-inl.h"
-#include "strida/device/cpu/simd/for_targets.h"
 #include "strida/device/cpu/simd/loops-inl.h"
 #include "strida/device/cpu/simd/terms-inl.h"
 #include "strida/device/cpu/simd/tiles-inl.h"
+#include "strida/tensor/simd/for_targets.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::internal::cpu::HWY_NAMESPACE {

@@ -109,6 +109,12 @@ HWY_INLINE Vector<T> Splat(double value) {
   return hn::Set(Tag<T>(), static_cast<T>(value));
 }
 
+template <typename V>
+HWY_INLINE V OneWhereZero(V x) {
+  const hn::DFromV<V> d;
+  return hn::IfThenElseZero(hn::Eq(x, hn::Zero(d)), hn::Set(d, 1));
+}
+
 template <typename T>
 void Softmax(const void* input, void* output, int64_t rows,
              const backend::SoftmaxKernel& kernel) {
@@ -126,10 +132,17 @@ void Softmax(const void* input, void* output, int64_t rows,
               lanes.Or(hn::Sub(lanes.Load(in), maximum), 0);
           const Vector<T> weight = Exp(shifted);
           lanes.Store(logarithm ? shifted : weight, out);
-          return weight;
+          return logarithm ? hn::Sub(weight, OneWhereZero(shifted)) : weight;
         });
+    // Summed apart, the maxima's ones do not round the small weights away.
+    const double ones = !logarithm ? 0
+                                   : Sum<T>(
+                                         count, STRIDA_LANES(lanes) {
+                                           return OneWhereZero(lanes.Load(out));
+                                         });
     const Vector<T> factor = Splat<T>(logarithm ? 1 : 1 / sum);
-    const Vector<T> offset = Splat<T>(logarithm ? std::log(sum) : 0);
+    const Vector<T> offset =
+        Splat<T>(logarithm ? std::log1p(sum + (ones - 1)) : 0);
     ForEach<T>(
         count, STRIDA_LANES(lanes) {
           lanes.Store(hn::MulSub(lanes.Load(out), factor, offset), out);
@@ -228,17 +241,20 @@ void SoftmaxAcross(void* matrix, int64_t pitch, int64_t rows,
     Vector<T> maximum = x.Load(0);
     for (int64_t i = 1; i < count; ++i) maximum = hn::Max(maximum, x.Load(i));
     Vector<T> sum = hn::Zero(d);
+    Vector<T> ties = hn::Set(d, -1);
     for (int64_t i = 0; i < count; ++i) {
       const Vector<T> shifted = hn::Sub(x.Load(i), maximum);
       const Vector<T> weight = Exp(shifted);
       x.Store(logarithm ? shifted : weight, i);
-      sum = hn::Add(sum, weight);
+      const Vector<T> one = logarithm ? OneWhereZero(shifted) : hn::Zero(d);
+      sum = hn::Add(sum, hn::Sub(weight, one));
+      ties = hn::Add(ties, one);
     }
     Vector<T> factor = hn::Set(d, 1);
     T offsets[kLanes<T>] = {};
     if (logarithm) {
-      hn::StoreU(sum, d, offsets);
-      for (T& offset : offsets) offset = std::log(offset);
+      hn::StoreU(hn::Add(sum, ties), d, offsets);
+      for (T& offset : offsets) offset = std::log1p(offset);
     } else {
       factor = hn::Div(factor, sum);
     }

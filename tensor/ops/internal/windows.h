@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 
 #include "absl/status/statusor.h"
 #include "strida/tensor/core/axes.h"
@@ -27,6 +28,8 @@ struct Windows {
                                       const Integers& dilation,
                                       const Integers& before,
                                       const Integers& after);
+
+  auto Fields() { return std::tie(size, stride, dilation, before, after); }
 
   int rank() const { return static_cast<int>(size.size()); }
   // From a window's first element to just past its last.

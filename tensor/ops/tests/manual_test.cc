@@ -4,6 +4,9 @@
 #include "absl/status/status.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
+#include "strida/tensor/fft/fft.h"
+#include "strida/tensor/fft/short_time.h"
+#include "strida/tensor/linalg/linalg.h"
 #include "strida/tensor/ops.h"
 
 namespace strida {
@@ -30,6 +33,7 @@ TEST(ManualTest, EveryCallInTheNumpyTableRuns) {
   const Expr i = Arange(3, kI64, cpu);
   const Expr z = Complex(x, y);
   const Expr m = x > y;
+  const Expr a = MatMul(x, y) + Eye(3, kF32, cpu);
   const Expr image = Ones({1, 3, 6, 6}, kF32, cpu);
   const Expr w = Ones({3, 3, 2, 2}, kF32, cpu);
 #include "tensor/ops/tests/manual_calls.inc"

@@ -304,5 +304,20 @@ TEST_P(OpsTest, NeuralOpsTakeEmptyOperands) {
       TensorEq(ones({2, 1})));
 }
 
+TEST_P(OpsTest, LogSoftmaxIsAccurateNearZero) {
+  for (const int64_t columns : {3, 300}) {
+    const Expr places = Arange(columns, kF32, device_);
+    const Expr rows =
+        BroadcastTo(Where(places == 1, 0 * places, -30), {40, columns});
+    const double rest = static_cast<double>(columns - 1) * std::exp(-30.0);
+    for (const Expr& y :
+         {LogSoftmax(rows), Transpose(LogSoftmax(Eval(Transpose(rows)), 0))}) {
+      EXPECT_THAT(Slice(y, {39, 1}),
+                  TensorNear<float>({static_cast<float>(-rest)}, {},
+                                    {.relative = 1e-5}));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace strida
