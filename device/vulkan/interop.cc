@@ -42,9 +42,15 @@ absl::StatusOr<Device> Adopt(const ExternalDevice& external,
   STRIDA_ASSIGN_OR_RETURN(
       auto instance,
       internal::Instance::Borrow(external.loader, external.instance));
-  const internal::Features enabled = {external.float64, external.storage8,
-                                      external.storage16,
-                                      external.cooperative_matrix};
+  const internal::Features enabled = {
+      .float16 = external.float16 || external.cooperative_matrix,
+      .float64 = external.float64,
+      .storage8 = external.storage8,
+      .storage16 = external.storage16,
+      .cooperative_matrix = external.cooperative_matrix,
+      .bf16_matrices = external.bf16_matrices,
+      .byte_matrices = external.byte_matrices,
+      .integer_dots = external.integer_dots};
   return VulkanBackend::Open(
       Context::Borrow(
           std::move(instance), external.physical_device, external.device,

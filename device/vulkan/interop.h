@@ -33,12 +33,17 @@ struct ExternalDevice {
   std::mutex* queue_mutex = nullptr;
 
   // The optional features that it has enabled.
+  bool float16 = false;    // shaderFloat16
   bool float64 = false;    // shaderFloat64
   bool storage8 = false;   // storageBuffer8BitAccess
   bool storage16 = false;  // storageBuffer16BitAccess
   // cooperativeMatrix, shaderFloat16, vulkanMemoryModel and its DeviceScope,
   // subgroupSizeControl and computeFullSubgroups.
   bool cooperative_matrix = false;
+  // With that, shaderBFloat16Type and shaderBFloat16CooperativeMatrix.
+  bool bf16_matrices = false;
+  bool byte_matrices = false;  // With cooperative_matrix, shaderInt8.
+  bool integer_dots = false;   // shaderIntegerDotProduct
 };
 
 // Computes on the caller's device and queue. The work sees what was submitted

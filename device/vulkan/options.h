@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "absl/time/time.h"
+
 namespace strida::vulkan {
 
 struct Options {
@@ -19,6 +21,17 @@ struct Options {
   // A warmed cache that came with the program. It is only read.
   std::string shipped_cache_directory = {};
 
+  // Whether the device times its kernels, to choose among their variants and to
+  // drop fast paths that are not fast. If not, no choice depends on a clock. If
+  // unset, it does unless $STRIDA_VULKAN_TUNE is 0.
+  std::optional<bool> tune = {};
+  // How long it may spend, in all, on variants that the caches have no choice
+  // for. It ends the comparison that it has begun.
+  absl::Duration tuning_budget = absl::Seconds(3);
+
+  // For tests: takes all that the driver advertises, with no test on the
+  // device.
+  bool trust_driver = false;
   // For tests: uses no more than Vulkan guarantees. That is the smallest
   // limits, no optional feature, and no direct access to the device's memory.
   bool minimum_limits = false;

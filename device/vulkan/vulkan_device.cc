@@ -52,6 +52,11 @@ absl::StatusOr<Counters> GetCounters(const Device& device) {
   return backend->counters();
 }
 
+absl::StatusOr<std::vector<Property>> Describe(const Device& device) {
+  STRIDA_ASSIGN_OR_RETURN(VulkanBackend * backend, VulkanBackend::Of(device));
+  return backend->Describe();
+}
+
 absl::StatusOr<std::vector<KernelTime>> Profile(
     const Device& device, absl::FunctionRef<absl::Status()> work) {
   STRIDA_ASSIGN_OR_RETURN(VulkanBackend * backend, VulkanBackend::Of(device));

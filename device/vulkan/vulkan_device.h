@@ -28,6 +28,10 @@ bool IsLost(const Device& device);
 
 absl::StatusOr<Counters> GetCounters(const Device& device);
 
+// The driver, the features in use, and what has become of each fast path that
+// has been asked for so far. The wording may change between releases.
+absl::StatusOr<std::vector<Property>> Describe(const Device& device);
+
 // Runs `work`, waits for it, and returns the GPU's own timestamps for all that
 // was queued on the device meanwhile, the longest first. The error of an index
 // out of range stays with its results.

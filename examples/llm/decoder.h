@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "strida/examples/llm/llama.h"
 #include "strida/examples/llm/model.h"
+#include "strida/examples/llm/sampler.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::llm {
@@ -20,14 +22,17 @@ class Decoder {
   // For up to `capacity` tokens, and fastest for a prompt of `prompt_size`.
   static absl::StatusOr<Decoder> Create(const Model& model, int64_t capacity,
                                         int64_t prompt_size,
-                                        Precision precision);
+                                        Precision precision,
+                                        const Sampler& sampler = {});
 
   // Copies would share one cache.
   Decoder(Decoder&&) = default;
   Decoder& operator=(Decoder&&) = default;
 
-  // Appends one or more tokens. Gives the logits of the next, which last until
-  // the next call.
+  // Appends one or more tokens, and gives the sampler's pick for the next.
+  // Nothing else leaves the device.
+  absl::StatusOr<int32_t> Next(absl::Span<const int32_t> tokens);
+  // The same, but gives the logits, which last until the next call.
   absl::StatusOr<absl::Span<const float>> Feed(
       absl::Span<const int32_t> tokens);
   // Starts a new sequence.
@@ -40,10 +45,12 @@ class Decoder {
   };
 
   Decoder() = default;
+  absl::Status Append(absl::Span<const int32_t> tokens);
 
   std::vector<Pass> passes_;  // The longest first.
-  Tensor<> start_;
-  Tensor<> logits_;
+  Sampler sampler_;
+  Tensor<> start_, draw_;  // The inputs, beside the tokens.
+  Tensor<> logits_, pick_;
   std::vector<float> host_logits_;
   int64_t capacity_ = 0;
   int32_t size_ = 0;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <iostream>
 #include <string>
-#include <vector>
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
@@ -17,6 +16,7 @@
 #include "strida/examples/llm/llama.h"
 #include "strida/examples/llm/model.h"
 #include "strida/examples/llm/model_file.h"
+#include "strida/examples/llm/sampler.h"
 #include "strida/examples/llm/timing.h"
 #include "strida/tensor/ops.h"
 
@@ -32,24 +32,23 @@ constexpr Precision kPrecision = Precision::kRounded;
 
 // As Decoder, but it builds the expressions anew for each call.
 struct EagerDecoder {
-  absl::StatusOr<absl::Span<const float>> Feed(
-      absl::Span<const int32_t> tokens) {
+  absl::StatusOr<int32_t> Next(absl::Span<const int32_t> tokens) {
     const Device& device = model.norm.device();
     Step step = Forward(model, cache, AsArray(tokens, {-1}, device),
                         AsArray<int32_t>({size}, {}, device), kPrecision);
-    STRIDA_ASSIGN_OR_RETURN(Tensor<> output, EmptyLike(step.logits));
-    step.updates.push_back({output, step.logits});
+    const Expr pick = sampler.Pick(step.logits, /*draw=*/0);
+    STRIDA_ASSIGN_OR_RETURN(Tensor<> output, EmptyLike(pick));
+    step.updates.push_back({output, pick});
     STRIDA_RETURN_IF_ERROR(Assign(step.updates));
-    STRIDA_ASSIGN_OR_RETURN(logits, output.ToVector<float>());
     size += static_cast<int32_t>(tokens.size());
-    return absl::MakeConstSpan(logits);
+    return Sampler::Read(output);
   }
   void Reset() { size = 0; }
 
   const Model& model;
   Cache cache;
   int32_t size = 0;
-  std::vector<float> logits;
+  Sampler sampler;
 };
 
 absl::Status Compare(const Model& model, int64_t capacity) {
@@ -61,7 +60,7 @@ absl::Status Compare(const Model& model, int64_t capacity) {
   STRIDA_ASSIGN_OR_RETURN(eager.cache, EmptyCache(model, capacity, kPrecision));
   const auto time = [&](auto& decoder, Rates& best) {
     decoder.Reset();
-    return TimeSequence([&](auto tokens) { return decoder.Feed(tokens); },
+    return TimeSequence([&](auto tokens) { return decoder.Next(tokens); },
                         model.config.vocabulary, prompt_size,
                         absl::GetFlag(FLAGS_tokens), best);
   };

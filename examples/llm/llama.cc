@@ -1,6 +1,7 @@
 #include "strida/examples/llm/llama.h"
 
 #include <cstddef>
+#include <vector>
 
 #include "strida/tensor/quantized/quantized_ops.h"
 
@@ -11,7 +12,8 @@ namespace {
 // product's sums do.
 Expr Rounded(const Expr& x, const Linear& weights) {
   if (weights.is_quantized) return RoundToInt8(x);
-  if (weights.matrix.dtype() != DType::kBF16) return x;
+  // One row only waits for the weights.
+  if (weights.matrix.dtype() != DType::kBF16 || x.shape()[0] == 1) return x;
   return AsType(AsType(x, DType::kBF16), DType::kF32);
 }
 
@@ -19,15 +21,14 @@ Expr Rounded(const Expr& x, const Linear& weights) {
 
 absl::StatusOr<Cache> EmptyCache(const Model& model, int64_t capacity,
                                  Precision precision) {
-  const Shape shape = {model.config.key_heads, capacity,
+  const Shape shape = {2 * model.config.key_heads, capacity,
                        model.config.head_width};
   const DType dtype =
       precision == Precision::kExact ? DType::kF32 : DType::kF16;
   const Device& device = model.norm.device();
   Cache cache(model.layers.size());
-  for (LayerCache& layer : cache) {
-    STRIDA_ASSIGN_OR_RETURN(layer.keys, Empty(shape, dtype, device));
-    STRIDA_ASSIGN_OR_RETURN(layer.values, Empty(shape, dtype, device));
+  for (Tensor<>& layer : cache) {
+    STRIDA_ASSIGN_OR_RETURN(layer, Empty(shape, dtype, device));
   }
   return cache;
 }
@@ -38,7 +39,7 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
   const Device& device = model.norm.device();
   const int64_t n = tokens.shape().num_elements();
   const Expr positions =
-      start + Reshape(Arange(n, start.dtype(), device), {1, n, 1});
+      start + Reshape(Arange(n, start.dtype(), device), {n, 1, 1});
   const Expr angles = AsType(positions, DType::kF32) * model.frequencies;
   const Expr cos = Cos(angles);
   const Expr sin = Sin(angles);
@@ -52,9 +53,9 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
     return MatMul(precision == Precision::kExact ? x : Rounded(x, weights),
                   weights.matrix);
   };
-  // [n, heads * head width] to [heads, n, head width].
+  // [n, heads * head width] to [n, heads, head width].
   const auto heads = [&](const Expr& x) {
-    return SwapAxes(Reshape(x, {n, -1, config.head_width}), 0, 1);
+    return Reshape(x, {n, -1, config.head_width});
   };
   // Queries and keys only meet each other, so any order of features will do.
   // Neighbours are parted, since pairs of halves rotate in whole vectors.
@@ -64,11 +65,17 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
     }
     return RotaryEmbedding(heads(x), cos, sin);
   };
-  // All of `memory`, with `rows` at these tokens' positions.
-  const auto remember = [&](Tensor<>& memory, const Expr& rows) {
+  // All of `memory`, with these tokens' keys and values at their positions. The
+  // queries are narrowed too, so that the kernel that rotates both can do it.
+  const auto remember = [&](Tensor<>& memory, const Expr& query_key,
+                            const Expr& values) {
+    const Expr all = Concat({AsType(query_key, memory.dtype()),
+                             heads(AsType(values, memory.dtype()))},
+                            1);
+    const Expr rows = Slice(all, {kAll, Range(config.heads, {})});
     step.updates.push_back(
-        {memory,
-         PutAlongAxis(memory, positions, AsType(rows, memory.dtype()), 1)});
+        {memory, PutAlongAxis(memory, Reshape(positions, {1, n, 1}),
+                              SwapAxes(rows, 0, 1), 1)});
     return step.updates.back().value;
   };
 
@@ -77,9 +84,17 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
   for (size_t i = 0; i < model.layers.size(); ++i) {
     const Layer& layer = model.layers[i];
     Expr h = norm(x, layer.attention_norm);
-    Expr query = rotate(apply(layer.query, h));
-    Expr keys = remember(cache[i].keys, rotate(apply(layer.key, h)));
-    Expr values = remember(cache[i].values, heads(apply(layer.value, h)));
+    std::vector<Expr> products;
+    products.reserve(layer.query_key.size());
+    for (const Linear& weights : layer.query_key) {
+      products.push_back(apply(weights, h));
+    }
+    const Expr query_key = rotate(Concat(products, 1));
+    Expr query =
+        SwapAxes(Slice(query_key, {kAll, Range(0, config.heads)}), 0, 1);
+    const Expr memory = remember(cache[i], query_key, apply(layer.value, h));
+    const Expr keys = Slice(memory, {Range(0, config.key_heads)});
+    const Expr values = Slice(memory, {Range(config.key_heads, {})});
     if (i + 1 == model.layers.size()) {
       // From here on only the last token matters.
       x = Slice(x, {Range(n - 1, n)});
@@ -92,7 +107,7 @@ Step Forward(const Model& model, Cache& cache, const Expr& tokens,
     h = norm(x, layer.mlp_norm);
     x = x + apply(layer.down, Silu(apply(layer.gate, h)) * apply(layer.up, h));
   }
-  step.logits = Reshape(apply(model.unembedding, norm(x, model.norm)), {-1});
+  step.logits = apply(model.unembedding, norm(x, model.norm));
   return step;
 }
 

@@ -13,24 +13,22 @@
 namespace strida::llm {
 
 enum class Precision : uint8_t {
-  // As in llama.cpp: the cache is f16, and what quantized or bf16 weights
-  // multiply is rounded to 8 bits or to bf16, which have faster instructions.
+  // As in llama.cpp: the cache is f16, and what quantized weights multiply is
+  // rounded to 8 bits, which have faster instructions. So is a prompt to bf16,
+  // for bf16 weights.
   kRounded,
   kExact,  // All but the weights is f32.
 };
 
-// What a layer remembers of each token: [key heads, capacity, head width].
-struct LayerCache {
-  Tensor<> keys;
-  Tensor<> values;
-};
-using Cache = std::vector<LayerCache>;
+// What each layer remembers of each token: [2 * key heads, capacity, head
+// width]. The keys come before the values, so that one kernel writes both.
+using Cache = std::vector<Tensor<>>;
 
 absl::StatusOr<Cache> EmptyCache(const Model& model, int64_t capacity,
                                  Precision precision);
 
 struct Step {
-  Expr logits;                      // [vocabulary], for the token after these.
+  Expr logits;                      // [1, vocabulary], for the next token.
   std::vector<Assignment> updates;  // They add these tokens to the cache.
 };
 // `tokens` [n] follow the first `start` in the cache. Both are integers.

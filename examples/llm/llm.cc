@@ -76,7 +76,8 @@ std::string UsersPath(const std::string& path) {
 
 // For a prompt of `prompt_size` tokens and `count` more.
 absl::StatusOr<Decoder> LoadDecoder(ModelFile file, int64_t prompt_size,
-                                    int64_t count) {
+                                    int64_t count,
+                                    const Sampler& sampler = {}) {
   const Config& config = file.config;
   const std::optional<int64_t> context = absl::GetFlag(FLAGS_context);
   const int64_t limit = context.value_or(config.context);
@@ -94,7 +95,8 @@ absl::StatusOr<Decoder> LoadDecoder(ModelFile file, int64_t prompt_size,
   file = {};  // Its metadata is large.
   return Decoder::Create(
       model, context.value_or(prompt_size + count), prompt_size,
-      absl::GetFlag(FLAGS_exact) ? Precision::kExact : Precision::kRounded);
+      absl::GetFlag(FLAGS_exact) ? Precision::kExact : Precision::kRounded,
+      sampler);
 }
 
 absl::Status CheckTokens(const std::vector<int32_t>& tokens,
@@ -120,7 +122,7 @@ absl::Status Generate(ModelFile file) {
   const int64_t count = absl::GetFlag(FLAGS_tokens);
   const bool ids = absl::GetFlag(FLAGS_ids);
   if (count < 0) return Invalid("--tokens must be 0 or more");
-  STRIDA_ASSIGN_OR_RETURN(Sampler sampler, SamplerFromFlags());
+  STRIDA_ASSIGN_OR_RETURN(const Sampler sampler, SamplerFromFlags());
   STRIDA_ASSIGN_OR_RETURN(const Tokenizer tokenizer, file.read_tokenizer());
   std::string prompt = absl::GetFlag(FLAGS_prompt);
   std::vector<int32_t> ends = file.config.end_tokens;
@@ -135,12 +137,12 @@ absl::Status Generate(ModelFile file) {
   if (tokens.empty()) return Invalid("--prompt needs some text");
   STRIDA_RETURN_IF_ERROR(CheckTokens(tokens, file.config));
   STRIDA_ASSIGN_OR_RETURN(
-      Decoder decoder, LoadDecoder(std::move(file), std::ssize(tokens), count));
+      Decoder decoder,
+      LoadDecoder(std::move(file), std::ssize(tokens), count, sampler));
 
   TextStream text;
   for (int64_t i = 0; i < count && std::cout; ++i) {
-    STRIDA_ASSIGN_OR_RETURN(const auto logits, decoder.Feed(tokens));
-    STRIDA_ASSIGN_OR_RETURN(const int32_t token, sampler.Pick(logits));
+    STRIDA_ASSIGN_OR_RETURN(const int32_t token, decoder.Next(tokens));
     if (ids) std::cout << (i == 0 ? "" : " ") << token;
     if (std::ranges::count(ends, token) > 0) break;
     std::cout << (ids ? "" : text.Add(tokenizer.Bytes(token))) << std::flush;
@@ -189,7 +191,7 @@ absl::Status Bench(ModelFile file) {
     rates = {};
     decoder.Reset();
     STRIDA_RETURN_IF_ERROR(
-        TimeSequence([&](auto tokens) { return decoder.Feed(tokens); },
+        TimeSequence([&](auto tokens) { return decoder.Next(tokens); },
                      vocabulary, prompt_size, count, rates));
   }
   std::cout << absl::StrFormat("prompt %.1f\ngenerate %.1f\n", rates.prompt,

@@ -48,7 +48,10 @@ struct Linear {
 
 struct Layer {
   Expr attention_norm;
-  Linear query, key, value, attention_output;
+  // Their outputs are the queries and then the keys. It is one matrix, and so
+  // one product, unless the file stores the two in different ways.
+  std::vector<Linear> query_key;
+  Linear value, attention_output;
   Expr mlp_norm;
   Linear gate, up, down;
 };

@@ -2,13 +2,49 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
-#include <functional>
 #include <limits>
 
 #include "absl/status/status.h"
 
 namespace strida::llm {
+namespace {
+
+constexpr int32_t kNoToken = -1;
+
+// `share` of the integer `whole`.
+Expr PartOf(const Expr& whole, const Expr& share) {
+  return AsType(AsType(whole, DType::kF32) * share, DType::kI64);
+}
+
+// The weights are integers, so that their sums lose none of the many small
+// ones.
+Expr Drawn(const Expr& logits, const Expr& draw,
+           const SamplerOptions& options) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const double sharpness = std::min(1 / options.temperature, kLargest);
+  const double unit =
+      0x1p62 / static_cast<double>(logits.shape().num_elements());
+  const auto running_sums = [&](const Expr& some) {
+    return CumulativeSum(
+        AsType(Exp((some - Max(logits)) * sharpness) * unit, DType::kI64));
+  };
+  // The first whose running sum passes the draw's share of `total`.
+  const auto place = [&](const Expr& sums, const Expr& total) {
+    return Sum(sums <= Minimum(PartOf(total, draw), total - 1));
+  };
+  if (options.top_p == 1) {
+    const Expr sums = running_sums(logits);
+    return place(sums, Slice(sums, {-1}));
+  }
+  const Expr order = ArgSort(logits, 0, /*descending=*/true);
+  const Expr sums = running_sums(Take(logits, order));
+  const Expr total = Slice(sums, {-1});
+  const Expr kept =
+      Min(Where(sums >= PartOf(total, options.top_p), sums, total));
+  return Take(order, place(sums, kept));
+}
+
+}  // namespace
 
 absl::StatusOr<Sampler> Sampler::Create(const SamplerOptions& options) {
   if (!std::isfinite(options.temperature) || options.temperature < 0) {
@@ -20,58 +56,22 @@ absl::StatusOr<Sampler> Sampler::Create(const SamplerOptions& options) {
   return Sampler(options);
 }
 
-absl::StatusOr<int32_t> Sampler::Pick(absl::Span<const float> logits) {
-  // One pass, with a branch that is seldom taken.
-  const float* best = logits.begin();
-  float highest = std::numeric_limits<float>::lowest();
-  for (const float& logit : logits) {
-    if (logit <= highest && logit >= std::numeric_limits<float>::lowest()) {
-      continue;
-    }
-    if (!std::isfinite(logit)) {
-      return absl::InvalidArgumentError(
-          "the model's output is not finite; are its weights damaged?");
-    }
-    best = &logit;
-    highest = logit;
-  }
-  if (options_.temperature == 0) {
-    return static_cast<int32_t>(best - logits.begin());
-  }
-
-  candidates_.clear();
-  double total = 0;
-  for (int32_t token = 0; token < std::ssize(logits); ++token) {
-    const double weight =
-        std::exp((double{logits[token]} - *best) / options_.temperature);
-    if (weight > 0) candidates_.push_back({weight, token});
-    total += weight;
-  }
-  if (options_.top_p < 1) total = KeepLikeliest(total);
-
-  // The standard fixes the generator's output, but not its distributions'.
-  double rest = std::ldexp(static_cast<double>(random_() >> 11), -53) * total;
-  for (const auto [weight, token] : candidates_) {
-    rest -= weight;
-    if (rest < 0) return token;
-  }
-  return candidates_.back().token;
+Expr Sampler::Pick(const Expr& logits, const Expr& draw) const {
+  const Expr token = is_greedy() ? ArgMax(logits)
+                                 : Drawn(Reshape(logits, {-1}), draw, options_);
+  return Where(All(IsFinite(logits)), AsType(token, DType::kI32), kNoToken);
 }
 
-double Sampler::KeepLikeliest(double total) {
-  // Those under this floor weigh less than 1 - top_p together, and most are.
-  const double floor =
-      std::min(1.0, (1 - options_.top_p) * total /
-                        static_cast<double>(candidates_.size()));
-  std::erase_if(candidates_, [&](Candidate c) { return c.weight < floor; });
-  std::ranges::stable_sort(candidates_, std::greater(), &Candidate::weight);
-  size_t count = 0;
-  double kept = 0;
-  while (count < candidates_.size() && kept < options_.top_p * total) {
-    kept += candidates_[count++].weight;
-  }
-  candidates_.resize(count);
-  return kept;
+absl::StatusOr<int32_t> Sampler::Read(const TensorView<>& pick) {
+  STRIDA_ASSIGN_OR_RETURN(const int32_t token, pick.Item<int32_t>());
+  if (token != kNoToken) return token;
+  return absl::InvalidArgumentError(
+      "the model's output is not finite; are its weights damaged?");
+}
+
+// The standard fixes the generator's output, but not its distributions'.
+float Sampler::Draw() {
+  return std::ldexp(static_cast<float>(random_() >> 40), -24);
 }
 
 }  // namespace strida::llm

@@ -3,10 +3,9 @@
 
 #include <cstdint>
 #include <random>
-#include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
+#include "strida/tensor/ops.h"
 
 namespace strida::llm {
 
@@ -18,28 +17,29 @@ struct SamplerOptions {
   uint64_t seed = 0;
 };
 
-// Picks tokens. The same options and logits give the same ones.
+// Picks tokens, on the device that has the logits. The same options and logits
+// give the same ones.
 class Sampler {
  public:
   static absl::StatusOr<Sampler> Create(const SamplerOptions& options);
+  Sampler() : Sampler(SamplerOptions{}) {}
 
-  // An error if a logit is not finite, as damaged weights make it.
-  absl::StatusOr<int32_t> Pick(absl::Span<const float> logits);
+  // The token that the f32 `draw` picks from a row of `logits`, for Read.
+  Expr Pick(const Expr& logits, const Expr& draw) const;
+  // An error if a logit was not finite, as damaged weights make it.
+  static absl::StatusOr<int32_t> Read(const TensorView<>& pick);
+
+  // Whether Pick ignores its draw.
+  bool is_greedy() const { return options_.temperature == 0; }
+  // The next of the seed's numbers, from 0 to below 1.
+  float Draw();
 
  private:
-  struct Candidate {
-    double weight;
-    int32_t token;
-  };
-
   explicit Sampler(const SamplerOptions& options)
       : options_(options), random_(options.seed) {}
-  // Drops the candidates past top_p, and gives the weight of the rest.
-  double KeepLikeliest(double total);
 
   SamplerOptions options_;
   std::mt19937_64 random_;
-  std::vector<Candidate> candidates_;
 };
 
 }  // namespace strida::llm

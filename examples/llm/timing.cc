@@ -4,12 +4,11 @@
 #include <chrono>
 #include <vector>
 
-#include "strida/examples/llm/sampler.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::llm {
 
-absl::Status TimeSequence(FeedFunction feed, int64_t vocabulary,
+absl::Status TimeSequence(NextFunction next, int64_t vocabulary,
                           int64_t prompt_size, int64_t count, Rates& best) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start;
@@ -18,18 +17,16 @@ absl::Status TimeSequence(FeedFunction feed, int64_t vocabulary,
     rate = std::max(rate, static_cast<double>(tokens) / seconds.count());
     start = Clock::now();
   };
-  STRIDA_ASSIGN_OR_RETURN(Sampler greedy, Sampler::Create({}));
   std::vector<int32_t> prompt(prompt_size);
   for (int64_t i = 0; i < prompt_size; ++i) {
     prompt[i] = static_cast<int32_t>(i * 7919 % vocabulary);
   }
 
   start = Clock::now();
-  STRIDA_ASSIGN_OR_RETURN(absl::Span<const float> logits, feed(prompt));
+  STRIDA_ASSIGN_OR_RETURN(int32_t token, next(prompt));
   lap(prompt_size, best.prompt);
   for (int64_t i = 0; i < count; ++i) {
-    STRIDA_ASSIGN_OR_RETURN(const int32_t token, greedy.Pick(logits));
-    STRIDA_ASSIGN_OR_RETURN(logits, feed({token}));
+    STRIDA_ASSIGN_OR_RETURN(token, next({token}));
   }
   lap(count, best.generate);
   return absl::OkStatus();

@@ -16,13 +16,13 @@ struct Rates {
   double generate = 0;
 };
 
-// As Decoder::Feed.
-using FeedFunction = absl::FunctionRef<absl::StatusOr<absl::Span<const float>>(
-    absl::Span<const int32_t>)>;
+// As Decoder::Next.
+using NextFunction =
+    absl::FunctionRef<absl::StatusOr<int32_t>(absl::Span<const int32_t>)>;
 
-// Times a made-up prompt of `prompt_size` tokens, and then `count` greedy ones.
+// Times a made-up prompt of `prompt_size` tokens, and then `count` more.
 // Raises each of `best` that it beats.
-absl::Status TimeSequence(FeedFunction feed, int64_t vocabulary,
+absl::Status TimeSequence(NextFunction next, int64_t vocabulary,
                           int64_t prompt_size, int64_t count, Rates& best);
 
 }  // namespace strida::llm

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -32,21 +34,63 @@ Expr Frequencies(const Config& config, const Device& device) {
   return AsArray(frequencies, {-1}, device);
 }
 
+// A weight as its file has it. A matrix is [outputs, inputs].
+struct Weight {
+  Expr values;
+  std::optional<QuantizedTensor> quantized = {};
+};
+
+// The rows of `a` and then those of `b`, if they are stored alike.
+std::optional<Weight> Stacked(const Weight& a, const Weight& b) {
+  if (!a.quantized && !b.quantized && a.values.dtype() == b.values.dtype()) {
+    return Weight{Concat({a.values, b.values})};
+  }
+  if (!a.quantized || !b.quantized || a.quantized->axis() != 1 ||
+      b.quantized->axis() != 1 ||
+      a.quantized->format() != b.quantized->format()) {
+    return std::nullopt;
+  }
+  QuantizedParts parts = a.quantized->parts();
+  const QuantizedParts more = b.quantized->parts();
+  if (parts.scales.dtype() != more.scales.dtype()) return std::nullopt;
+  parts.codes = Concat({parts.codes, more.codes});
+  parts.scales = Concat({parts.scales, more.scales});
+  for (const auto field :
+       {&QuantizedParts::zero_points, &QuantizedParts::offsets,
+        &QuantizedParts::scale_factors, &QuantizedParts::offset_factors}) {
+    std::optional<Expr>& part = parts.*field;
+    const std::optional<Expr>& rest = more.*field;
+    if (part.has_value() != rest.has_value()) return std::nullopt;
+    if (part && rest) part = Concat({*part, *rest});
+  }
+  const auto whole = QuantizedTensor::FromParts(a.quantized->format(), parts);
+  if (!whole.ok()) return Weight{whole.status()};
+  return Weight{Dequantize(*whole), *whole};
+}
+
 // Loads weights, and keeps the first error.
 struct Loader {
   Expr Vector(std::string_view name, int64_t size) {
-    return Checked(Eval(AsType(Stored(name, {size}).matrix, DType::kF32)));
+    return Checked(Eval(AsType(Stored(name, {size}).values, DType::kF32)));
   }
-  // Files have [outputs, inputs].
   Linear Matrix(std::string_view name, int64_t inputs, int64_t outputs) {
-    const auto [stored, is_quantized] = Stored(name, {outputs, inputs});
-    if (is_quantized) return {Transpose(stored), is_quantized};
-    const DType dtype =
-        stored.dtype() == DType::kF64 ? DType::kF32 : stored.dtype();
-    return {Checked(Prepack(Transpose(AsType(stored, dtype))))};
+    return Packed(Stored(name, {outputs, inputs}));
+  }
+  std::vector<Linear> SideBySide(const Weight& a, const Weight& b) {
+    if (const std::optional<Weight> both = Stacked(a, b))
+      return {Packed(*both)};
+    return {Packed(a), Packed(b)};
   }
 
-  Linear Stored(std::string_view name, const Shape& shape) {
+  Linear Packed(const Weight& weight) {
+    const Expr& values = weight.values;
+    if (!Checked(values).ok()) return {values};
+    if (weight.quantized) return {Transpose(values), /*is_quantized=*/true};
+    const DType dtype =
+        values.dtype() == DType::kF64 ? DType::kF32 : values.dtype();
+    return {Checked(Prepack(Transpose(AsType(values, dtype))))};
+  }
+  Weight Stored(std::string_view name, const Shape& shape) {
     if (!status.ok()) return {status};
     const std::string whole = absl::StrCat(prefix, name, ".weight");
     const absl::StatusOr<StoredWeight> weight = load(whole);
@@ -60,7 +104,8 @@ struct Loader {
           path, ": ", whole, " is ", values.dtype(), values.shape(),
           ", but the configuration calls for floats ", shape)))};
     }
-    return {values, quantized != nullptr};
+    if (quantized == nullptr) return {values};
+    return {values, *quantized};
   }
   Expr Checked(Expr weight) {
     status.Update(weight.status());
@@ -77,10 +122,14 @@ Layer LoadLayer(Loader& load, const Config& config, const WeightNames& names) {
   const int64_t width = config.width;
   const int64_t queries = config.heads * config.head_width;
   const int64_t keys = config.key_heads * config.head_width;
+  Expr attention_norm = load.Vector(names.attention_norm, width);
+  std::vector<Linear> query_key = [&] {
+    const Weight query = load.Stored(names.query, {queries, width});
+    return load.SideBySide(query, load.Stored(names.key, {keys, width}));
+  }();
   return {
-      .attention_norm = load.Vector(names.attention_norm, width),
-      .query = load.Matrix(names.query, width, queries),
-      .key = load.Matrix(names.key, width, keys),
+      .attention_norm = std::move(attention_norm),
+      .query_key = std::move(query_key),
       .value = load.Matrix(names.value, width, keys),
       .attention_output = load.Matrix(names.attention_output, queries, width),
       .mlp_norm = load.Vector(names.mlp_norm, width),

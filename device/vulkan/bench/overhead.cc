@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@
 #include "strida/tensor/eval.h"
 #include "strida/tensor/memory.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/plan.h"
 #include "vulkan/vulkan_core.h"
 
 namespace strida::vulkan {
@@ -100,6 +102,7 @@ class Bench {
     Kernel("sum of each column", Sum(rows, 0), kSumColumns, 4096, 4);
     Fusion();
     Recording();
+    Replay();
     return all_met_;
   }
 
@@ -224,6 +227,27 @@ class Bench {
       return time;
     };
     Compare("recording 63 dispatches", ours, raw, 5);
+  }
+
+  // The host's time for a warm run that is submitted, with new addresses.
+  void Replay() {
+    const auto timer = [&](int kernels) {
+      const Expr x = Placeholder(16, DType::kF32, gpu_);
+      Expr y = x;
+      for (int i = 0; i < kernels; i += 2) y = y - Max(y);
+      return [this, plan = Must(Compile({x}, {y})), run = 0]() mutable {
+        const TensorMut<> in = Array(run++ % 2, 16), out = Array(2, 16);
+        const absl::Duration time = TimeOf([&] {
+          ABSL_CHECK_OK(plan.Run({in}, {out}));
+          ABSL_CHECK_OK(gpu_.Flush());
+        });
+        ABSL_CHECK_OK(gpu_.Wait());
+        return time;
+      };
+    };
+    auto many = timer(2000), few = timer(20);
+    Compare("a plan of 2,000 kernels against 20", std::ref(many), std::ref(few),
+            2);
   }
 
   HostProgram program_;

@@ -49,6 +49,7 @@ class Lister {
     }
     if (kernel.a_zero) Add(kRead, *kernel.a_zero, shape);
     if (kernel.b_zero) Add(kRead, *kernel.b_zero, shape);
+    if (kernel.a_norm) AddDense(kRead, DType::kF32, {kernel.k});
     AddInputs(kernel.epilogue.program, kernel.epilogue.inputs, shape);
     Add(kOverwrite, kernel.output, shape);
   }
@@ -69,6 +70,12 @@ class Lister {
   void operator()(const backend::SortKernel& kernel) {
     Add(kRead, kernel.input, kernel.shape);
     Add(kOverwrite, kernel.output, kernel.shape);
+  }
+  void operator()(const backend::RoutineKernel& kernel) {
+    for (const auto& [dtype, shape, strides] : kernel.inputs)
+      Add(kRead, {dtype, strides}, shape);
+    for (const auto& [dtype, shape, strides] : kernel.outputs)
+      Add(kOverwrite, {dtype, strides}, shape);
   }
   void operator()(const backend::SoftmaxKernel& kernel) {
     AddDense(kRead, kernel.dtype, {kernel.rows, kernel.columns});
@@ -163,6 +170,7 @@ Footprint Footprint::Of(Use use, const Operand& operand, const Dims& shape) {
       footprint.steps.push_back(step);
     }
   }
+  footprint.dtype = operand.dtype;
   return footprint;
 }
 

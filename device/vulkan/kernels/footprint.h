@@ -6,6 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/shape.h"
 
 namespace strida::vulkan::internal {
@@ -31,6 +32,7 @@ struct Footprint {
   int64_t run_bytes = 0;  // 0 if it touches no memory.
   Dims counts = {};
   Dims steps = {};
+  DType dtype = DType::kU8;
 };
 
 // One for each of the kernel's operands, in the order of their bindings.

@@ -46,7 +46,10 @@ struct Indexing {
     }
     shader.DefineList("INDICES", shader.BindInputs("index", indices));
     shader.Index("element", element_axes);
-    shader.ReportsIndices();
+    shader.Reports([](int64_t index, uint32_t extent) {
+      return absl::OutOfRangeError(absl::StrCat(
+          "index ", index, " is out of range for an axis of size ", extent));
+    });
   }
 
   // Of `count` threads that each follow the indices and move an element.
@@ -66,6 +69,30 @@ Reduction ReductionOf(Combine combine) {
   if (combine == Combine::kMultiply) return Reduction::kProduct;
   return combine == Combine::kMinimum ? Reduction::kMinimum
                                       : Reduction::kMaximum;
+}
+
+// Declares how a scatter's updates combine.
+void DefineCombine(Shader& shader, const backend::ScatterKernel& kernel) {
+  shader.Define("REPLACES", kernel.combine == Combine::kReplace);
+  if (kernel.combine == Combine::kReplace) return;
+  DefineReduction(shader, ReductionOf(kernel.combine), kernel.target.dtype);
+}
+
+// A scatter of few indices along the `keyed` axes needs no sort.
+absl::Status AddFewIndices(Draft& draft, const backend::ScatterKernel& kernel,
+                           const Indexing& indexing, const Dims& keyed,
+                           const Dims& carried) {
+  Shader shader("scatter_few", draft.capabilities, indexing.shape);
+  DefineCombine(shader, kernel);
+  shader.Bind("updates", OperandArray(0, kernel.updates), Access::kRead);
+  shader.Bind("data", indexing.data, Access::kWrite);
+  shader.Index("carried", carried);
+  indexing.Declare(shader, keyed);
+  const int64_t updates = Count(kernel.shape);
+  shader.CheckCount(updates);
+  return std::move(shader).Finish(
+      draft.recipe, CeilDivide(updates, draft.capabilities.group_size),
+      indexing.Work(updates) * static_cast<double>(Count(kernel.shape, keyed)));
 }
 
 }  // namespace
@@ -102,6 +129,12 @@ absl::Status AddPasses(Draft& draft, const backend::ScatterKernel& kernel) {
   }
   const int64_t count = Count(kernel.shape, keyed);
   const int64_t updates = Count(kernel.shape);
+  // Each of its threads follows every index.
+  constexpr int64_t kFewIndices = 32, kMostFollowed = 1 << 20;
+  if (count == 1 ||
+      (count <= kFewIndices && updates <= kMostFollowed / count)) {
+    return AddFewIndices(draft, kernel, indexing, keyed, carried);
+  }
   const int64_t key_bias = -indexing.data.Bounds(indexing.shape).first;
 
   const Array keys = ScratchArray(draft.recipe, DType::kU32, {count});
@@ -124,12 +157,9 @@ absl::Status AddPasses(Draft& draft, const backend::ScatterKernel& kernel) {
   for (int64_t spacing = 1;; spacing *= kFold) {
     const bool is_last = replaces || spacing * kFold >= count;
     Shader shader("scatter_combine", draft.capabilities, indexing.shape);
-    shader.Define("REPLACES", replaces);
+    DefineCombine(shader, kernel);
     shader.Define("IS_FIRST_PASS", spacing == 1);
     shader.Define("IS_LAST_PASS", is_last);
-    if (!replaces) {
-      DefineReduction(shader, ReductionOf(kernel.combine), kernel.target.dtype);
-    }
     shader.Bind("updates", OperandArray(0, kernel.updates), Access::kRead);
     shader.Index("element", keyed);
     shader.Bind("target", indexing.data, Access::kWrite);

@@ -3,6 +3,7 @@
 
 // For each kernel, the function that adds its passes to a recipe.
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -20,7 +21,23 @@ namespace strida::vulkan::internal {
 
 // A recipe in the making.
 struct Draft {
+  // Whether the kernel may take `path`. Ask last, and then take it: the device
+  // tests each path that a recipe names before it runs that recipe.
+  bool Take(FastPath path) {
+    if (capabilities.dropped[static_cast<size_t>(path)]) return false;
+    recipe.fast_paths.set(static_cast<size_t>(path));
+    return true;
+  }
+
+  // Which of `count` ways to do the work this recipe is to have. They must give
+  // the same bits, and the first is the best guess. Ask at most once.
+  int Choose(int count) {
+    recipe.candidates = count;
+    return candidate < count ? candidate : 0;
+  }
+
   const Capabilities& capabilities;
+  int candidate = 0;
   Recipe recipe;
 };
 
@@ -35,6 +52,7 @@ absl::Status AddPasses(Draft& draft, const backend::SoftmaxKernel& kernel);
 absl::Status AddPasses(Draft& draft, const backend::NormalizeKernel& kernel);
 absl::Status AddPasses(Draft& draft, const backend::ConvolutionKernel& kernel);
 absl::Status AddPasses(Draft& draft, const backend::AttentionKernel& kernel);
+absl::Status AddPasses(Draft& draft, const backend::RoutineKernel& kernel);
 
 // The program whose result is its one instruction, a source.
 inline backend::Program Passing(backend::Op op, DType dtype) {

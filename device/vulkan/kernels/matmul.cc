@@ -1,3 +1,4 @@
+#include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -40,11 +41,18 @@ absl::Status AddPasses(Draft& draft, const backend::MatMulKernel& kernel) {
   }
   if (kernel.a_zero) a.zero = OperandArray(next_operand++, *kernel.a_zero);
   if (kernel.b_zero) b.zero = OperandArray(next_operand++, *kernel.b_zero);
+  std::optional<ProductJob::Norm> norm;
+  if (kernel.a_norm) {
+    norm = {OperandArray(next_operand++,
+                         {DType::kF32, Join({Dims(rank + 2), {1}})}),
+            kernel.a_norm->epsilon};
+  }
   return AddPasses(
       draft,
       ProductJob{Join({kernel.batch, {kernel.m, kernel.n, kernel.k}}), rank,
                  rank + 1, rank + 2, std::move(a), std::move(b),
-                 DestinationOf(next_operand, kernel.epilogue, kernel.output)});
+                 DestinationOf(next_operand, kernel.epilogue, kernel.output),
+                 /*padded_axes=*/{}, kernel.rounds_a, std::move(norm)});
 }
 
 // The weights times the input's windows, which are never laid out: the axes are

@@ -7,17 +7,20 @@
 
 #include "absl/status/statusor.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
+#include "strida/device/vulkan/kernels/few_rows.h"
 #include "strida/device/vulkan/kernels/footprint.h"
 #include "strida/device/vulkan/kernels/kernels.h"
 #include "strida/tensor/backend/kernel.h"
+#include "strida/tensor/backend/routine.h"
 #include "strida/tensor/core/dtype.h"
 #include "strida/tensor/core/status_macros.h"
 
 namespace strida::vulkan::internal {
 
 absl::StatusOr<Recipe> MakeRecipe(const backend::Kernel& kernel,
-                                  const Capabilities& capabilities) {
-  Draft draft{capabilities};
+                                  const Capabilities& capabilities,
+                                  int candidate) {
+  Draft draft{capabilities, candidate};
   STRIDA_RETURN_IF_ERROR(std::visit(
       [&](const auto& specific) { return AddPasses(draft, specific); },
       kernel));
@@ -35,6 +38,10 @@ bool Supports(const backend::Kernel& kernel, const Capabilities& capabilities) {
           // The output's features are summed in registers.
           return k.query.dtype != DType::kF64 &&
                  std::max(k.key_size, k.value_size) <= 256;
+        } else if constexpr (std::is_same_v<Kernel, backend::MatMulKernel>) {
+          return k.m <= kFewRows || !k.a_norm;
+        } else if constexpr (std::is_same_v<Kernel, backend::RoutineKernel>) {
+          return k.routine->add_shaders != nullptr;
         } else if constexpr (requires { k.columns; }) {
           // One group takes a row, so longer ones are better off as reductions.
           return computes(k.dtype) &&

@@ -5,10 +5,12 @@
 // Vulkan object yet.
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/kernels/footprint.h"
@@ -22,13 +24,20 @@ enum class Access : uint8_t { kRead, kWrite };  // kWrite may also read.
 
 // Where an array's memory comes from.
 struct Source {
-  enum class Kind : uint8_t { kOperand, kPosition, kScratch };
+  // kZeroed is the device's one block of kZeroedWords counters. A pass finds
+  // them zero, and must leave them so.
+  enum class Kind : uint8_t { kOperand, kPosition, kScratch, kZeroed };
+  static constexpr int64_t kZeroedWords = 4096;
+
   Kind kind;
   int number;  // Among the launch's operands, or the recipe's scratch buffers.
 };
 
 // One run of one shader.
 struct Pass {
+  static constexpr int kHeaderWords = 2;  // Pushed before the parameters.
+  using Explain = std::function<absl::Status(int64_t, uint32_t)>;
+
   // Two parameter words that take the address `begin` bytes past a binding. For
   // a position they take the binding's offset plus `begin` elements.
   struct Reference {
@@ -52,7 +61,9 @@ struct Pass {
   bool spills = false;          // Whether they exceed the push constants.
   std::vector<Reference> references;
   std::vector<Scalar> scalars;
-  int report_word = -1;  // Takes the address at which to report a bad index.
+  // Three words that take the address of the reports, and this one's number.
+  int report_word = -1;
+  Explain explain;
 
   int64_t groups = 0;
   // An estimate of the time, in which a multiply-add counts 1.
@@ -63,11 +74,14 @@ struct Recipe {
   std::vector<Pass> passes;
   std::vector<int64_t> scratch_bytes;
   std::vector<Footprint> footprints;  // Of the operands.
+  FastPaths fast_paths;               // That it takes.
+  int candidates = 1;                 // See Draft::Choose.
 };
 
 // Unimplemented, naming what is missing, if the device cannot run `kernel`.
 absl::StatusOr<Recipe> MakeRecipe(const backend::Kernel& kernel,
-                                  const Capabilities& capabilities);
+                                  const Capabilities& capabilities,
+                                  int candidate = 0);
 
 // See Backend::Supports.
 bool Supports(const backend::Kernel& kernel, const Capabilities& capabilities);

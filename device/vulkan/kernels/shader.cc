@@ -43,7 +43,8 @@ Shader::Shader(std::string_view file, const Capabilities& capabilities,
                Dims shape)
     : capabilities_(capabilities),
       shape_(std::move(shape)),
-      group_size_(capabilities.group_size) {
+      group_size_(capabilities.group_size),
+      text_(absl::StrCat("#include \"", file, ".comp\"\n")) {
   pass_.name = file;
   Define("UNROLL", capabilities.unrolls ? "unroll" : "dont_unroll");
 }
@@ -101,12 +102,24 @@ void Shader::Divisor(std::string_view name, int64_t value) {
   Parameter(name, DType::kU64, multiplier << 32 | divisor);
 }
 
-void Shader::ReportsIndices() {
+void Shader::Reports(Pass::Explain explain) {
   pass_.report_word = static_cast<int>(pass_.words.size());
+  pass_.explain = std::move(explain);
   Parameter("report_address", DType::kU64, 0);
+  Parameter("report_number", 0);
+  // One store, so that the numbers belong together. The first report's flag
+  // also says whether any is set.
+  code_ +=
+      "void report(ivec2 wide, uint narrow) {\n"
+      "  store_quad32(report_address, report_number * 4, uvec4(wide, narrow, "
+      "1));\n"
+      "  store32(report_address, 3, 1);\n}\n";
 }
 
-void Shader::Use(DType dtype) { uses_f64_ |= dtype == DType::kF64; }
+void Shader::Use(DType dtype) {
+  uses_f16_ |= dtype == DType::kF16;
+  uses_f64_ |= dtype == DType::kF64;
+}
 
 void Shader::UseMath(DType dtype) {
   Use(dtype);
@@ -146,7 +159,8 @@ void Shader::Bind(std::string_view name, const Array& array, Access access,
                               .begin = (array.offset + begin) * size,
                               .end = (array.offset + end) * size,
                               .quad_bytes = has_quads ? width * size : 0});
-  Parameter(absl::StrCat(name, "_base"), DType::kU64, 0);
+  absl::StrAppend(&code_, "uvec2 ", name,
+                  "_base = ", is_position ? "(" : "located(", Pair(0), ");\n");
   // Offsets wrap around 2^32, and the base is the lowest element.
   const std::string place =
       absl::StrCat(name, "_base, i", begin < 0 ? " + " + Word(-begin) : "");
@@ -292,15 +306,19 @@ void Shader::AddEpilogue(const backend::Program& program,
 }
 
 std::string Shader::Switches() const {
+  const bool rounds_to_f16 = uses_f16_ && !uses_f64_ &&
+                             capabilities_.converts_f16 &&
+                             capabilities_.f16_modes.rounds_to_even;
   return absl::StrFormat(
       "#define GROUP_SIZE %d\n#define PUSH_WORDS %d\n"
       "#define SPILLS_PARAMETERS %d\n#define USES_F64 %d\n"
       "#define USES_FAR_ADDRESSES %d\n#define USES_STORAGE_8 %d\n"
       "#define USES_STORAGE_16 %d\n#define CONVERTS_F16 %d\n"
-      "#define FLOAT_MODES%s%s\n",
+      "#define ROUNDS_TO_F16 %d\n#define FLOAT_MODES%s%s%s\n",
       group_size_, pass_.spills ? 2 : pass_.words.size(), pass_.spills,
       uses_f64_, uses_far_, uses_8_bits_ && capabilities_.storage8,
       uses_16_bits_ && capabilities_.storage16, capabilities_.converts_f16,
+      rounds_to_f16, rounds_to_f16 ? Modes(capabilities_.f16_modes, 16) : "",
       Modes(capabilities_.f32_modes, 32),
       uses_f64_ ? Modes(capabilities_.f64_modes, 64) : "");
 }
@@ -314,12 +332,12 @@ absl::Status Shader::Finish(Recipe& recipe, int64_t groups, double work) && {
   if (!status_.ok()) return status_;
   pass_.groups = groups;
   pass_.work = work;
-  pass_.spills = (pass_.words.size() + 1) * 4 > capabilities_.push_bytes;
+  pass_.spills =
+      (pass_.words.size() + Pass::kHeaderWords) * 4 > capabilities_.push_bytes;
   pass_.source = absl::StrCat(
       "#version 460\n", Switches(), defines_, "#include \"prelude.glsl\"\n",
       uses_f32_math_ ? "#include \"math_f32.glsl\"\n" : "",
-      uses_f64_math_ ? "#include \"math_f64.glsl\"\n" : "", code_,
-      "#include \"", pass_.name, ".comp\"\n");
+      uses_f64_math_ ? "#include \"math_f64.glsl\"\n" : "", code_, text_);
   recipe.passes.push_back(std::move(pass_));
   return absl::OkStatus();
 }

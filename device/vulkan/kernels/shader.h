@@ -44,12 +44,14 @@ class Shader {
   void Parameter(std::string_view name, DType dtype, uint64_t bits);
   // Declares `name` as the second argument of take().
   void Divisor(std::string_view name, int64_t value);
-  // Declares report_address: see indexing.glsl.
-  void ReportsIndices();
+  // Defines report(ivec2, uint), which fails the launch with what `explain`
+  // makes of the two numbers. If several threads call it, one is heard.
+  void Reports(Pass::Explain explain);
 
   // Defines name_type, load_name(offset) and, if it is written, store_name().
   // With a `quad_axis` that it HasQuads for, also load_quad_name() and so on.
-  // A `quad_width` of 8 is for reading 16-bit elements, which stay packed.
+  // A `quad_width` of 8 is for reading 16-bit elements, which stay packed. Any
+  // other but 4 only has the binding aligned, for the shader's own loads.
   void Bind(std::string_view name, const Array& array, Access access,
             int quad_axis = kNoQuads, int quad_width = 4);
   // Makes Index() follow `strides` under `name`, as it does a bound array's.
@@ -77,6 +79,8 @@ class Shader {
                    absl::Span<const Array> inputs, DType sum_dtype,
                    const Array& output, int quad_axis = kNoQuads);
 
+  // Takes `text` in place of the file's.
+  void UseText(std::string text) { text_ = std::move(text); }
   // Makes math.glsl available for a float dtype.
   void UseMath(DType dtype);
   // Makes a group have `size` threads, not the device's usual number.
@@ -101,11 +105,12 @@ class Shader {
   const Capabilities& capabilities_;
   Dims shape_;
   int group_size_;
+  std::string text_;
   Pass pass_;
   std::string defines_;
   std::string code_;
   std::vector<std::pair<std::string, Dims>> tracks_;
-  bool uses_f64_ = false, uses_far_ = false;
+  bool uses_f16_ = false, uses_f64_ = false, uses_far_ = false;
   bool uses_8_bits_ = false, uses_16_bits_ = false;
   bool uses_f32_math_ = false, uses_f64_math_ = false;
   absl::Status status_;

@@ -37,7 +37,8 @@ namespace strida::vulkan::internal {
   X(DestroySemaphore) X(DestroyShaderModule) X(EndCommandBuffer)              \
   X(GetBufferDeviceAddress) X(GetBufferMemoryRequirements) X(GetDeviceQueue)  \
   X(GetPipelineCacheData) X(GetQueryPoolResults) X(GetSemaphoreCounterValue)  \
-  X(QueueSubmit) X(QueueWaitIdle) X(ResetCommandPool) X(WaitSemaphores)
+  X(QueueSubmit) X(QueueWaitIdle) X(ResetCommandPool) X(WaitSemaphores)       \
+  X(CmdFillBuffer)
 // clang-format on
 
 #define STRIDA_VULKAN_DECLARE(name) PFN_vk##name name = nullptr;

@@ -24,18 +24,11 @@ namespace {
 using strida::internal::Invalid;
 
 absl::Status CreateDevice(Context& context, const Features& features) {
-  FeatureChain chain(features.cooperative_matrix);
+  FeatureChain chain(features);
+  chain.Enable(features);
   chain.v12.bufferDeviceAddress = VK_TRUE;
   chain.v12.timelineSemaphore = VK_TRUE;
-  chain.core.features.shaderFloat64 = features.float64;
-  chain.v12.storageBuffer8BitAccess = features.storage8;
-  chain.v11.storageBuffer16BitAccess = features.storage16;
-  std::vector<const char*> extensions;
-  if (features.cooperative_matrix) {
-    for (VkBool32* feature : chain.ForMatrices()) *feature = VK_TRUE;
-    extensions = {VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
-                  VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
-  }
+  std::vector<const char*> extensions = chain.extensions;
   if (context.hardware.is_portability_subset) {
     extensions.push_back("VK_KHR_portability_subset");
   }

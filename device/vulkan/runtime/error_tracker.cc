@@ -1,8 +1,11 @@
+
+
 #include "strida/device/vulkan/runtime/error_tracker.h"
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -31,12 +34,11 @@ constexpr size_t kMaxEntries = 4096;
 
 absl::Status ErrorTracker::Record(absl::Span<const backend::Binding> operands,
                                   absl::Span<const Footprint> footprints,
-                                  std::shared_ptr<const IndexCheck> check) {
+                                  std::shared_ptr<const Outcome> outcome) {
   std::unique_lock lock(mutex_);
   Settle();
-  if (check) last_ticket_ = std::max(last_ticket_, check->ticket);
-  bool may_fail = check != nullptr;
-  Entry entry = {std::move(check)};
+  bool may_fail = outcome != nullptr;
+  Entry entry = {std::move(outcome)};
   // Every kernel binds what it reads before what it writes.
   for (size_t i = 0; i < operands.size(); ++i) {
     if (footprints[i].run_bytes == 0) continue;
@@ -45,15 +47,52 @@ absl::Status ErrorTracker::Record(absl::Span<const backend::Binding> operands,
     if (IsStillSuspect(buffer)) {
       may_fail |= reads;
     } else if (may_fail && !reads) {
-      buffer.damage_ = std::make_shared<Damage>(buffer.size());
-      buffer.is_suspect_ = true;
+      Suspect(buffer);
     } else {
       continue;
     }
     entry.operands.push_back({buffer.damage_, footprints[i]});
     entry.operands.back().footprint.begin += operands[i].offset;
   }
-  if (entry.check || !entry.operands.empty()) log_.push_back(std::move(entry));
+  return Log(std::move(entry), std::move(lock));
+}
+
+absl::Status ErrorTracker::Record(absl::Span<const backend::Binding> slots,
+                                  const std::shared_ptr<const Script>& script,
+                                  std::shared_ptr<const Outcome> outcome) {
+  const auto buffer_of = [&](const Script::Use& use) -> const VulkanBuffer& {
+    return VulkanBuffer::Of(*slots[use.slot].buffer);
+  };
+  std::unique_lock lock(mutex_);
+  Settle();
+  const bool may_fail =
+      outcome != nullptr ||
+      absl::c_any_of(script->uses, [&](const Script::Use& use) {
+        return use.reads && IsStillSuspect(buffer_of(use));
+      });
+  for (const Script::Use& use : script->uses) {
+    if (may_fail && use.writes) Suspect(buffer_of(use));
+  }
+  Entry entry = {.outcome = std::move(outcome), .script = script};
+  for (const Script::Use& use : script->uses) {
+    const VulkanBuffer& buffer = buffer_of(use);
+    if (buffer.damage_ != nullptr)
+      entry.slots.push_back({use.slot, buffer.damage_, slots[use.slot].offset});
+  }
+  return Log(std::move(entry), std::move(lock));
+}
+
+void ErrorTracker::Suspect(const VulkanBuffer& buffer) {
+  if (buffer.damage_ != nullptr) return;
+  buffer.damage_ = std::make_shared<Damage>(buffer.size());
+  buffer.is_suspect_ = true;
+}
+
+absl::Status ErrorTracker::Log(Entry entry, std::unique_lock<std::mutex> lock) {
+  if (entry.outcome)
+    last_ticket_ = std::max(last_ticket_, entry.outcome->ticket);
+  if (entry.outcome || !entry.operands.empty() || !entry.slots.empty())
+    log_.push_back(std::move(entry));
   if (log_.size() < kMaxEntries) return absl::OkStatus();
   const uint64_t ticket = last_ticket_;
   lock.unlock();
@@ -100,22 +139,49 @@ bool ErrorTracker::IsStillSuspect(const VulkanBuffer& buffer) {
 void ErrorTracker::Settle() {
   for (; !log_.empty(); log_.pop_front()) {
     const Entry& entry = log_.front();
-    if (entry.check && entry.check->ticket > stream_.completed()) return;
-    Apply(entry);
+    if (entry.outcome && entry.outcome->ticket > stream_.completed()) return;
+    if (entry.script) {
+      ApplyScript(entry);
+    } else {
+      ApplyStep(entry.operands, entry.outcome.get(), 0);
+    }
   }
 }
 
-void ErrorTracker::Apply(const Entry& entry) {
+void ErrorTracker::ApplyScript(const Entry& entry) {
+  const auto is_sound = [](const Slot& slot) { return slot.damage->empty(); };
+  if ((!entry.outcome || entry.outcome->failures.empty()) &&
+      absl::c_all_of(entry.slots, is_sound))
+    return;
+  const Script& script = *entry.script;
+  std::vector<Slot> slots(script.first_temporary);
+  for (const Slot& slot : entry.slots) slots[slot.number] = slot;
+  for (const int64_t size : script.temporary_sizes)
+    slots.push_back({.damage = std::make_shared<Damage>(size)});
+  for (int32_t step = 0; step < std::ssize(script.steps); ++step) {
+    std::vector<Operand> operands;
+    for (const auto& [number, footprint] : script.steps[step]) {
+      if (slots[number].damage == nullptr) continue;
+      operands.push_back({slots[number].damage, footprint});
+      operands.back().footprint.begin += slots[number].offset;
+    }
+    ApplyStep(operands, entry.outcome.get(), step);
+  }
+}
+
+void ErrorTracker::ApplyStep(absl::Span<const Operand> operands,
+                             const Outcome* outcome, int32_t step) {
   Causes causes;
-  for (const auto& [damage, footprint] : entry.operands) {
+  for (const auto& [damage, footprint] : operands) {
     if (footprint.use == kRead) damage->Collect(footprint, causes);
   }
-  if (entry.check && !entry.check->status.ok()) {
-    auto failure = std::make_shared<Failure>(Failure{entry.check->status});
+  if (outcome != nullptr && outcome->failures.contains(step)) {
+    auto failure =
+        std::make_shared<Failure>(Failure{outcome->failures.at(step)});
     AddCauses(causes, {failure});
     AddUnheard(std::move(failure));
   }
-  for (const auto& [damage, footprint] : entry.operands) {
+  for (const auto& [damage, footprint] : operands) {
     if (footprint.use == kOverwrite) damage->Remove(footprint);
     if (footprint.use != kRead && !causes.empty()) {
       damage->Add(footprint, causes);

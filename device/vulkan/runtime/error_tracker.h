@@ -27,6 +27,23 @@ namespace strida::vulkan::internal {
 // failure, and work on other buffers is not seen at all. Thread-safe.
 class ErrorTracker {
  public:
+  // What the steps of a backend::Sequence read and write.
+  struct Script {
+    struct Operand {
+      int32_t slot;
+      Footprint footprint;  // From the slot's binding.
+    };
+    struct Use {
+      int32_t slot;
+      bool reads, writes;
+    };
+
+    std::vector<std::vector<Operand>> steps;
+    std::vector<Use> uses;  // Of the caller's slots.
+    int32_t first_temporary;
+    std::vector<int64_t> temporary_sizes;
+  };
+
   explicit ErrorTracker(Stream& stream) : stream_(stream) {}
 
   // Whether work on `operands` must be recorded even if it checks no index.
@@ -36,10 +53,14 @@ class ErrorTracker {
              VulkanBuffer::Of(*operand.buffer).is_suspect_;
     });
   }
-  // Notes work that has just been queued. `check` may be null.
+  // Notes work that has just been queued. `outcome` may be null.
   absl::Status Record(absl::Span<const backend::Binding> operands,
                       absl::Span<const Footprint> footprints,
-                      std::shared_ptr<const IndexCheck> check);
+                      std::shared_ptr<const Outcome> outcome);
+  // The same for a replay. Its steps are looked at only after a real failure.
+  absl::Status Record(absl::Span<const backend::Binding> slots,
+                      const std::shared_ptr<const Script>& script,
+                      std::shared_ptr<const Outcome> outcome);
 
   // The error that these bytes hold, if any, which then counts as heard. Waits
   // only if that depends on unfinished work.
@@ -50,13 +71,21 @@ class ErrorTracker {
   absl::Status TakeUnheard();
 
  private:
+  struct Operand {
+    std::shared_ptr<Damage> damage;
+    Footprint footprint;  // From the buffer's start.
+  };
+  struct Slot {
+    int32_t number;
+    std::shared_ptr<Damage> damage;
+    int64_t offset;
+  };
+  // A launch's operands or a replay's slots: those that may be damaged.
   struct Entry {
-    struct Operand {
-      std::shared_ptr<Damage> damage;
-      Footprint footprint;  // From the buffer's start.
-    };
-    std::shared_ptr<const IndexCheck> check;
-    std::vector<Operand> operands;  // Those that may be damaged.
+    std::shared_ptr<const Outcome> outcome;
+    std::vector<Operand> operands = {};
+    std::shared_ptr<const Script> script = nullptr;
+    std::vector<Slot> slots = {};
   };
 
   // The rest need `mutex_`.
@@ -64,7 +93,11 @@ class ErrorTracker {
   static bool IsStillSuspect(const VulkanBuffer& buffer);
   // Applies the log up to the first check that has not run.
   void Settle();
-  void Apply(const Entry& entry);
+  static void Suspect(const VulkanBuffer& buffer);
+  absl::Status Log(Entry entry, std::unique_lock<std::mutex> lock);
+  void ApplyStep(absl::Span<const Operand> operands, const Outcome* outcome,
+                 int32_t step);
+  void ApplyScript(const Entry& entry);
   void AddUnheard(std::shared_ptr<Failure> failure);
 
   Stream& stream_;

@@ -1,9 +1,9 @@
 #include "strida/device/vulkan/runtime/hardware.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +18,7 @@
 #include "strida/device/vulkan/runtime/api.h"
 #include "strida/device/vulkan/runtime/instance.h"
 #include "strida/device/vulkan/runtime/memory_types.h"
+#include "strida/tensor/core/dtype.h"
 #include "vulkan/vulkan_core.h"
 
 // Vulkan fills in structures that start as zeros, which not every enum has.
@@ -50,13 +51,55 @@ const Kind* KindOf(const Hardware& hardware) {
       [&](auto& kind) { return kind.type == hardware.properties.deviceType; });
 }
 
-// The side of the square matrices of f16 that are summed in f32, or 0.
-int FragmentSize(const Instance& instance, const Hardware& hardware) {
-  VkPhysicalDeviceSubgroupSizeControlProperties control = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+// The switches of `chain` that each feature stands for.
+std::vector<std::pair<bool Features::*, std::vector<VkBool32*>>> SwitchesOf(
+    FeatureChain& chain) {
+  return {
+      {&Features::float16, {&chain.v12.shaderFloat16}},
+      {&Features::float64, {&chain.core.features.shaderFloat64}},
+      {&Features::storage8, {&chain.v12.storageBuffer8BitAccess}},
+      {&Features::storage16, {&chain.v11.storageBuffer16BitAccess}},
+      {&Features::cooperative_matrix,
+       {&chain.matrices.cooperativeMatrix, &chain.v12.shaderFloat16,
+        &chain.v12.vulkanMemoryModel, &chain.v12.vulkanMemoryModelDeviceScope,
+        &chain.subgroups.subgroupSizeControl,
+        &chain.subgroups.computeFullSubgroups}},
+      {&Features::bf16_matrices,
+       {&chain.bf16.shaderBFloat16Type,
+        &chain.bf16.shaderBFloat16CooperativeMatrix}},
+      {&Features::byte_matrices, {&chain.v12.shaderInt8}},
+      {&Features::integer_dots, {&chain.dots.shaderIntegerDotProduct}}};
+}
+
+// Fills in one of the structures that extend a device's properties.
+template <typename Properties>
+Properties Query(const Instance& instance, const Hardware& hardware,
+                 VkStructureType type) {
+  Properties extension = {type};
   VkPhysicalDeviceProperties2 properties = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &control};
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &extension};
   instance.vk.GetPhysicalDeviceProperties2(hardware.device, &properties);
+  return extension;
+}
+
+// The dtype of an operand that matrix units sum in `sum`, if kernels take it.
+std::optional<DType> OperandDType(VkComponentTypeKHR type,
+                                  VkComponentTypeKHR sum) {
+  if (sum == VK_COMPONENT_TYPE_FLOAT32_KHR) {
+    if (type == VK_COMPONENT_TYPE_FLOAT16_KHR) return DType::kF16;
+    if (type == VK_COMPONENT_TYPE_BFLOAT16_KHR) return DType::kBF16;
+  } else if (sum == VK_COMPONENT_TYPE_SINT32_KHR) {
+    if (type == VK_COMPONENT_TYPE_SINT8_KHR) return DType::kI8;
+    if (type == VK_COMPONENT_TYPE_UINT8_KHR) return DType::kU8;
+  }
+  return std::nullopt;
+}
+
+std::vector<MatrixUnit> ListMatrixUnits(const Instance& instance,
+                                        const Hardware& hardware) {
+  const auto control = Query<VkPhysicalDeviceSubgroupSizeControlProperties>(
+      instance, hardware,
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
   const auto list = instance.vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR;
   const VkPhysicalDeviceLimits& limits = hardware.properties.limits;
   if (list == nullptr ||
@@ -65,59 +108,118 @@ int FragmentSize(const Instance& instance, const Hardware& hardware) {
       4 * hardware.properties11.subgroupSize >
           std::min(limits.maxComputeWorkGroupInvocations,
                    limits.maxComputeWorkGroupSize[0])) {
-    return 0;
+    return {};
   }
-  uint32_t size = 0;
+  std::vector<MatrixUnit> units;
   for (const auto& kind : Enumerate<VkCooperativeMatrixPropertiesKHR>(
            [&](auto... out) { list(hardware.device, out...); },
            {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
-    if (kind.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-        kind.BType == kind.AType &&
-        kind.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-        kind.ResultType == kind.CType && kind.scope == VK_SCOPE_SUBGROUP_KHR &&
-        (kind.MSize == 8 || kind.MSize == 16) && kind.NSize == kind.MSize &&
-        kind.KSize == kind.MSize) {
-      size = std::max(size, kind.MSize);
+    const std::optional<DType> a = OperandDType(kind.AType, kind.CType);
+    const std::optional<DType> b = OperandDType(kind.BType, kind.CType);
+    if (a && b && kind.ResultType == kind.CType &&
+        kind.scope == VK_SCOPE_SUBGROUP_KHR && !kind.saturatingAccumulation) {
+      units.push_back({*a, *b, static_cast<int>(kind.MSize),
+                       static_cast<int>(kind.NSize),
+                       static_cast<int>(kind.KSize)});
     }
   }
-  return static_cast<int>(size);
+  // The largest do most in one instruction, but sides past 16 leave a tile few
+  // ways to be shared out.
+  const auto rank = [](const MatrixUnit& unit) {
+    const int volume = unit.m * unit.n * unit.k;
+    return std::max(unit.m, unit.n) > 16 ? volume : -volume;
+  };
+  absl::c_stable_sort(units, [&](const MatrixUnit& x, const MatrixUnit& y) {
+    return rank(x) < rank(y);
+  });
+  return units;
+}
+
+// Those of `units` that the `enabled` features let a shader use.
+std::vector<MatrixUnit> Usable(std::vector<MatrixUnit> units,
+                               const Features& enabled) {
+  const auto has = [&](DType dtype) {
+    return dtype == DType::kF16 ||
+           (dtype == DType::kBF16 ? enabled.bf16_matrices
+                                  : enabled.byte_matrices);
+  };
+  std::erase_if(units, [&](const MatrixUnit& unit) {
+    return !enabled.cooperative_matrix || !has(unit.a) || !has(unit.b);
+  });
+  return units;
+}
+
+// A software device accelerates nothing, but lets the shaders be tested.
+bool GainsByIntegerDots(const Instance& instance, const Hardware& hardware) {
+  return hardware.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ||
+         Query<VkPhysicalDeviceShaderIntegerDotProductProperties>(
+             instance, hardware,
+             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES)
+             .integerDotProduct4x8BitPackedSignedAccelerated;
 }
 
 // Fills in the features. Returns the name of a required one that is missing.
 const char* ReadFeatures(const Instance& instance,
                          absl::Span<const VkExtensionProperties> extensions,
                          Hardware& hardware) {
-  hardware.is_portability_subset =
-      HasExtension(extensions, "VK_KHR_portability_subset");
-  FeatureChain has(
-      HasExtension(extensions, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) &&
-      HasExtension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
-  instance.vk.GetPhysicalDeviceFeatures2(hardware.device, &has.core);
-  if (!has.v12.bufferDeviceAddress) return "bufferDeviceAddress";
-  if (!has.v12.timelineSemaphore) return "timelineSemaphore";
-  if (absl::c_all_of(has.ForMatrices(), [](VkBool32* on) { return *on; })) {
-    hardware.fragment_size = FragmentSize(instance, hardware);
+  const auto has = [&](const char* name) {
+    return HasExtension(extensions, name);
+  };
+  hardware.is_portability_subset = has("VK_KHR_portability_subset");
+  FeatureChain chain(
+      {.cooperative_matrix = has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) &&
+                             has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME),
+       .bf16_matrices = has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME),
+       .integer_dots = has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)});
+  instance.vk.GetPhysicalDeviceFeatures2(hardware.device, &chain.core);
+  if (!chain.v12.bufferDeviceAddress) return "bufferDeviceAddress";
+  if (!chain.v12.timelineSemaphore) return "timelineSemaphore";
+  Features& features = hardware.features = chain.Read();
+  if (features.cooperative_matrix) {
+    hardware.matrix_units =
+        Usable(ListMatrixUnits(instance, hardware), features);
   }
-  hardware.features = {has.core.features.shaderFloat64 != 0,
-                       has.v12.storageBuffer8BitAccess != 0,
-                       has.v11.storageBuffer16BitAccess != 0,
-                       hardware.fragment_size != 0};
+  if (hardware.matrix_units.empty()) {
+    features.cooperative_matrix = false;
+    features.bf16_matrices = features.byte_matrices = false;
+  }
+  features.integer_dots =
+      features.integer_dots && GainsByIntegerDots(instance, hardware);
   return nullptr;
 }
 
 }  // namespace
 
-FeatureChain::FeatureChain(bool with_matrices) {
+FeatureChain::FeatureChain(const Features& wanted) {
   core.pNext = &v11;
   v11.pNext = &v12;
-  v12.pNext = with_matrices ? &matrices : nullptr;
-  matrices.pNext = &subgroups;
+  const auto link = [&](auto& structure, const char* extension) {
+    structure.pNext = std::exchange(v12.pNext, &structure);
+    extensions.push_back(extension);
+  };
+  if (wanted.cooperative_matrix) {
+    link(matrices, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+    link(subgroups, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  }
+  if (wanted.bf16_matrices) link(bf16, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME);
+  if (wanted.integer_dots) {
+    link(dots, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+  }
 }
 
-std::array<VkBool32*, 6> FeatureChain::ForMatrices() {
-  return {&matrices.cooperativeMatrix,    &v12.shaderFloat16,
-          &v12.vulkanMemoryModel,         &v12.vulkanMemoryModelDeviceScope,
-          &subgroups.subgroupSizeControl, &subgroups.computeFullSubgroups};
+Features FeatureChain::Read() {
+  Features features;
+  for (const auto& [feature, switches] : SwitchesOf(*this)) {
+    features.*feature =
+        absl::c_all_of(switches, [](const VkBool32* on) { return *on; });
+  }
+  return features;
+}
+
+void FeatureChain::Enable(const Features& features) {
+  for (const auto& [feature, switches] : SwitchesOf(*this)) {
+    for (VkBool32* on : switches) *on |= features.*feature;
+  }
 }
 
 absl::StatusOr<Hardware> Hardware::Describe(const Instance& instance,
@@ -191,11 +293,12 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
                                     (int64_t{6} << 30),
                                 1, 8)
           : 1;
-  // A mode that is tied to f16's, which no shader sets, cannot be asked for.
+  // A mode that is tied to another width's cannot be asked for. No shader that
+  // sets f16's has f64.
   const auto is_free = [](VkShaderFloatControlsIndependence widths, int bits) {
     return widths == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL ||
            (widths == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY &&
-            bits == 32);
+            bits != 64);
   };
   const auto modes = [&](int bits, bool specials, bool subnormals, bool even) {
     return FloatModes{
@@ -203,35 +306,42 @@ Capabilities Hardware::CapabilitiesWith(const Features& enabled) const {
         subnormals && is_free(floats.denormBehaviorIndependence, bits),
         even && is_free(floats.roundingModeIndependence, bits)};
   };
-  return {.float64 = enabled.float64,
-          .storage8 = enabled.storage8,
-          .storage16 = enabled.storage16,
-          .subgroups = (properties11.subgroupSupportedStages &
-                        VK_SHADER_STAGE_COMPUTE_BIT) &&
-                       (properties11.subgroupSupportedOperations &
-                        VK_SUBGROUP_FEATURE_SHUFFLE_BIT),
-          .converts_f16 = floats.shaderSignedZeroInfNanPreserveFloat32 != 0,
-          .f32_modes = modes(32, floats.shaderSignedZeroInfNanPreserveFloat32,
-                             floats.shaderDenormPreserveFloat32,
-                             floats.shaderRoundingModeRTEFloat32),
-          .f64_modes = modes(64, floats.shaderSignedZeroInfNanPreserveFloat64,
-                             floats.shaderDenormPreserveFloat64,
-                             floats.shaderRoundingModeRTEFloat64),
-          .fragment_size = enabled.cooperative_matrix ? fragment_size : 0,
-          .fragment_subgroup_size = static_cast<int>(properties11.subgroupSize),
-          .group_size = has_large_groups ? 256 : 128,
-          .shared_bytes = static_cast<int>(
-              std::min<uint32_t>(limits.maxComputeSharedMemorySize, 48 << 10)),
-          .push_bytes = static_cast<int>(
-              std::min<uint32_t>(limits.maxPushConstantsSize, kMaxPushBytes)),
-          .max_groups = limits.maxComputeWorkGroupCount[0],
-          .near_bytes = INT32_MAX,
-          .unrolls = is_gpu,
-          .has_many_registers = is_gpu,
-          .has_fast_shared_memory = is_gpu,
-          .busy_threads = kind.busy_threads * (scale < 3 ? 1 : 2),
-          .min_run = kind.min_run,
-          .work_budget = kind.work_budget * static_cast<double>(scale)};
+  return {
+      .float64 = enabled.float64,
+      .storage8 = enabled.storage8,
+      .storage16 = enabled.storage16,
+      .subgroups = (properties11.subgroupSupportedStages &
+                    VK_SHADER_STAGE_COMPUTE_BIT) &&
+                   (properties11.subgroupSupportedOperations &
+                    VK_SUBGROUP_FEATURE_SHUFFLE_BIT),
+      .converts_f16 = floats.shaderSignedZeroInfNanPreserveFloat32 != 0,
+      .f32_modes = modes(32, floats.shaderSignedZeroInfNanPreserveFloat32,
+                         floats.shaderDenormPreserveFloat32,
+                         floats.shaderRoundingModeRTEFloat32),
+      .f64_modes = modes(64, floats.shaderSignedZeroInfNanPreserveFloat64,
+                         floats.shaderDenormPreserveFloat64,
+                         floats.shaderRoundingModeRTEFloat64),
+      .f16_modes = enabled.float16
+                       ? modes(16, floats.shaderSignedZeroInfNanPreserveFloat16,
+                               floats.shaderDenormPreserveFloat16,
+                               floats.shaderRoundingModeRTEFloat16)
+                       : FloatModes(),
+      .matrix_units = Usable(matrix_units, enabled),
+      .matrix_subgroup_size = static_cast<int>(properties11.subgroupSize),
+      .integer_dots = enabled.integer_dots && features.integer_dots,
+      .group_size = has_large_groups ? 256 : 128,
+      .shared_bytes = static_cast<int>(
+          std::min<uint32_t>(limits.maxComputeSharedMemorySize, 48 << 10)),
+      .push_bytes = static_cast<int>(
+          std::min<uint32_t>(limits.maxPushConstantsSize, kMaxPushBytes)),
+      .max_groups = limits.maxComputeWorkGroupCount[0],
+      .near_bytes = INT32_MAX,
+      .unrolls = is_gpu,
+      .has_many_registers = is_gpu,
+      .has_fast_shared_memory = is_gpu,
+      .busy_threads = kind.busy_threads * (scale < 3 ? 1 : 2),
+      .min_run = kind.min_run,
+      .work_budget = kind.work_budget * static_cast<double>(scale)};
 }
 
 absl::StatusOr<std::vector<Hardware>> ListHardware(const Instance& instance) {

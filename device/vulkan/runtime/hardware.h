@@ -1,7 +1,6 @@
 #ifndef STRIDA_DEVICE_VULKAN_RUNTIME_HARDWARE_H_
 #define STRIDA_DEVICE_VULKAN_RUNTIME_HARDWARE_H_
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -15,21 +14,28 @@ namespace strida::vulkan::internal {
 
 // The optional features that kernels use.
 struct Features {
+  bool float16 = false;
   bool float64 = false;
   bool storage8 = false;
   bool storage16 = false;
   bool cooperative_matrix = false;  // With all else that its shader needs.
+  bool bf16_matrices = false;       // These two add to cooperative_matrix.
+  bool byte_matrices = false;
+  bool integer_dots = false;
 };
 
 // The feature structures that the backend reads and enables, linked together.
 struct FeatureChain {
-  explicit FeatureChain(bool with_matrices);
+  // Links those of the extensions that the `wanted` features come with.
+  explicit FeatureChain(const Features& wanted);
   FeatureChain(const FeatureChain&) = delete;
   FeatureChain& operator=(const FeatureChain&) = delete;
 
-  // What Features::cooperative_matrix stands for.
-  std::array<VkBool32*, 6> ForMatrices();
+  // The features whose every switch is on.
+  Features Read();
+  void Enable(const Features& features);
 
+  std::vector<const char*> extensions;
   VkPhysicalDeviceFeatures2 core = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   VkPhysicalDeviceVulkan11Features v11 = {
@@ -40,6 +46,10 @@ struct FeatureChain {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
   VkPhysicalDeviceSubgroupSizeControlFeatures subgroups = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+  VkPhysicalDeviceShaderBfloat16FeaturesKHR bf16 = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
 };
 
 inline constexpr uint32_t kMaxPushBytes = 256;  // That the backend uses.
@@ -64,7 +74,7 @@ struct Hardware {
   uint32_t compute_family = 0;
   bool is_portability_subset = false;
   Features features;
-  int fragment_size = 0;  // Of its square cooperative f16 matrices.
+  std::vector<MatrixUnit> matrix_units;  // The best first.
 };
 
 // The usable devices, discrete GPUs first and CPUs last. Never empty.

@@ -73,6 +73,16 @@ void MemoryPool::Release(std::unique_ptr<Block> block) {
   blocks.push_back(std::move(block));
 }
 
+void MemoryPool::Discard(std::unique_ptr<Block> block, uint64_t completed) {
+  if (block->last_use > completed) {
+    Release(std::move(block));
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  bytes_in_use_ -= block->size;
+  allocator_.Destroy(std::move(block));
+}
+
 void MemoryPool::Empty(uint64_t completed) {
   const std::lock_guard lock(mutex_);
   ShrinkTo(0, completed);

@@ -31,6 +31,9 @@ class MemoryPool {
   // Makes no Vulkan call.
   void Release(std::unique_ptr<Block> block);
 
+  // The same for a block that is not worth keeping, if its last use is
+  // `completed`.
+  void Discard(std::unique_ptr<Block> block, uint64_t completed);
   // Destroys the kept blocks whose last use is `completed`.
   void Empty(uint64_t completed);
   // The same, if and as far as they take too much memory.

@@ -1,5 +1,7 @@
 #include "strida/device/vulkan/runtime/pipelines.h"
 
+#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,9 +14,11 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "strida/device/vulkan/counters.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/device/vulkan/options.h"
@@ -22,6 +26,7 @@
 #include "strida/device/vulkan/runtime/compiler.h"
 #include "strida/device/vulkan/runtime/context.h"
 #include "strida/device/vulkan/runtime/stream.h"
+#include "strida/tensor/core/os/threads.h"
 #include "strida/tensor/core/status_macros.h"
 #include "vulkan/vulkan_core.h"
 
@@ -72,6 +77,42 @@ absl::StatusOr<Pipelines::Handle> Pipelines::Get(const Pass& pass,
     ++pipelines_;
   }
   return Handle(entry, &entry->pipeline);
+}
+
+void Pipelines::Warm(absl::Span<const Pass* const> passes, Stream& stream) {
+  constexpr int kMostThreads = 16;
+  std::vector<const Pass*> missing;
+  {
+    absl::flat_hash_set<std::string_view> seen;
+    const std::lock_guard lock(mutex_);
+    for (const Pass* pass : passes) {
+      // More would be dropped again before anybody held them.
+      if (missing.size() < max_idle_ / 2 && !entries_.contains(pass->source) &&
+          seen.insert(pass->source).second) {
+        missing.push_back(pass);
+      }
+    }
+  }
+  if (missing.size() < 2) return;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < missing.size(); i = next++)
+      Get(*missing[i], stream).IgnoreError();
+  };
+  std::vector<std::unique_ptr<os::Thread>> threads(
+      std::min({static_cast<int>(missing.size()), os::AvailableProcessors(),
+                kMostThreads}) -
+      1);
+  for (auto& thread : threads) thread = os::Thread::Start(work);
+  work();
+}
+
+std::optional<std::string> Pipelines::Recall(std::string_view question) const {
+  return disk_.Find(absl::StrCat(driver_key_, question));
+}
+
+void Pipelines::Remember(std::string_view question, std::string_view answer) {
+  disk_.Insert(absl::StrCat(driver_key_, question), answer);
 }
 
 // Many go at once, since that takes a wait for the device.

@@ -7,11 +7,13 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "strida/device/vulkan/counters.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/device/vulkan/options.h"
@@ -38,6 +40,14 @@ class Pipelines {
   ~Pipelines();
 
   absl::StatusOr<Handle> Get(const Pass& pass, Stream& stream);
+
+  // Makes those that are missing, on as many threads as help. A failure is left
+  // for Get to meet.
+  void Warm(absl::Span<const Pass* const> passes, Stream& stream);
+
+  // What was found out about shaders on this device and driver, between runs.
+  std::optional<std::string> Recall(std::string_view question) const;
+  void Remember(std::string_view question, std::string_view answer);
 
   void AddCounters(Counters& counters) const;
 

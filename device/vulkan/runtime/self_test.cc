@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -104,14 +105,19 @@ absl::StatusOr<bool> SumsCorrectly(backend::Backend& backend,
 absl::Status DropFaultyPaths(backend::Backend& backend,
                              Capabilities& capabilities) {
   const bool may_convert = capabilities.converts_f16;
+  const FloatModes f16_modes = capabilities.f16_modes;
   for (const bool trusts_subgroups : {true, false}) {
     if (!trusts_subgroups) {
       capabilities.subgroups = false;
-      capabilities.fragment_size = 0;
+      capabilities.matrix_units.clear();
     }
-    for (const bool converts : {true, false}) {
+    // The ways to convert f16 in types.glsl, the fastest first.
+    for (const auto& [converts, rounds] :
+         {std::pair(true, true), {true, false}, {false, false}}) {
       if (converts && !may_convert) continue;
+      if (rounds && !f16_modes.rounds_to_even) continue;
       capabilities.converts_f16 = converts;
+      capabilities.f16_modes = rounds ? f16_modes : FloatModes();
       STRIDA_ASSIGN_OR_RETURN(const bool is_sound,
                               SumsCorrectly(backend, capabilities));
       if (is_sound) return absl::OkStatus();

@@ -1,6 +1,9 @@
+
+
 #include "strida/device/vulkan/runtime/stream.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,14 +14,15 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "strida/device/vulkan/counters.h"
-#include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/kernels/recipe.h"
 #include "strida/device/vulkan/runtime/allocator.h"
 #include "strida/device/vulkan/runtime/api.h"
 #include "strida/device/vulkan/runtime/context.h"
+#include "strida/device/vulkan/runtime/encoder.h"
 #include "strida/device/vulkan/runtime/hazards.h"
 #include "strida/device/vulkan/runtime/memory_pool.h"
 #include "strida/tensor/core/status_macros.h"
@@ -27,15 +31,7 @@
 namespace strida::vulkan::internal {
 namespace {
 
-constexpr VkPipelineStageFlags kOurStages =
-    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-
-// What indexing.glsl writes to the ring.
-struct Report {
-  int64_t index;
-  uint32_t extent;
-  uint32_t is_set;
-};
+thread_local int unobserved_scopes = 0;
 
 std::unique_lock<std::mutex> LockQueue(const Context::Queue& queue) {
   return queue.mutex != nullptr ? std::unique_lock(*queue.mutex)
@@ -43,6 +39,13 @@ std::unique_lock<std::mutex> LockQueue(const Context::Queue& queue) {
 }
 
 }  // namespace
+
+Stream::Unobserved::Unobserved() { ++unobserved_scopes; }
+Stream::Unobserved::~Unobserved() { --unobserved_scopes; }
+
+Counters& Stream::counters() {
+  return unobserved_scopes > 0 ? unobserved_ : counters_;
+}
 
 Stream::Stream(const Context& context, MemoryPool& pool)
     : context_(context),
@@ -70,20 +73,7 @@ absl::Status Stream::Initialize() {
       VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
   STRIDA_RETURN_IF_ERROR(check(
       vk.CreateSemaphore(context_.device, &semaphore, nullptr, &timeline_)));
-  for (Batch& batch : batches_) {
-    const VkCommandPoolCreateInfo pool = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
-        .queueFamilyIndex = context_.queue.family};
-    STRIDA_RETURN_IF_ERROR(check(
-        vk.CreateCommandPool(context_.device, &pool, nullptr, &batch.pool)));
-    const VkCommandBufferAllocateInfo commands = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = batch.pool,
-        .commandBufferCount = 1};
-    STRIDA_RETURN_IF_ERROR(check(vk.AllocateCommandBuffers(
-        context_.device, &commands, &batch.commands)));
-  }
+  for (int i = 0; i < kBatches; ++i) batches_.emplace_back(context_);
   STRIDA_ASSIGN_OR_RETURN(
       ring_, pool_.Acquire(MemoryKind::kUpload, kBatches * kArenaBytes));
   return absl::OkStatus();
@@ -95,9 +85,6 @@ Stream::~Stream() {
     const auto lock = LockQueue(context_.queue);
     vk.QueueWaitIdle(context_.queue.handle);
   }
-  for (const Batch& batch : batches_) {
-    vk.DestroyCommandPool(context_.device, batch.pool, nullptr);
-  }
   vk.DestroySemaphore(context_.device, timeline_, nullptr);
   vk.DestroyPipelineLayout(context_.device, layout_, nullptr);
   if (ring_) pool_.Release(std::move(ring_));
@@ -106,19 +93,16 @@ Stream::~Stream() {
 absl::Status Stream::Dispatch(const Pass& pass, VkPipeline pipeline,
                               absl::Span<uint32_t> words,
                               absl::Span<const Touch> touches,
-                              const std::shared_ptr<IndexCheck>& check) {
-  const DeviceApi& vk = context_.vk;
-  const Capabilities& capabilities = context_.capabilities;
+                              const std::shared_ptr<Outcome>& outcome) {
   const double group_work = pass.work / static_cast<double>(pass.groups);
-  const auto most_groups = static_cast<int64_t>(
-      std::clamp(capabilities.work_budget / group_work, 1.0,
-                 static_cast<double>(capabilities.max_groups)));
+  const int64_t most_groups = GroupsPerDispatch(pass, context_.capabilities);
   const auto bytes = static_cast<int64_t>(words.size() * sizeof(uint32_t));
   const bool reports = pass.report_word >= 0;
   const int64_t arena_bytes =
       (pass.spills ? bytes : 0) + (reports ? int64_t{sizeof(Report)} : 0);
 
   const std::lock_guard lock(mutex_);
+  const bool is_timed = is_profiling_ && unobserved_scopes == 0;
   last_kernel_ = pass.name;
   for (int64_t first = 0; first < pass.groups; first += most_groups) {
     const int64_t groups = std::min(most_groups, pass.groups - first);
@@ -128,32 +112,72 @@ absl::Status Stream::Dispatch(const Pass& pass, VkPipeline pipeline,
     if (reports) {
       const Report none = {};
       const int64_t place = Stage(&none, sizeof none);
-      batches_[slot()].checks.emplace_back(check, place);
-      check->ticket = submitted_ + 1;
-      const uint64_t address = ring_->address + place;
-      std::memcpy(&words[pass.report_word], &address, sizeof address);
+      SetAddress(words, pass.report_word, ring_->address + place);
+      outcome->ticket = submitted_ + 1;
+      batches_[slot()].sequels.emplace_back(
+          [this, outcome, place, explain = pass.explain] {
+            const auto [wide, narrow, is_set] = ReportAt(place);
+            if (is_set != 0)
+              outcome->failures.try_emplace(0, explain(wide, narrow));
+          });
     }
-    uint32_t push[kMaxPushBytes / sizeof(uint32_t)];
-    push[0] = static_cast<uint32_t>(first);
-    if (pass.spills) {
-      const uint64_t address = ring_->address + Stage(words.data(), bytes);
-      std::memcpy(push + 1, &address, sizeof address);
-    } else {
-      std::memcpy(push + 1, words.data(), bytes);
-    }
-    if (std::exchange(recording_->pipeline, pipeline) != pipeline) {
-      vk.CmdBindPipeline(commands(), VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    }
-    vk.CmdPushConstants(commands(), layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                        4 + (pass.spills ? 8 : bytes), push);
-    if (is_profiling_) timestamps_.Begin(commands(), slot(), pass.name);
-    vk.CmdDispatch(commands(), static_cast<uint32_t>(groups), 1, 1);
-    if (is_profiling_) timestamps_.End(commands(), slot());
-    ++counters_.dispatches;
+    uint32_t spilled[2];
+    if (pass.spills)
+      SetAddress(spilled, 0, ring_->address + Stage(words.data(), bytes));
+    Encoder& encoder = filling_->encoder;
+    if (is_timed) timestamps_.Begin(encoder.commands(), slot(), pass.name);
+    encoder.Dispatch(pipeline, pass.spills ? absl::MakeSpan(spilled) : words,
+                     first, groups);
+    if (is_timed) timestamps_.End(encoder.commands(), slot());
+    ++counters().dispatches;
   }
-  // Long work starts at once, rather than when more of it comes.
-  return recording_->work > capabilities.work_budget / 8 ? Submit()
-                                                         : absl::OkStatus();
+  return SubmitIfLong();
+}
+
+absl::Status Stream::Replay(const std::shared_ptr<const Recording>& recording,
+                            absl::Span<Block* const> blocks,
+                            const std::shared_ptr<Outcome>& outcome) {
+  const int64_t report_bytes = recording->report_bytes();
+  const std::lock_guard lock(mutex_);
+  for (const Recording::Segment& segment : recording->segments) {
+    STRIDA_RETURN_IF_ERROR(Reserve(segment.work, report_bytes, {}));
+    last_kernel_ = segment.last_kernel;
+    for (Block* block : blocks)
+      block->last_use.store(submitted_ + 1, std::memory_order_relaxed);
+    recording->table->last_use = submitted_ + 1;
+    STRIDA_RETURN_IF_ERROR(EndCommands());
+    Batch& batch = batches_[slot()];
+    batch.ended.push_back(segment.commands);
+    batch.sequels.emplace_back([recording] {});
+    hazards_.Clear();
+    const absl::StatusOr<Encoder> next = BeginCommands();
+    if (!next.ok()) return Fatal(VK_ERROR_OUT_OF_HOST_MEMORY, "record work");
+    filling_->encoder = *next;
+    counters().dispatches += segment.dispatches;
+    counters().barriers += segment.barriers;
+  }
+  ++counters().replays;
+  if (report_bytes == 0) return SubmitIfLong();
+
+  const int64_t place = Claim(report_bytes);
+  filling_->encoder.Copy(*recording->table, 0, *ring_, place, report_bytes);
+  outcome->ticket = submitted_ + 1;
+  batches_[slot()].sequels.emplace_back([this, recording, outcome, place] {
+    if (ReportAt(place).is_set == 0) return;
+    int64_t at = place;
+    for (const auto& [step, explain] : recording->reporters) {
+      const auto [wide, narrow, is_set] = ReportAt(at += sizeof(Report));
+      if (is_set != 0)
+        outcome->failures.try_emplace(step, explain(wide, narrow));
+    }
+  });
+  return SubmitIfLong();
+}
+
+absl::Status Stream::SubmitIfLong() {
+  return filling_->work > context_.capabilities.work_budget / 8
+             ? Submit()
+             : absl::OkStatus();
 }
 
 absl::Status Stream::Upload(absl::Span<const std::byte> data, Block& to,
@@ -170,12 +194,8 @@ absl::Status Stream::Upload(absl::Span<const std::byte> data, Block& to,
     const int64_t size = std::min<int64_t>(data.size(), kArenaBytes);
     STRIDA_RETURN_IF_ERROR(
         Reserve(0, size, {{&to, offset, offset + size, /*writes=*/true}}));
-    const VkBufferCopy region = {
-        static_cast<VkDeviceSize>(Stage(data.data(), size)),
-        static_cast<VkDeviceSize>(to.offset + offset),
-        static_cast<VkDeviceSize>(size)};
-    context_.vk.CmdCopyBuffer(commands(), ring_->buffer, to.buffer, 1, &region);
-    counters_.bytes_staged += size;
+    filling_->encoder.Copy(*ring_, Stage(data.data(), size), to, offset, size);
+    counters().bytes_staged += size;
     data.remove_prefix(size);
     offset += size;
   }
@@ -187,35 +207,32 @@ absl::Status Stream::Copy(Block& from, int64_t offset, int64_t size,
   const std::lock_guard lock(mutex_);
   STRIDA_RETURN_IF_ERROR(Reserve(
       0, 0, {{&from, offset, offset + size, false}, {&to, 0, size, true}}));
-  const VkBufferCopy region = {static_cast<VkDeviceSize>(from.offset + offset),
-                               0, static_cast<VkDeviceSize>(size)};
-  context_.vk.CmdCopyBuffer(commands(), from.buffer, to.buffer, 1, &region);
-  counters_.bytes_staged += size;
+  filling_->encoder.Copy(from, offset, to, 0, size);
+  counters().bytes_staged += size;
   return Submit();
 }
 
 absl::Status Stream::Reserve(double work, int64_t arena_bytes,
                              absl::Span<const Touch> touches, bool continues) {
   STRIDA_RETURN_IF_ERROR(failure_);
-  if (recording_ &&
-      (recording_->commands >= batch_commands_ ||
-       recording_->work + work > context_.capabilities.work_budget ||
-       recording_->arena_used + arena_bytes > kArenaBytes)) {
+  if (filling_ && (filling_->commands >= batch_commands_ ||
+                   filling_->work + work > context_.capabilities.work_budget ||
+                   filling_->arena_used + arena_bytes > kArenaBytes)) {
     batch_commands_ = std::min(2 * batch_commands_, kMostCommands);
     STRIDA_RETURN_IF_ERROR(Submit());
   }
-  if (!recording_) {
+  if (!filling_) {
     STRIDA_RETURN_IF_ERROR(Open());
     continues = false;
   }
-  ++recording_->commands;
-  recording_->work += work;
+  ++filling_->commands;
+  filling_->work += work;
   for (const Touch& touch : touches) {
     touch.block->last_use.store(submitted_ + 1, std::memory_order_relaxed);
   }
   if (!continues && hazards_.Add(touches)) {
-    Barrier(kOurStages, kOurStages);
-    ++counters_.barriers;
+    filling_->encoder.Barrier();
+    ++counters().barriers;
   }
   return absl::OkStatus();
 }
@@ -226,64 +243,72 @@ absl::Status Stream::Open() {
     STRIDA_RETURN_IF_ERROR(Fatal(Await(oldest), "wait for the device"));
     Retire(oldest);
   }
-  const VkCommandBufferBeginInfo info = {
-      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  STRIDA_RETURN_IF_ERROR(Check(
-      context_.vk.ResetCommandPool(context_.device, batches_[slot()].pool, 0),
-      "record work"));
-  STRIDA_RETURN_IF_ERROR(
-      Check(context_.vk.BeginCommandBuffer(commands(), &info), "record work"));
-  recording_ = Recording();
-  if (context_.is_borrowed) {
-    Barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, kOurStages);
-  }
+  STRIDA_RETURN_IF_ERROR(batches_[slot()].pool.Reset());
+  STRIDA_ASSIGN_OR_RETURN(const Encoder encoder, BeginCommands());
+  filling_ = Filling{encoder};
+  if (context_.is_borrowed)
+    encoder.Barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, kOurStages);
   return absl::OkStatus();
 }
 
-int64_t Stream::Stage(const void* data, int64_t size) {
-  const int64_t offset = slot() * kArenaBytes + recording_->arena_used;
-  std::memcpy(ring_->mapped + offset, data, size);
-  recording_->arena_used += (size + 15) / 16 * 16;
+absl::StatusOr<Encoder> Stream::BeginCommands() {
+  STRIDA_ASSIGN_OR_RETURN(
+      VkCommandBuffer commands,
+      batches_[slot()].pool.Begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+  return Encoder(context_.vk, commands, layout_, /*is_replayed=*/false);
+}
+
+absl::Status Stream::EndCommands() {
+  VkCommandBuffer commands = filling_->encoder.commands();
+  batches_[slot()].ended.push_back(commands);
+  return Fatal(context_.vk.EndCommandBuffer(commands), "record work");
+}
+
+int64_t Stream::Claim(int64_t size) {
+  const int64_t offset = slot() * kArenaBytes + filling_->arena_used;
+  filling_->arena_used += (size + 15) / 16 * 16;
   return offset;
 }
 
-void Stream::Barrier(VkPipelineStageFlags before, VkPipelineStageFlags after) {
-  const VkMemoryBarrier barrier = {
-      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-      .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  context_.vk.CmdPipelineBarrier(commands(), before, after, 0, 1, &barrier, 0,
-                                 nullptr, 0, nullptr);
+int64_t Stream::Stage(const void* data, int64_t size) {
+  const int64_t offset = Claim(size);
+  std::memcpy(ring_->mapped + offset, data, size);
+  return offset;
+}
+
+Report Stream::ReportAt(int64_t place) const {
+  Report report;
+  std::memcpy(&report, ring_->mapped + place, sizeof report);
+  return report;
 }
 
 absl::Status Stream::Submit() {
-  if (!recording_ || !failure_.ok()) return failure_;
+  if (!filling_ || !failure_.ok()) return failure_;
   // Whatever comes after a batch, on the queue or the host, sees its results.
-  Barrier(kOurStages,
-          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT);
+  filling_->encoder.Barrier(kOurStages, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT |
+                                            VK_PIPELINE_STAGE_HOST_BIT);
   hazards_.Clear();
-  recording_.reset();
-  VkCommandBuffer buffer = commands();
-  STRIDA_RETURN_IF_ERROR(
-      Fatal(context_.vk.EndCommandBuffer(buffer), "record work"));
+  STRIDA_RETURN_IF_ERROR(EndCommands());
+  filling_.reset();
+  const std::vector<VkCommandBuffer>& buffers = batches_[slot()].ended;
   const uint64_t ticket = submitted_ + 1;
   const VkTimelineSemaphoreSubmitInfo signal = {
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .signalSemaphoreValueCount = 1,
       .pSignalSemaphoreValues = &ticket};
-  const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                             .pNext = &signal,
-                             .commandBufferCount = 1,
-                             .pCommandBuffers = &buffer,
-                             .signalSemaphoreCount = 1,
-                             .pSignalSemaphores = &timeline_};
+  const VkSubmitInfo info = {
+      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+      .pNext = &signal,
+      .commandBufferCount = static_cast<uint32_t>(buffers.size()),
+      .pCommandBuffers = buffers.data(),
+      .signalSemaphoreCount = 1,
+      .pSignalSemaphores = &timeline_};
   const auto lock = LockQueue(context_.queue);
   STRIDA_RETURN_IF_ERROR(Fatal(
       context_.vk.QueueSubmit(context_.queue.handle, 1, &info, VK_NULL_HANDLE),
       "submit work"));
   submitted_ = ticket;
-  ++counters_.submits;
+  ++counters().submits;
   return absl::OkStatus();
 }
 
@@ -330,15 +355,9 @@ void Stream::Poll() {
 void Stream::Retire(uint64_t ticket) {
   for (; completed_ < ticket; ++completed_) {
     const int done = static_cast<int>((completed_ + 1) % kBatches);
-    for (const auto& [check, place] : batches_[done].checks) {
-      Report report;
-      std::memcpy(&report, ring_->mapped + place, sizeof report);
-      if (report.is_set == 0) continue;
-      check->status.Update(absl::OutOfRangeError(absl::StrCat(
-          "index ", report.index, " is out of range for an axis of size ",
-          report.extent)));
-    }
-    batches_[done].checks.clear();
+    for (auto& sequel : batches_[done].sequels) sequel();
+    batches_[done].sequels.clear();
+    batches_[done].ended.clear();
     timestamps_.Collect(done);
   }
   pool_.Trim(completed_);
@@ -359,6 +378,7 @@ absl::Status Stream::Fatal(VkResult result, std::string_view action) {
 void Stream::AddCounters(Counters& counters) const {
   const std::lock_guard lock(mutex_);
   counters.dispatches = counters_.dispatches;
+  counters.replays = counters_.replays;
   counters.submits = counters_.submits;
   counters.barriers = counters_.barriers;
   counters.bytes_staged = counters_.bytes_staged;

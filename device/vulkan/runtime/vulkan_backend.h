@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -13,17 +14,17 @@
 #include "strida/device/vulkan/counters.h"
 #include "strida/device/vulkan/kernels/capabilities.h"
 #include "strida/device/vulkan/options.h"
-#include "strida/device/vulkan/runtime/allocator.h"
 #include "strida/device/vulkan/runtime/context.h"
 #include "strida/device/vulkan/runtime/error_tracker.h"
+#include "strida/device/vulkan/runtime/launcher.h"
 #include "strida/device/vulkan/runtime/memory_pool.h"
 #include "strida/device/vulkan/runtime/pipelines.h"
 #include "strida/device/vulkan/runtime/stream.h"
+#include "strida/device/vulkan/runtime/tuner.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/backend/kernel.h"
-#include "strida/tensor/core/dtype.h"
 
 namespace strida::vulkan::internal {
 
@@ -45,52 +46,51 @@ class VulkanBackend final : public backend::Backend {
   absl::Status Write(backend::Binding to,
                      absl::Span<const std::byte> data) override;
   absl::Status Read(backend::Binding from, absl::Span<std::byte> data) override;
+  void Anticipate(absl::Span<const backend::Kernel* const> kernels) override;
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override;
   absl::Status Launch(const backend::PreparedKernel& kernel,
                       absl::Span<const backend::Binding> operands,
                       absl::Span<const uint64_t> scalars) override;
+  std::unique_ptr<backend::Replay> NewReplay(
+      const backend::Sequence& sequence) override;
   absl::Status Flush() override;
   absl::Status Wait() override;
 
   const Context& context() const { return *parts_->context; }
   Stream& stream() const { return parts_->stream; }
   ErrorTracker& errors() const { return parts_->errors; }
+  std::vector<Property> Describe() const;
   Counters counters() const;
   absl::Status ReleaseCachedMemory();
 
  private:
   // All that calls Vulkan when it is destroyed, each before what it needs.
   struct Parts {
-    Parts(std::unique_ptr<Context> own_context, const Options& options)
+    Parts(std::unique_ptr<Context> own_context,
+          const Capabilities& capabilities, const Options& options)
         : context(std::move(own_context)),
           pool(*context),
           pipelines(*context, options),
           stream(*context, pool),
-          errors(stream) {}
+          launcher(pool, stream),
+          errors(stream),
+          tuner(capabilities, options, pipelines, launcher) {}
 
     std::unique_ptr<Context> context;
     MemoryPool pool;
     Pipelines pipelines;
     Stream stream;
+    Launcher launcher;
     ErrorTracker errors;
+    Tuner tuner;
   };
-  struct Runnable;
-  struct Prepared;
 
   VulkanBackend(std::unique_ptr<Context> context, const Options& options);
 
   // Comes before any lock or call to Vulkan.
   absl::Status CheckNotInherited() const;
-  // If memory has run out, frees what is cached and tries once more.
-  absl::StatusOr<std::unique_ptr<Block>> Acquire(MemoryKind kind, int64_t size);
-  absl::Status ReadByStaging(Block& from, int64_t offset,
-                             absl::Span<std::byte> data);
-  absl::StatusOr<Runnable> Build(const backend::Kernel& kernel,
-                                 const Capabilities& capabilities);
-  absl::Status Run(const Runnable& runnable,
-                   absl::Span<const backend::Binding> operands,
-                   absl::Span<const uint64_t> scalars);
+  Launcher& launcher() const { return parts_->launcher; }
 
   std::unique_ptr<Parts> parts_;
   DeviceInfo info_;

@@ -40,6 +40,10 @@ class VulkanBuffer : public backend::Buffer {
   mutable std::atomic<bool> is_suspect_ = false;
 };
 
+inline Block& BlockOf(const backend::Binding& binding) {
+  return VulkanBuffer::Of(*binding.buffer).block();
+}
+
 // The backend's own memory.
 class PooledBuffer final : public VulkanBuffer {
  public:

@@ -1,11 +1,9 @@
-// Attention that never stores the score matrix. A group owns TILE_Q queries and
-// takes `split_keys` keys, TILE_K at a time, rescaling what it has summed
-// whenever a query meets a larger score.
-//
-// A thread works on ROWS queries: on SCORES of a tile's keys, and on FEATURES
-// of the output's features.
+// Attention for any layout and device. A thread works on ROWS queries: on SCORES
+// of a tile's keys, and on FEATURES of the output's features.
 
-const uint TILE_Q = ROWS * GROUP_SIZE / LANES;
+#include "attention.glsl"
+
+const uint ROWS = TILE_Q * LANES / GROUP_SIZE;
 const uint SCORES = TILE_K / LANES, WIDTH = FEATURES * LANES;
 // How many of a score's terms, and how many keys' values, are staged at once.
 const uint DEPTHS = 16, VALUES = min(TILE_K, 2048 / WIDTH);
@@ -18,14 +16,6 @@ shared float weights[TILE_K][Q_STRIDE];
 uint thread = gl_LocalInvocationID.x;
 uint lane = thread % LANES;
 uint first_row = thread / LANES * ROWS;
-uint query_tiles = (queries_count + TILE_Q - 1) / TILE_Q;
-uint batch = group_number() / query_tiles % batch_count;
-uint split = group_number() / query_tiles / batch_count;
-// The last queries see the most keys if it is causal, so they start first.
-uint first_query = (query_tiles - 1 - group_number() % query_tiles) * TILE_Q;
-// The keys that count, and what a query's number is short of its last key's.
-uint valid_count = keys_count;
-int causal_shift = 0;
 
 #define FOR_ROWS [[unroll]] for (uint r = 0; r < ROWS; ++r)
 #define FOR_SCORES [[unroll]] for (uint s = 0; s < SCORES; ++s)
@@ -35,10 +25,9 @@ int causal_shift = 0;
   [[UNROLL]] for (uint part = 0, n = thread; part < (count) / GROUP_SIZE; \
                   ++part, n += GROUP_SIZE)
 // An element of x[batch, row, column], or 0 past `limit` rows or the last column.
-#define READ(x, rows, row, limit, columns, column)                         \
-  (row < limit && column < columns##_count                                 \
-       ? x##_widen(load_##x(batch_##x(batch) + rows##_##x(row) +           \
-                            columns##_##x(column)))                        \
+#define READ(x, rows, row, limit, columns, column) \
+  (row < limit && column < columns##_count         \
+       ? ELEMENT(x, rows, row, columns, column)    \
        : 0)
 
 // A thread's features come in runs of up to four, for wide reads.
@@ -61,30 +50,23 @@ void score(uint first_key) {
     }
     FOR_SHARE(TILE_K * DEPTHS) {
       staging[KEYS + lane * K_STRIDE + n / DEPTHS] =
-          READ(key, keys, first_key + n / DEPTHS, valid_count, depth, depth);
+          READ(key, keys, first_key + n / DEPTHS, end, depth, depth);
     }
     barrier();
     [[UNROLL]] for (uint d = 0; d < DEPTHS; ++d) {
       FOR_ROWS FOR_SCORES {
-        scores[r][s] += staging[d * Q_STRIDE + first_row + r] *
-                        staging[KEYS + d * K_STRIDE + lane * SCORES + s];
+        scores[r][s] = fused(staging[d * Q_STRIDE + first_row + r],
+                             staging[KEYS + d * K_STRIDE + lane * SCORES + s],
+                             scores[r][s]);
       }
     }
     barrier();
   }
   FOR_ROWS FOR_SCORES {
-    uint i = first_query + first_row + r, j = first_key + lane * SCORES + s;
-    float result = scores[r][s] * score_scale;
-#if HAS_MASK
-    float masking = READ(mask, queries, i, queries_count, keys, j);
-    result += masking;
-#if LOWEST_REPLACES
-    if (masking <= lowest_mask) result = masking;
-#endif
-#endif
-    bool is_seen =
-        j < valid_count && (causal == 0 || int(j - i) <= causal_shift);
-    scores[r][s] = is_seen ? result : LOWEST;
+    uint i = clamp_query(first_query + first_row + r);
+    uint j = first_key + lane * SCORES + s;
+    float result = score_of(scores[r][s], i, min(j, end - 1));
+    scores[r][s] = j < seen_by(i) ? result : LOWEST;
   }
 }
 
@@ -100,25 +82,25 @@ void score(uint first_key) {
   }                                                                    \
   barrier();
 
-// Turns `scores` into `weights`. max() may drop a NaN, but its weight keeps it.
+// Turns `scores` into `weights`.
 void weigh() {
   float before[ROWS] = largest;
   FOR_ROWS FOR_SCORES largest[r] = max(largest[r], scores[r][s]);
   FOLD_LANES(largest, max)
   FOR_ROWS {
-    float shift = largest[r] == LOWEST ? 0 : largest[r];
+    float shift = shift_for(largest[r]);
     float rescale = op_exp(before[r] - shift);
-    total[r] *= rescale;
-    FOR_FEATURES sums[r][f] *= rescale;
+    total[r] = op_multiply(total[r], rescale);
+    FOR_FEATURES sums[r][f] = op_multiply(sums[r][f], rescale);
     FOR_SCORES {
       float weight = op_exp(scores[r][s] - shift);
-      total[r] += weight;
+      total[r] = op_add(total[r], weight);
       weights[lane * SCORES + s][first_row + r] = weight;
     }
   }
 }
 
-void add_values(uint first_key, uint end) {
+void add_values(uint first_key) {
   for (uint first = 0; first < TILE_K; first += VALUES) {
     FOR_SHARE(VALUES * WIDTH) {
       uint j = first_key + first + n / WIDTH;
@@ -127,8 +109,8 @@ void add_values(uint first_key, uint end) {
     barrier();
     [[UNROLL]] for (uint j = 0; j < VALUES; ++j) {
       FOR_ROWS FOR_FEATURES {
-        sums[r][f] += weights[first + j][first_row + r] *
-                      staging[j * WIDTH + feature_of(f)];
+        sums[r][f] = fused(weights[first + j][first_row + r],
+                           staging[j * WIDTH + feature_of(f)], sums[r][f]);
       }
     }
     barrier();
@@ -141,43 +123,19 @@ void main() {
     total[r] = 0;
     FOR_FEATURES sums[r][f] = 0;
   }
-#if HAS_KEY_LENGTH
-  valid_count = uint(load_key_length(batch_key_length(batch)));
-#endif
-#if HAS_CAUSAL_OFFSET
-  causal_shift = int(load_causal_offset(batch_causal_offset(batch)));
-#endif
-  uint begin = split * split_keys;
-  uint end = min(begin + split_keys, valid_count);
-  if (causal != 0) {
-    end = min(end, uint(max(int(first_query + TILE_Q) + causal_shift, 0)));
-  }
-  for (uint first_key = begin; first_key < end; first_key += TILE_K) {
+  // Even a weight of 0 passes a NaN on, so every variant stops at the same key.
+  uint stop = min(end, seen_by(first_query | WIDEST_TILE_Q - 1));
+  for (uint first_key = begin; first_key < stop; first_key += TILE_K) {
     score(first_key);
     weigh();
-    add_values(first_key, end);
+    add_values(first_key);
   }
   FOLD_LANES(total, op_add)
 
-  FOR_ROWS {
+  FOR_ROWS FOR_FEATURES {
     uint i = first_query + first_row + r;
-    if (i >= queries_count) break;
-#if IS_PARTIAL
-    // See attention_merge.comp.
-    uint start =
-        ((batch * queries_count + i) * splits + split) * (features_count + 2);
-    if (lane < 2) store_partial(start + lane, lane == 0 ? largest[r] : total[r]);
-#endif
-    FOR_FEATURES {
-      uint feature = feature_of(f);
-      if (feature >= features_count) break;
-#if IS_PARTIAL
-      store_partial(start + 2 + feature, sums[r][f]);
-#else
-      store_result(
-          batch_result(batch) + queries_result(i) + features_result(feature),
-          NARROW(total[r] == 0 ? UNSEEN : sums[r][f] / total[r]));
-#endif
+    if (i < queries_count && feature_of(f) < features_count) {
+      finish(i, feature_of(f), largest[r], total[r], sums[r][f]);
     }
   }
 }

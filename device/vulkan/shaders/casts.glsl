@@ -1,11 +1,8 @@
 // Op::kCast, as overloads of to_<dtype>. Integers wrap; floats truncate and
 // saturate, and NaN gives 0. The host narrows the 32-bit results further.
 
-// Drivers take a cast to f32 and back for no change. This hides the rounded
-// value behind a zero that they cannot see.
-float rounded(float x) {
-  return f32_from_bits(bits_of(x) ^ push.first_group >> 31);
-}
+// Drivers take a cast to f32 and back for no change.
+float rounded(float x) { return f32_from_bits(hidden(bits_of(x))); }
 
 #define DEFINE_WORD_CASTS(T, high_word)                             \
   bool to_bool(T x) { return x != T(0); }                           \

@@ -3,12 +3,11 @@
 
 bool in_range = true;
 
-// The index counted from the front. One that is out of range is reported to the
-// host in one store: the index, the extent, and that there is a report.
+// The index counted from the front. One that is out of range is reported.
 uint checked(ivec2 index, uint extent) {
   ivec2 place = index.y < 0 ? op_add(index, ivec2(extent, 0)) : index;
   if (place.y == 0 && uint(place.x) < extent) return place.x;
-  store_quad32(report_address, 0, uvec4(index, extent, 1));
+  report(index, extent);
   in_range = false;
   return 0;
 }

@@ -14,11 +14,27 @@
 #ifdef USES_SUBGROUPS
 #extension GL_KHR_shader_subgroup_shuffle : require
 #endif
-#ifdef USES_COOPERATIVE_MATRIX
+#if ROUNDS_TO_F16 || defined(USES_COOPERATIVE_MATRIX)
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#endif
+#ifdef USES_COOPERATIVE_MATRIX
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
+#endif
+#ifdef USES_BF16_MATRICES
+#extension GL_EXT_bfloat16 : require
+#endif
+#ifdef USES_BYTE_MATRICES
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#endif
+
+#ifdef USES_INTEGER_DOTS
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"],
+                  capabilities = [6018, 6019], id = 4450)
+int signed_dot(uint a, uint b, spirv_literal int format);
+// The sum of the products of the four signed bytes of each.
+int dot_bytes(uint a, uint b) { return signed_dot(a, b, 0); }
 #endif
 
 // Without these modes a driver may assume that NaN, infinities and -0 do not
@@ -38,6 +54,7 @@ layout(buffer_reference, buffer_reference_align = 4) buffer Words {
 // Parameters that do not fit here lie at the address in the first two words.
 layout(push_constant) uniform Push {
   uint first_group;
+  uint is_replayed;
   uint words[PUSH_WORDS];
 } push;
 
@@ -46,6 +63,17 @@ layout(push_constant) uniform Push {
 #else
 #define PARAMETER(i) push.words[i]
 #endif
+
+// A dispatch that is recorded once cannot hold its operands' addresses. It holds
+// where in a table each is, and the host changes the table.
+layout(buffer_reference, buffer_reference_align = 8)
+readonly restrict buffer TableEntry {
+  uvec2 address;
+};
+uvec2 located(uvec2 parameter) {
+  if (push.is_replayed != 0) return TableEntry(parameter).address;
+  return parameter;
+}
 
 uint group_number() { return push.first_group + gl_WorkGroupID.x; }
 uint thread_number() {

@@ -49,6 +49,7 @@ bool b_exists(uint j, uint k) {
     return X##_WIDEN(X##_LANE(held.bits, lane)) - held.zeros[lane];       \
   }
 
+#ifndef PER_WORD  // Else product_words.glsl has the readers.
 A_READER(a, A)
 
 #ifdef B_READER
@@ -73,4 +74,5 @@ Sum element(b_held held, uint lane) {
   float value = scaled(held.block, 0, level_of(codes >> byte * 8 & 0xff), 1);
   return held.k + lane < end_depth ? value : 0;
 }
+#endif
 #endif

@@ -4,13 +4,35 @@
 
 const uint THREADS_N = TILE_N / BLOCK_N, THREADS_M = TILE_M / BLOCK_M;
 
-shared Sum a_tile[STAGES * TILE_K][TILE_M + PADDING];
-shared Sum b_tile[STAGES * TILE_K][TILE_N + PADDING];
-#define PUT(x, X, stage, at, held)                                        \
-  [[unroll]] for (uint lane = 0; lane < X##_WIDTH; ++lane) {              \
-    uvec2 to = at + (X##_ALONG_DEPTH ? uvec2(0, lane) : uvec2(lane, 0));  \
-    x##_tile[stage * TILE_K + to[1]][to[0]] = element(held, lane);        \
-  }
+// A cell of a tile holds one element, or four bytes along the depth.
+#ifdef PER_WORD
+#define Cell uint
+const uint CELL_DEPTH = PER_WORD;
+int add_product(uint a, uint b, int sum) { return dot_bytes(a, b) + sum; }
+#else
+#define Cell Sum
+const uint CELL_DEPTH = 1;
+// Whether a float's product is rounded is not left to the compiler, which might
+// choose differently for another tile.
+Sum add_product(Sum a, Sum b, Sum sum) {
+#if SUMS_FLOATS
+  precise Sum fused = fma(a, b, sum);
+  return fused;
+#else
+  return multiply_add(a, b, sum);
+#endif
+}
+#endif
+
+const uint CELLS = TILE_K / CELL_DEPTH;
+shared Cell a_tile[STAGES * CELLS][TILE_M + PADDING];
+shared Cell b_tile[STAGES * CELLS][TILE_N + PADDING];
+void put_a(uint stage, uvec2 at, Cell cell) {
+  a_tile[stage * CELLS + at[1] / CELL_DEPTH][at[0]] = cell;
+}
+void put_b(uint stage, uvec2 at, Cell cell) {
+  b_tile[stage * CELLS + at[1] / CELL_DEPTH][at[0]] = cell;
+}
 
 #include "product_staging.glsl"
 
@@ -33,17 +55,37 @@ uint tile_column(uint j) {
 
 Sum sums[BLOCK_M][BLOCK_N];
 
+#define ADD_PRODUCTS(to, first_cell, cells)                                  \
+  [[UNROLL]] for (uint step = 0; step < cells; ++step) {                     \
+    Cell left[BLOCK_M], right[BLOCK_N];                                      \
+    FOR_ROWS left[i] = a_tile[first_cell + step][tile_row(i)];               \
+    FOR_COLUMNS right[j] = b_tile[first_cell + step][tile_column(j)];        \
+    FOR_ROWS FOR_COLUMNS to[i][j] = add_product(left[i], right[j], to[i][j]); \
+  }
+
+#ifndef PARTS
+void multiply(uint stage) { ADD_PRODUCTS(sums, stage * CELLS, CELLS) }
+#else
+// See product_scaled.glsl.
 void multiply(uint stage) {
-  [[UNROLL]] for (uint step = 0; step < TILE_K; ++step) {
-    uint k = stage * TILE_K + step;
-    Sum left[BLOCK_M], right[BLOCK_N];
-    FOR_ROWS left[i] = a_tile[k][tile_row(i)];
-    FOR_COLUMNS right[j] = b_tile[k][tile_column(j)];
+  const uint BLOCK_CELLS = CELLS / BLOCKS_IN_UNIT;
+  [[UNROLL]] for (uint block = 0; block < BLOCKS_IN_UNIT; ++block) {
+    int products[BLOCK_M][BLOCK_N];
+    FOR_ROWS FOR_COLUMNS products[i][j] = 0;
+    ADD_PRODUCTS(products, stage * CELLS + block * BLOCK_CELLS, BLOCK_CELLS)
     FOR_ROWS FOR_COLUMNS {
-      sums[i][j] = multiply_add(left[i], right[j], sums[i][j]);
+      uint row = SCALES(stage, block, TILE_M) + tile_row(i);
+      uint column = SCALES(stage, block, TILE_N) + tile_column(j);
+      precise float sum = fma(float(products[i][j]) * b_scales[column],
+                              a_scales[row], sums[i][j]);
+#if HAS_OFFSETS
+      sum = fma(a_scales[row + TILE_M], b_scales[column + TILE_N], sum);
+#endif
+      sums[i][j] = sum;
     }
   }
 }
+#endif
 
 void main() {
   FOR_ROWS FOR_COLUMNS sums[i][j] = Sum(0);
@@ -55,7 +97,7 @@ void main() {
     [[unroll]] for (uint j = 0; j < BLOCK_N; j += RUN) {
       Sum run[RUN];
       [[unroll]] for (uint n = 0; n < RUN; ++n) run[n] = sums[0][j + n];
-      finish_run(first_row + tile_row(row), first_column + tile_column(j), run);
+      finish_in_tile(tile_row(row), tile_column(j), run);
     }
     [[unroll]] for (uint i = 1; i < BLOCK_M; ++i) sums[i - 1] = sums[i];
   }

@@ -30,15 +30,16 @@ uvec4 codes_of(uvec4 low, uvec4 high, uint quad) {
          plane_of(high, HIGH_BITS, quad) << LOW_BITS;
 }
 
-float level_of(uint code) {
+int whole_level_of(uint code) {
 #ifdef LEVELS
   int word = code < 8 ? (code < 4 ? LEVELS.x : LEVELS.y)
                       : (code < 12 ? LEVELS.z : LEVELS.w);
-  return float(bitfieldExtract(word, int(code % 4 * 8), 8));
+  return bitfieldExtract(word, int(code % 4 * 8), 8);
 #else
-  return float(code);
+  return int(code);
 #endif
 }
+float level_of(uint code) { return float(whole_level_of(code)); }
 
 // What the codes of a block share, as the bits that were loaded.
 struct Block {

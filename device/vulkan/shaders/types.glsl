@@ -51,7 +51,17 @@ uint round_off(uint bits, uint count) {
   return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count;
 }
 
-#if CONVERTS_F16
+// `bits`, behind a zero that a driver cannot see.
+uint hidden(uint bits) { return bits ^ push.first_group >> 31; }
+
+#if ROUNDS_TO_F16
+// A driver that saw through this could round the operation that gave `x`
+// straight to f16, or take a cast to f16 and back for no change.
+uint f32_to_f16(float x) {
+  float wide = f32_from_bits(hidden(bits_of(x)));
+  return hidden(packFloat2x16(f16vec2(float16_t(wide), 0)));
+}
+#elif CONVERTS_F16
 // Hardware may round toward zero, so it is given a number that f16 holds. The
 // sum with `large` rounds at f16's last bit.
 uint f32_to_f16(float x) {
@@ -62,8 +72,6 @@ uint f32_to_f16(float x) {
   uint bits = bitfieldInsert(bits_of(x), bits_of(magnitude), 0, 31);
   return packHalf2x16(vec2(f32_from_bits(bits), 0));
 }
-
-float f16_to_f32(uint bits) { return unpackHalf2x16(bits).x; }
 #else
 // In integers, because hardware may round toward zero or flush subnormals.
 uint f32_to_f16(float x) {
@@ -77,7 +85,11 @@ uint f32_to_f16(float x) {
                                : subnormal;
   return bits | bits_of(x) >> 16 & 0x8000;
 }
+#endif
 
+#if CONVERTS_F16
+float f16_to_f32(uint bits) { return unpackHalf2x16(bits).x; }
+#else
 float f16_to_f32(uint bits) {
   uint magnitude = bits & 0x7fff;
   uint bias = magnitude < 0x7c00 ? 112u << 23 : 224u << 23;

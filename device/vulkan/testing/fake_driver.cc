@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/status/statusor.h"
 #include "gtest/gtest.h"
 #include "strida/device/vulkan/interop.h"
@@ -32,6 +35,17 @@ decltype(kFake) real = nullptr;
 absl::flat_hash_map<VkDeviceMemory, int64_t>& AllocationSizes() {
   static absl::NoDestructor<absl::flat_hash_map<VkDeviceMemory, int64_t>> sizes;
   return *sizes;
+}
+
+// Shaders are compiled on several threads.
+std::mutex compiler_mutex;
+
+// By the module, the pipeline, or the command buffer that it is bound in.
+FakeDriver::Shader& ShaderOf(const void* handle) {
+  static absl::NoDestructor<
+      absl::flat_hash_map<const void*, FakeDriver::Shader>>
+      shaders;
+  return (*shaders)[handle];
 }
 
 VkResult CreateInstance(const VkInstanceCreateInfo* info,
@@ -159,16 +173,30 @@ VkResult CreateShaderModule(VkDevice device,
                             const VkAllocationCallbacks* callbacks,
                             VkShaderModule* module) {
   constexpr uint32_t kOpExtInst = 12, kOpShuffle = 345, kOpShuffleXor = 346;
+  constexpr uint32_t kOpMatrixMultiply = 4459;
   constexpr uint32_t kUnpackUnorm = 61, kUnpackHalf = 62;
   std::vector<uint32_t> words(info->pCode, info->pCode + info->codeSize / 4);
+  const std::lock_guard lock(compiler_mutex);
+  fake->compiling_threads.insert(std::this_thread::get_id());
+  FakeDriver::Shader shader = {absl::HashOf(words)};
   fake->most_shared_bytes =
       std::max(fake->most_shared_bytes, SharedBytes(words));
+  constexpr uint32_t kOpCompositeConstruct = 80, kOpFConvert = 115;
   bool has_shuffles = false;
+  uint32_t converted = 0;
   for (size_t i = kHeaderWords; i < words.size(); i += words[i] >> 16) {
     if ((words[i] & 0xffff) == kOpExtInst && words[i + 4] == kUnpackHalf) {
       ++fake->f16_conversions;
       if (fake->converts_f16_wrongly) words[i + 4] = kUnpackUnorm;
     }
+    if ((words[i] & 0xffff) == kOpFConvert) converted = words[i + 2];
+    // A pair of f16, of which the first has just been rounded.
+    if (words[i] == (5 << 16 | kOpCompositeConstruct) &&
+        words[i + 3] == converted) {
+      ++fake->f16_roundings;
+      if (fake->rounds_to_f16_wrongly) words[i + 3] = words[i + 4];
+    }
+    shader.has_matrices |= (words[i] & 0xffff) == kOpMatrixMultiply;
     if ((words[i] & 0xffff) != kOpShuffleXor) continue;
     has_shuffles = true;
     if (fake->shuffles_wrongly) words[i] ^= kOpShuffleXor ^ kOpShuffle;
@@ -176,7 +204,10 @@ VkResult CreateShaderModule(VkDevice device,
   fake->shaders_with_shuffles += has_shuffles;
   VkShaderModuleCreateInfo passed = *info;
   passed.pCode = words.data();
-  return real<CreateShaderModule>(device, &passed, callbacks, module);
+  const VkResult result =
+      real<CreateShaderModule>(device, &passed, callbacks, module);
+  if (result == VK_SUCCESS) ShaderOf(*module) = shader;
+  return result;
 }
 
 VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache,
@@ -184,17 +215,22 @@ VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache,
                                 const VkComputePipelineCreateInfo* infos,
                                 const VkAllocationCallbacks* callbacks,
                                 VkPipeline* pipelines) {
+  const std::lock_guard lock(compiler_mutex);
   if (fake->pipelines_to_reject > 0) {
     --fake->pipelines_to_reject;
     return VK_ERROR_UNKNOWN;
   }
   fake->pipelines_alive += count;
-  return real<CreateComputePipelines>(device, cache, count, infos, callbacks,
-                                      pipelines);
+  const VkResult result = real<CreateComputePipelines>(
+      device, cache, count, infos, callbacks, pipelines);
+  const FakeDriver::Shader shader = ShaderOf(infos->stage.module);
+  if (result == VK_SUCCESS) ShaderOf(*pipelines) = shader;
+  return result;
 }
 
 void DestroyPipeline(VkDevice device, VkPipeline pipeline,
                      const VkAllocationCallbacks* callbacks) {
+  const std::lock_guard lock(compiler_mutex);
   fake->pipelines_alive -= pipeline != VK_NULL_HANDLE;
   real<DestroyPipeline>(device, pipeline, callbacks);
 }
@@ -203,6 +239,7 @@ VkResult CreatePipelineCache(VkDevice device,
                              const VkPipelineCacheCreateInfo* info,
                              const VkAllocationCallbacks* callbacks,
                              VkPipelineCache* cache) {
+  const std::lock_guard lock(compiler_mutex);
   fake->given_compiled_form = std::string_view(
       static_cast<const char*>(info->pInitialData), info->initialDataSize);
   const VkPipelineCacheCreateInfo empty = {info->sType};
@@ -219,7 +256,21 @@ VkResult GetPipelineCacheData(VkDevice, VkPipelineCache, size_t* size,
 
 void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   fake->most_groups = std::max({fake->most_groups, x, y, z});
-  real<CmdDispatch>(commands, x, y, z);
+  ++fake->dispatches_recorded;
+  const std::lock_guard lock(compiler_mutex);
+  fake->last_dispatched = ShaderOf(commands);
+  for (int runs = fake->runs_of ? fake->runs_of(fake->last_dispatched) : 1;
+       runs > 0; --runs) {
+    real<CmdDispatch>(commands, x, y, z);
+  }
+}
+
+void CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point,
+                     VkPipeline pipeline) {
+  const std::lock_guard lock(compiler_mutex);
+  const FakeDriver::Shader shader = ShaderOf(pipeline);
+  ShaderOf(commands) = shader;
+  real<CmdBindPipeline>(commands, point, pipeline);
 }
 
 void CmdPushConstants(VkCommandBuffer commands, VkPipelineLayout layout,
@@ -268,6 +319,7 @@ PFN_vkVoidFunction Intercept(std::string_view name, PFN_vkVoidFunction found) {
     return reinterpret_cast<PFN_vkVoidFunction>(function);      \
   }
   INTERCEPT(AllocateMemory)
+  INTERCEPT(CmdBindPipeline)
   INTERCEPT(CmdDispatch)
   INTERCEPT(CmdPushConstants)
   INTERCEPT(CreateBuffer)

@@ -1,8 +1,12 @@
 #ifndef STRIDA_DEVICE_VULKAN_TESTING_FAKE_DRIVER_H_
 #define STRIDA_DEVICE_VULKAN_TESTING_FAKE_DRIVER_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <set>
 #include <string>
+#include <thread>
 
 #include "absl/status/statusor.h"
 #include "strida/device/vulkan/options.h"
@@ -16,6 +20,11 @@ namespace strida::vulkan {
 // the devices that it opens.
 class FakeDriver {
  public:
+  struct Shader {
+    size_t hash = 0;
+    bool has_matrices = false;
+  };
+
   FakeDriver();
   FakeDriver(const FakeDriver&) = delete;
   FakeDriver& operator=(const FakeDriver&) = delete;
@@ -32,6 +41,7 @@ class FakeDriver {
   int pipelines_to_reject = 0;
   bool shuffles_wrongly = false;
   bool converts_f16_wrongly = false;
+  bool rounds_to_f16_wrongly = false;  // Only where it is asked to round.
   // As MoltenVK: seen only if portability drivers are asked for, and opened
   // only with the portability subset.
   bool is_portability_driver = false;
@@ -40,8 +50,14 @@ class FakeDriver {
   bool is_discrete = false;      // Whether it claims to be a discrete card.
   // If not empty, what the driver compiles every pipeline to.
   std::string compiled_form;
+  // How many times a shader really runs for each dispatch: none gives wrong
+  // values, and many make it slow.
+  std::function<int(const Shader&)> runs_of;
 
   // What it has seen.
+  int64_t dispatches_recorded = 0;
+  Shader last_dispatched;
+  std::set<std::thread::id> compiling_threads;
   int64_t allocations = 0;
   int64_t bytes_allocated = 0;
   uint64_t largest_buffer = 0;
@@ -49,6 +65,7 @@ class FakeDriver {
   int64_t idle_waits = 0;
   int64_t shaders_with_shuffles = 0;
   int64_t f16_conversions = 0;  // By the hardware, in all shaders.
+  int64_t f16_roundings = 0;    // The same.
   uint32_t most_groups = 0;     // In one dispatch.
   uint32_t most_push_bytes = 0;
   uint32_t most_shared_bytes = 0;   // In one shader.

@@ -9,10 +9,13 @@
 namespace strida::vulkan {
 
 // `options`, with any message from the validation layer failing the test.
+// Unless they ask for it nothing is timed, so that every run takes the same
+// paths.
 inline Options Validated(Options options = {}) {
   options.on_validation_message = [](std::string_view message) {
     ADD_FAILURE() << message;
   };
+  options.tune = options.tune.value_or(false);
   return options;
 }
 

@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "strida/device/cpu/cpu_device.h"
+#include "strida/tensor/ops.h"
 
 namespace strida::llm {
 namespace {
@@ -13,13 +16,22 @@ namespace {
 using ::testing::DoubleNear;
 using ::testing::Pointwise;
 
+absl::StatusOr<int32_t> Pick(Sampler& sampler,
+                             const std::vector<float>& logits) {
+  STRIDA_ASSIGN_OR_RETURN(
+      const Tensor<> pick,
+      Eval(sampler.Pick(AsArray(logits, {-1}, CpuDevice()),
+                        AsArray<float>({sampler.Draw()}, {}, CpuDevice()))));
+  return Sampler::Read(pick);
+}
+
 // Of the probabilities 0.1, 0.4, 0.2 and 0.3, far from 0.
 std::vector<int32_t> Draws(const SamplerOptions& options, int count) {
   std::vector<float> logits = {0.1F, 0.4F, 0.2F, 0.3F};
   for (float& logit : logits) logit = std::log(logit) + 1000;
   Sampler sampler = Sampler::Create(options).value();
   std::vector<int32_t> tokens(count);
-  for (int32_t& token : tokens) token = sampler.Pick(logits).value();
+  for (int32_t& token : tokens) token = Pick(sampler, logits).value();
   return tokens;
 }
 
@@ -36,7 +48,8 @@ void ExpectShares(const SamplerOptions& options,
 
 TEST(Sampler, IsGreedyByDefaultAndTakesTheFirstOfATie) {
   ExpectShares({}, {0, 1, 0, 0});
-  EXPECT_EQ(Sampler::Create({})->Pick({1, 2, 2}).value(), 1);
+  Sampler greedy;
+  EXPECT_EQ(Pick(greedy, {1, 2, 2}).value(), 1);
 }
 
 TEST(Sampler, FollowsTheTemperature) {
@@ -49,6 +62,16 @@ TEST(Sampler, KeepsTheFewestTokensThatReachTopP) {
   ExpectShares({.temperature = 1, .top_p = 0.69}, {0, 4 / 7., 0, 3 / 7.});
   ExpectShares({.temperature = 1, .top_p = 0.71}, {0, 4 / 9., 2 / 9., 3 / 9.});
   ExpectShares({.temperature = 1, .top_p = 1e-300}, {0, 1, 0, 0});
+}
+
+// Each of them is less than half of f32's last bit of the running sum.
+TEST(Sampler, LosesNoneOfManyUnlikelyTokens) {
+  std::vector<float> logits(100'001, std::log(5e-8F));
+  logits[0] = 0;
+  const Sampler sampler = Sampler::Create({.temperature = 1}).value();
+  const Expr pick =
+      sampler.Pick(AsArray(logits, {-1}, CpuDevice()), 1.0025 / 1.005);
+  EXPECT_NEAR(Sampler::Read(Eval(pick).value()).value(), 50'000, 10);
 }
 
 TEST(Sampler, RepeatsForASeed) {
@@ -65,7 +88,15 @@ TEST(Sampler, RefusesBadOptionsAndLogits) {
     EXPECT_FALSE(Sampler::Create({.top_p = bad}).ok());
   }
   EXPECT_FALSE(Sampler::Create({.top_p = 0}).ok());
-  EXPECT_FALSE(Sampler::Create({})->Pick({1, NAN}).ok());
+  for (const SamplerOptions& options : {SamplerOptions{},
+                                        {.temperature = 1},
+                                        {.temperature = 1, .top_p = 0.5}}) {
+    Sampler sampler = Sampler::Create(options).value();
+    for (const float bad : {NAN, INFINITY, -INFINITY}) {
+      EXPECT_THAT(Pick(sampler, {1, bad, 2}).status().message(),
+                  ::testing::HasSubstr("not finite"));
+    }
+  }
 }
 
 }  // namespace
