@@ -16,3 +16,4 @@ expect_error() {
 
 expect_error install_the_Vulkan_SDK ./bazelw build "${flags[@]}" //device/vulkan
 expect_error 'Vulkan SDK' bazel-bin/examples/digits/digits --device=vulkan
+bazel-bin/tools/strida devices --test | grep '^no GPU .*Vulkan SDK'

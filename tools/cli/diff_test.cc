@@ -97,11 +97,11 @@ TEST_F(Strida, DiffComparesMetadata) {
 }
 
 TEST_F(Strida, DiffDoesNotPassWhatItCannotRead) {
-  WriteFile(Path("a.pb"), "\x08\x04\x10\x1b\x4a\x03xyz");
-  WriteFile(Path("b.pb"), "\x08\x04\x10\x1b\x4a\x03zyx");
+  WriteFile(Path("a.pb"), "\x08\x04\x10\x28\x4a\x03xyz");
+  WriteFile(Path("b.pb"), "\x08\x04\x10\x28\x4a\x03zyx");
   for (const char* options : {"", "--tensors-only"}) {
     EXPECT_THAT(Run(absl::StrCat("diff a.pb b.pb ", options), 2),
-                HasSubstr("cannot compare tensor 'a': a.pb has onnx_type_27"));
+                HasSubstr("cannot compare tensor 'a': a.pb has onnx_type_40"));
   }
   Run("diff a.pb a.pb");
 

@@ -12,6 +12,7 @@
 #include "absl/types/span.h"
 #include "strida/tools/cli/command.h"
 #include "strida/tools/cli/text.h"
+#include "strida/tools/cli/version.h"
 
 namespace strida::cli {
 namespace {
@@ -54,8 +55,7 @@ std::variant<Command*, ExitCode> ParseArguments(
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->column_width(26);
   app.get_formatter()->right_column_width(54);
-  // strida_test holds this to MODULE.bazel, which a WORKSPACE build ignores.
-  app.set_version_flag("--version", "strida 0.1.0");
+  app.set_version_flag("--version", kVersion);
   app.footer(kFooter);
   app.require_subcommand(0, 1);
   std::vector<CLI::App*> subcommands;

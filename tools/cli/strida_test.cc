@@ -48,6 +48,18 @@ TEST_F(Strida, ExplainsItself) {
   EXPECT_THAT(Run("devices"), ContainsRegex("^cpu "));
 }
 
+// .ci/checks/34-gpu-kit.sh does this on Vulkan, and //tools/gpu_kit's test on
+// faulty devices.
+TEST_F(Strida, TestsADevice) {
+  const std::string report = Run("devices --test cpu");
+  EXPECT_THAT(report, HasSubstr(Run("--version")));
+  EXPECT_THAT(report, ContainsRegex("\nmatmul_f16 [^\n]* Gop/s\n"));
+  EXPECT_THAT(report, HasSubstr(" right, 0 wrong, 0 failed"));
+  EXPECT_THAT(Run("devices --test tpu", 2), HasSubstr("unknown device"));
+  EXPECT_THAT(Run("devices --test vulkan:99", 2), HasSubstr("vulkan:99"));
+  EXPECT_THAT(Run("devices cpu", 2), HasSubstr("--test"));
+}
+
 TEST_F(Strida, CompressesAndShards) {
   const std::vector<float> zeros(200'000);  // 0.8 MB.
   Save("zeros.npz", {{"a", Make(zeros)}, {"b", Make(zeros)}});
@@ -270,11 +282,11 @@ TEST_F(Strida, SwapsAModelsWeights) {
 }
 
 TEST_F(Strida, KeepsATypeFromALaterOnnx) {
-  onnx::WriteFile(Path("new.pb"), "\x08\x04\x10\x1b\x4a\x03xyz");
-  EXPECT_THAT(Run("inspect new.pb"), ContainsRegex("onnx_type_27 +\\[4\\]"));
+  onnx::WriteFile(Path("new.pb"), "\x08\x04\x10\x28\x4a\x03xyz");
+  EXPECT_THAT(Run("inspect new.pb"), ContainsRegex("onnx_type_40 +\\[4\\]"));
   Run("convert new.pb copy.pb");
   EXPECT_EQ(ReadFile(Path("copy.pb")), ReadFile(Path("new.pb")));
-  EXPECT_THAT(Run("convert new.pb x.npy", 2), HasSubstr("onnx_type_27"));
+  EXPECT_THAT(Run("convert new.pb x.npy", 2), HasSubstr("onnx_type_40"));
 }
 
 TEST_F(Strida, RunsAModelAsPyTorchDoes) {
