@@ -12,7 +12,7 @@
 namespace strida::onnx {
 
 // ONNX's element types: most DTypes, strings, and by their number alone those
-// of IR versions after 13. A value type.
+// of IR versions after 14. A value type.
 class ElementType {
  public:
   // UNDEFINED.
@@ -26,10 +26,10 @@ class ElementType {
   constexpr int32_t code() const { return code_; }
   // Nothing for strings and unknown types.
   std::optional<DType> dtype() const;
-  // The first IR version that has this type; 14 for an unknown one.
+  // The first IR version that has this type; 15 for an unknown one.
   int64_t first_ir_version() const;
 
-  // "f32", "string", or "onnx_type_27" for an unknown one.
+  // "f32", "string", or "onnx_type_40" for an unknown one.
   std::string ToString() const;
 
   friend bool operator==(ElementType a, ElementType b) = default;

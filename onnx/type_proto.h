@@ -11,7 +11,7 @@ namespace strida::onnx {
 inline constexpr int kMaxTypeDepth = 32;
 
 // An error names the field that is missing or wrong. A message with no kind, or
-// with one that is newer than IR 13, gives the unspecified type.
+// with one that is newer than IR 14, gives the unspecified type.
 absl::StatusOr<Type> ToType(const TypeProto& proto);
 
 TypeProto ToTypeProto(const Type& type);

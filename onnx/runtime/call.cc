@@ -28,6 +28,7 @@
 #include "strida/onnx/runtime/runner.h"
 #include "strida/serde/bytes/text.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
 
 namespace strida::onnx::internal {
 namespace {
@@ -48,7 +49,8 @@ const Device& Call::device() const {
 
 const Datum& Call::DatumAt(int input) const {
   static const absl::NoDestructor<Datum> kNothing;
-  const bool is_given = input < num_inputs() && node_.inputs[input] != kNoSlot;
+  const bool is_given =
+      input >= 0 && input < num_inputs() && node_.inputs[input] != kNoSlot;
   return is_given ? frame_[node_.inputs[input]] : *kNothing;
 }
 
@@ -83,6 +85,40 @@ Outputs Call::RoundOnce(Outputs (*lower)(Call&)) {
     }
   }
   return outputs;
+}
+
+Expr Call::Apply(const Operator& op, int64_t opset,
+                 absl::Span<const Datum> inputs, Attributes attributes) {
+  STRIDA_RETURN_IF_ERROR(status_);
+  Node node = {.label = node_.label,
+               .op = &op,
+               .opset = opset,
+               .outputs = {0},
+               .attributes = std::move(attributes)};
+  for (int i = 0; i < std::ssize(inputs); ++i) node.inputs.push_back(i);
+  Call inner(lowering_, node, inputs, on_host_);
+  const Outputs outputs = op.lower(inner);
+  status_.Update(inner.status());
+  const Outputs::Item& first = outputs.items.front();
+  const Expr* expr = std::get_if<Expr>(&first);
+  return expr != nullptr ? *expr : ExprOf(*std::get_if<Datum>(&first));
+}
+
+void Call::Refuse(std::initializer_list<std::string_view> attributes) {
+  for (const std::string_view name : attributes) {
+    const Attribute* attribute = Find(name);
+    if (attribute == nullptr) continue;
+    const auto* number = std::get_if<int64_t>(attribute);
+    if (number != nullptr && *number == 0) continue;
+    status_.Update(absl::UnimplementedError(
+        absl::StrCat("attribute '", name, "' is not supported")));
+  }
+}
+
+void Call::Refuse(int input, std::string_view name) {
+  if (!Has(input)) return;
+  status_.Update(absl::UnimplementedError(
+      absl::StrCat("input '", name, "' is not supported")));
 }
 
 Expr Call::Transposed(int input) {
@@ -235,6 +271,17 @@ absl::StatusOr<Runner*> Call::RequireRunner() {
 absl::StatusOr<TensorView<>> Call::TensorOf(const Datum& datum) {
   if (datum.tensor == nullptr) return ExprOf(datum).status();
   return datum.tensor->TensorOn(device());
+}
+
+absl::StatusOr<TensorView<>> Call::OnHost(int input) {
+  const Datum& datum = DatumAt(input);
+  if (datum.tensor == nullptr) return ExprOf(datum).status();
+  return lowering_.ToHost(*datum.tensor);
+}
+
+const SparseTensor* Call::Sparse(int input) const {
+  const std::shared_ptr<Cell>& cell = DatumAt(input).tensor;
+  return cell != nullptr && !on_host_ ? cell->sparse() : nullptr;
 }
 
 Expr Call::Hold(const TensorView<>& constant) {

@@ -18,6 +18,7 @@
 #include "strida/onnx/runtime/graph.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
 
 namespace strida::onnx::internal {
 
@@ -78,6 +79,8 @@ class Call {
   Expr Transposed(int input);
   // Take of an input, which a quantized table does before it dequantizes.
   Expr Taken(int input, const Expr& indices, int axis);
+  // The matrix that an input of a product is, if it has stayed sparse.
+  const SparseTensor* Sparse(int input) const;
   std::optional<Expr> Optional(int input);
   std::vector<Expr> AllInputs();
   const Datum& DatumAt(int input) const;
@@ -85,6 +88,9 @@ class Call {
   // What `lower` gives when it sees f16 and bf16 inputs as f32, with each float
   // output then rounded to the dtype of the first input.
   Outputs RoundOnce(Outputs (*lower)(Call&));
+  // The one output of `op`, in `opset`, for these inputs and attributes.
+  Expr Apply(const Operator& op, int64_t opset, absl::Span<const Datum> inputs,
+             Attributes attributes = {});
 
   // The elements of an input that steers the operator, such as a shape; none if
   // it is left out. The operator's row must list it in kSteeredBy.
@@ -145,6 +151,10 @@ class Call {
   void Fail(const Pieces&... pieces) {
     status_.Update(Invalid(pieces...));
   }
+  // These fail as Unimplemented if one of those is given, and for an attribute
+  // is not 0.
+  void Refuse(std::initializer_list<std::string_view> attributes);
+  void Refuse(int input, std::string_view name);
   // `axis` in [0, rank), or 0.
   int Axis(int64_t axis, int rank);
   // The extent of an axis, or 1.
@@ -159,6 +169,8 @@ class Call {
   absl::StatusOr<Runner*> RequireRunner();
   // The computed tensor that `datum` holds, for such an operator.
   absl::StatusOr<TensorView<>> TensorOf(const Datum& datum);
+  // An input's elements on the host, for such an operator or of a constant.
+  absl::StatusOr<TensorView<>> OnHost(int input);
   // A seed that is new each time the node is reached. With a seed attribute,
   // every run goes through the same ones.
   absl::StatusOr<uint64_t> Seed();

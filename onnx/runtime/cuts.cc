@@ -78,8 +78,11 @@ class Cutter {
            node(n).inputs.size() >= 2 && !sources_.runs_alone[n];
   }
   bool HasWeight(int n) const {
+    const auto is_weight = [&](int slot) {
+      return slot != kNoSlot && !IsData(slot);
+    };
     return IsProduct(n) &&
-           !(IsData(node(n).inputs[0]) && IsData(node(n).inputs[1]));
+           (is_weight(node(n).inputs[0]) || is_weight(node(n).inputs[1]));
   }
   // Such a node fuses with the product before it.
   bool EndsProduct(int n) const {

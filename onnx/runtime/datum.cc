@@ -10,6 +10,8 @@
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/ops.h"
+#include "strida/tensor/sparse/sparse_ops.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
 
 namespace strida::onnx::internal {
 namespace {
@@ -31,6 +33,9 @@ std::optional<Expr> AsNumber(const TensorView<>& constant,
 }
 
 }  // namespace
+
+Cell::Cell(std::shared_ptr<const SparseTensor> sparse)
+    : is_packed_(true), expr_(ToDense(*sparse)), sparse_(std::move(sparse)) {}
 
 Expr Cell::On(const Device& device) {
   if (!tensor_.has_value()) return expr_;
@@ -76,6 +81,8 @@ void Cell::HoldPacked(const Expr& packed, bool transposed) {
 
 void Cell::HoldConstant(const TensorView<>& value) {
   Resolve(value);
+  sparse_ = nullptr;
+  is_packed_ = false;
   is_constant_ = true;
 }
 

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/expr.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
 #include "strida/tensor/tensor.h"
 
 namespace strida::onnx::internal {
@@ -24,9 +25,12 @@ class Cell {
   Cell(TensorView<> tensor, bool is_constant)
       : tensor_(std::move(tensor)), is_constant_(is_constant) {}
   explicit Cell(Expr expr) : expr_(std::move(expr)) {}
+  // On the device. As an expression it is made dense each time it is used.
+  explicit Cell(std::shared_ptr<const SparseTensor> sparse);
 
   bool is_constant() const { return is_constant_; }
   bool is_packed() const { return is_packed_; }
+  const SparseTensor* sparse() const { return sparse_.get(); }
   // Has no value for an expression. Data may be on the host.
   const TensorView<>& tensor() const { return tensor_; }
 
@@ -54,6 +58,7 @@ class Cell {
   Expr expr_;
   Expr transposed_;
   Taker taker_;
+  std::shared_ptr<const SparseTensor> sparse_;
   std::mutex upload_mutex_;
   std::unique_ptr<TensorView<>> uploaded_;
 };

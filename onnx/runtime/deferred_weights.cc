@@ -20,6 +20,7 @@
 #include "strida/onnx/runtime/graph.h"
 #include "strida/onnx/runtime/key.h"
 #include "strida/onnx/runtime/lowering.h"
+#include "strida/onnx/runtime/microsoft/table.h"
 #include "strida/onnx/runtime/operators/blocks.h"
 #include "strida/onnx/runtime/operators/common.h"
 #include "strida/onnx/runtime/operators/table.h"
@@ -199,7 +200,7 @@ void DeferredWeights::BindContrib(Node& node, Scope& scope) {
     node.inputs = {node.inputs[0], slot,    kNoSlot,
                    kNoSlot,        kNoSlot, node.inputs[5]};
   } else {
-    node.op = FindOperator("", "Gather");
+    node.op = FindOperator("Gather");
     node.inputs = {slot, node.inputs[1]};
     node.attributes = {{"axis", node.Int("gather_axis")}};
   }
@@ -213,8 +214,9 @@ absl::Status DeferredWeights::Bind(Node& node, Scope& scope) {
   if (!folds) BindContrib(node, scope);
   const std::string_view type = node.op->name;
   const bool gathers = type == "Gather";
-  const bool takes_weight = gathers || type == "MatMul" || type == "Gemm" ||
-                            type == "Conv" || node.op == &PackedProduct();
+  const bool takes_weight = gathers || node.op->traits.matrix == 1 ||
+                            type == "Conv" || type == "FusedConv" ||
+                            node.op == &PackedProduct();
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i] == kNoSlot) continue;
     const Datum input = scope.graph().slots[node.inputs[i]];

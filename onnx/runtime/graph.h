@@ -21,6 +21,7 @@
 namespace strida::onnx::internal {
 
 struct Graph;
+class OperatorTable;
 
 // Counting a function's nodes once for each place that calls it.
 inline constexpr int64_t kMaxNodes = 1000000;
@@ -33,6 +34,8 @@ using Attribute =
     std::variant<std::monostate, int64_t, double, std::string,
                  std::vector<int64_t>, std::vector<double>,
                  std::vector<std::string>, Datum, std::shared_ptr<const Graph>>;
+
+using Attributes = std::vector<std::pair<std::string, Attribute>>;
 
 struct Node {
   // An attribute, or null if there is none of that name and type.
@@ -51,10 +54,10 @@ struct Node {
 
   std::string label;  // "name (Conv)", for people.
   const Operator* op = nullptr;
-  int64_t opset = 0;
+  int64_t opset = 0;  // Of its own domain.
   std::vector<int> inputs;
   std::vector<int> outputs;
-  std::vector<std::pair<std::string, Attribute>> attributes;
+  Attributes attributes;
   bool has_subgraph = false;
   // Of a node with a seed. The calls of a function share its nodes' streams.
   std::optional<int> random_stream;
@@ -84,6 +87,8 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<int> outputs;
   std::vector<Type> output_types;  // Unspecified where none is declared.
+  // Of the model's own graph: what all its nodes' `op` may point into.
+  std::shared_ptr<const OperatorTable> operators;
 };
 
 }  // namespace strida::onnx::internal

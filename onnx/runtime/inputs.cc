@@ -15,6 +15,7 @@
 #include "strida/tensor/backend/device.h"
 #include "strida/tensor/core/annotate.h"
 #include "strida/tensor/core/status_macros.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
 #include "strida/tensor/tensor.h"
 
 namespace strida::onnx::internal {
@@ -58,8 +59,29 @@ Type WithoutNamedSizes(const Type& type, const Type& declared) {
   return given;
 }
 
+// Its sizes are checked as a dense tensor's are.
+absl::Status CheckSparse(const ValueInfo& input, const SparseTensor& sparse,
+                         const Device& device) {
+  const auto* declared = input.type.As<SparseTensorType>();
+  if (declared == nullptr)
+    return Invalid("input ", Quoted(input.name), " is sparse, not ",
+                   input.type);
+  if (sparse.device() != device) {
+    return Invalid("input ", Quoted(input.name), " is on ", sparse.device(),
+                   " but the session on ", device, ": move it with To()");
+  }
+  const Type wanted = TensorType{declared->elem_type, declared->shape};
+  STRIDA_ASSIGN_OR_RETURN(const Type type, TypeOf(sparse.values()));
+  const TensorType given = {
+      type.As<TensorType>()->elem_type,
+      Dimensions(sparse.shape().begin(), sparse.shape().end())};
+  return TypeChecker().Check(input.name, wanted,
+                             WithoutNamedSizes(given, wanted));
+}
+
 absl::Status CheckValue(const ValueInfo& input, const Value& value,
                         const Device& device) {
+  if (value.sparse()) return CheckSparse(input, *value.sparse(), device);
   if (!value.sequence() && !value.tensor().has_value()) {
     if (input.has_default || input.type.As<OptionalType>() != nullptr) {
       return absl::OkStatus();
@@ -91,7 +113,11 @@ absl::Status CheckValue(const ValueInfo& input, const Value& value,
 absl::Status CheckSignature(const Signature& signature) {
   for (const auto* list : {&signature.inputs, &signature.outputs}) {
     for (const ValueInfo& value : *list) {
-      if (IsSupported(value.type)) continue;
+      const auto* sparse = value.type.As<SparseTensorType>();
+      if (sparse != nullptr
+              ? list == &signature.inputs && sparse->elem_type.dtype()
+              : IsSupported(value.type))
+        continue;
       return absl::UnimplementedError(absl::StrCat(
           Quoted(value.name), " is ", value.type, ", which is not supported"));
     }

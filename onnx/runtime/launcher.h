@@ -60,7 +60,7 @@ class Launcher {
               absl::Duration time);
 
   const Device& device_;
-  const RunOptions options_;
+  const RunOptions& options_;
   absl::flat_hash_map<std::string, size_t> profile_rows_;
 };
 

@@ -19,18 +19,22 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
+#include "absl/types/span.h"
 #include "strida/onnx/element_type.h"
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/custom_operator.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/deferred_weights.h"
 #include "strida/onnx/runtime/graph.h"
-#include "strida/onnx/runtime/integer_patterns.h"
 #include "strida/onnx/runtime/lowering.h"
 #include "strida/onnx/runtime/node_order.h"
+#include "strida/onnx/runtime/operator_table.h"
 #include "strida/onnx/runtime/operators/table.h"
+#include "strida/onnx/runtime/patterns.h"
 #include "strida/onnx/runtime/scope.h"
+#include "strida/onnx/runtime/sparse_operands.h"
 #include "strida/onnx/runtime/weights.h"
 #include "strida/onnx/sparse_proto.h"
 #include "strida/onnx/tensor_proto.h"
@@ -48,18 +52,20 @@ using ::strida::internal::Printable;
 using ::strida::internal::Quoted;
 using OpsetProtos = google::protobuf::RepeatedPtrField<OperatorSetIdProto>;
 
-std::string_view DomainOf(std::string_view domain) {
-  return domain == "ai.onnx" ? "" : domain;
-}
+// By domain.
+using Versions = absl::flat_hash_map<std::string_view, int64_t>;
 
-// The highest that is imported.
-int64_t DefaultOpset(const OpsetProtos& imports, int64_t missing) {
-  std::optional<int64_t> highest;
+// The highest of each that is imported, and `outer`'s for the others.
+Versions VersionsOf(const OpsetProtos& imports, const Versions& outer) {
+  Versions versions;
   for (const OperatorSetIdProto& opset : imports) {
-    if (!DomainOf(opset.domain()).empty()) continue;
-    highest = std::max(highest.value_or(opset.version()), opset.version());
+    int64_t& version =
+        versions.try_emplace(DomainOf(opset.domain()), opset.version())
+            .first->second;
+    version = std::max(version, opset.version());
   }
-  return highest.value_or(missing);
+  versions.insert(outer.begin(), outer.end());
+  return versions;
 }
 
 absl::Status CheckAgainst(const Operator& op, const Node& node) {
@@ -99,8 +105,10 @@ std::vector<int> SlotsReadBy(const Node& node) {
 
 class Loader {
  public:
-  Loader(const Model& model, const Device& device)
+  Loader(const Model& model, const Device& device,
+         const OperatorTable& operators)
       : model_(model),
+        operators_(operators),
         device_(device),
         host_(HostFor(device)),
         weights_(device) {
@@ -112,11 +120,19 @@ class Loader {
   }
 
   absl::StatusOr<Graph> Load() {
-    const int64_t opset = DefaultOpset(model_.proto().opset_import(), 0);
+    const Versions versions =
+        VersionsOf(model_.proto().opset_import(), {{"", 0}});
     absl::StatusOr<Graph> graph =
-        LoadGraph(model_.proto().graph(), nullptr, {.opset = opset});
+        LoadGraph(model_.proto().graph(), nullptr, {&versions});
     if (unsupported_.empty()) {
-      if (graph.ok()) STRIDA_RETURN_IF_ERROR(weights_.Pack());
+      STRIDA_RETURN_IF_ERROR(graph.status());
+      STRIDA_RETURN_IF_ERROR(weights_.Pack());
+      std::vector<int> sparse;
+      for (int i = 0; i < model_.proto().graph().input_size(); ++i) {
+        if (model_.proto().graph().input(i).type().has_sparse_tensor_type())
+          sparse.push_back(graph->inputs[i]);
+      }
+      RouteSparseInputs(*graph, sparse);
       return graph;
     }
     return absl::UnimplementedError(
@@ -127,7 +143,7 @@ class Loader {
  private:
   // What the nodes of one graph or function body share.
   struct Context {
-    int64_t opset;
+    const Versions* versions;
     int depth = 0;
     // In a function, the attributes of its call.
     const absl::flat_hash_map<std::string_view, Attribute>* bound = nullptr;
@@ -148,6 +164,22 @@ class Loader {
                             ToSparseTensor(proto, host_, model_.files()));
     STRIDA_ASSIGN_OR_RETURN(const Tensor<> dense, Eval(ToDense(sparse)));
     return Datum::Of(dense.View());
+  }
+
+  absl::StatusOr<Datum> LoadInitializer(const SparseTensorProto& proto,
+                                        const Context& context) {
+    if (proto.dims_size() != 2 || context.bound != nullptr)
+      return LoadOnce(proto, context);
+    STRIDA_ASSIGN_OR_RETURN(SparseTensor sparse,
+                            ToSparseTensor(proto, device_, model_.files()));
+    return Datum{std::make_shared<Cell>(
+        std::make_shared<const SparseTensor>(std::move(sparse)))};
+  }
+
+  // Makes a constant of a weight that has been kept in another form.
+  absl::Status Force(const Datum& datum) {
+    STRIDA_RETURN_IF_ERROR(Densify(datum, host_));
+    return weights_.Force(datum);
   }
 
   // A function's body is loaded for each call, and they share its tensors.
@@ -186,13 +218,13 @@ class Loader {
     if (!slot.ok()) slot = scope.Find(name);
     STRIDA_RETURN_IF_ERROR(slot.status());
     scope.graph().slots[*slot] = *datum;
-    return scope.IsConstant(*slot) ? absl::OkStatus() : weights_.Force(*datum);
+    return scope.IsConstant(*slot) ? absl::OkStatus() : Force(*datum);
   }
 
   absl::Status AddOutput(std::string_view name, Scope& scope) {
     STRIDA_ASSIGN_OR_RETURN(const int slot, scope.Find(name));
     scope.graph().outputs.push_back(slot);
-    return weights_.Force(scope.graph().slots[slot]);
+    return Force(scope.graph().slots[slot]);
   }
 
   absl::StatusOr<Graph> LoadGraph(const GraphProto& proto, Scope* outer,
@@ -208,10 +240,10 @@ class Loader {
           weight.name(), LoadInitializer(weight, context), scope));
     }
     for (const SparseTensorProto& weight : proto.sparse_initializer()) {
-      STRIDA_RETURN_IF_ERROR(AddInitializer(weight.values().name(),
-                                            LoadOnce(weight, context), scope));
+      STRIDA_RETURN_IF_ERROR(AddInitializer(
+          weight.values().name(), LoadInitializer(weight, context), scope));
     }
-    IntegerPatterns patterns(scope, weights_);
+    Patterns patterns(scope, weights_);
     STRIDA_RETURN_IF_ERROR(AddNodes(proto.node(), scope, patterns, context));
     for (const ValueInfoProto& output : proto.output()) {
       STRIDA_RETURN_IF_ERROR(AddOutput(output.name(), scope));
@@ -240,11 +272,11 @@ class Loader {
       STRIDA_ASSIGN_OR_RETURN(scope.graph().inputs.emplace_back(),
                               scope.Define(input));
     }
-    IntegerPatterns patterns(scope, weights_);
-    STRIDA_RETURN_IF_ERROR(
-        AddNodes(function.node(), scope, patterns,
-                 {DefaultOpset(function.opset_import(), context.opset),
-                  context.depth + 1, &bound}));
+    Patterns patterns(scope, weights_);
+    const Versions versions =
+        VersionsOf(function.opset_import(), *context.versions);
+    STRIDA_RETURN_IF_ERROR(AddNodes(function.node(), scope, patterns,
+                                    {&versions, context.depth + 1, &bound}));
     for (const std::string& output : function.output()) {
       STRIDA_RETURN_IF_ERROR(AddOutput(output, scope));
     }
@@ -326,16 +358,15 @@ class Loader {
     if (function != functions_.end()) {
       return BindFunction(*function->second, node, context);
     }
-    const Operator* op = FindOperator(domain, proto.op_type());
-    if (op == nullptr) {
-      unsupported_.insert(Printable(
-          absl::StrCat(domain, domain.empty() ? "" : ".", proto.op_type())));
-    } else if (context.opset < op->since || context.opset > kMaxOpset) {
-      unsupported_.insert(absl::StrCat(op->name, " in opset ", context.opset));
-    } else {
-      node.op = op;
-      return CheckAgainst(*op, node);
-    }
+    const auto version = context.versions->find(domain);
+    node.opset = version != context.versions->end() ? version->second : 1;
+    node.op = operators_.Find(domain, proto.op_type(), node.opset);
+    if (node.op != nullptr) return CheckAgainst(*node.op, node);
+    std::string name = Printable(
+        absl::StrCat(domain, domain.empty() ? "" : ".", proto.op_type()));
+    if (operators_.HasAnyVersion(domain, proto.op_type()))
+      absl::StrAppend(&name, " in opset ", node.opset);
+    unsupported_.insert(std::move(name));
     return absl::OkStatus();
   }
 
@@ -364,9 +395,9 @@ class Loader {
     return false;
   }
 
-  absl::Status AddNode(const NodeProto& proto, Scope& scope,
-                       IntegerPatterns& patterns, const Context& context) {
-    Node node{.label = LabelOf(proto), .opset = context.opset};
+  absl::Status AddNode(const NodeProto& proto, Scope& scope, Patterns& patterns,
+                       const Context& context) {
+    Node node{.label = LabelOf(proto)};
     for (const std::string& name : proto.input()) {
       STRIDA_ASSIGN_OR_RETURN(node.inputs.emplace_back(),
                               name.empty() ? kNoSlot : scope.Find(name));
@@ -386,6 +417,7 @@ class Loader {
                               name.empty() ? kNoSlot : scope.Define(name));
     }
     if (unsupported_.empty()) {
+      STRIDA_RETURN_IF_ERROR(DensifyInputs(node, scope, host_));
       if (weights_.Absorb(node, scope)) return absl::OkStatus();
       STRIDA_RETURN_IF_ERROR(patterns.Rewrite(node));
       STRIDA_RETURN_IF_ERROR(weights_.Bind(node, scope));
@@ -396,7 +428,7 @@ class Loader {
   }
 
   absl::Status AddNodes(const NodeProtos& nodes, Scope& scope,
-                        IntegerPatterns& patterns, const Context& context) {
+                        Patterns& patterns, const Context& context) {
     if (context.depth > kMaxGraphDepth) {
       return Invalid("graphs and functions nest more than ", kMaxGraphDepth,
                      " deep");
@@ -415,6 +447,7 @@ class Loader {
   }
 
   const Model& model_;
+  const OperatorTable& operators_;
   const Device device_;
   const Device host_;
   DeferredWeights weights_;
@@ -431,8 +464,11 @@ class Loader {
 
 }  // namespace
 
-absl::StatusOr<Graph> LoadGraph(const Model& model, const Device& device) {
-  STRIDA_ASSIGN_OR_RETURN(Graph graph, Loader(model, device).Load());
+absl::StatusOr<Graph> LoadGraph(const Model& model, const Device& device,
+                                absl::Span<const CustomOperator> operators) {
+  STRIDA_ASSIGN_OR_RETURN(const auto table, OperatorTable::Create(operators));
+  STRIDA_ASSIGN_OR_RETURN(Graph graph, Loader(model, device, *table).Load());
+  graph.operators = table;
   STRIDA_RETURN_IF_ERROR(PackWeights(graph, device));
   // What was folded or packed would otherwise stay in the devices' caches.
   HostFor(device).ReleaseIdleMemory();

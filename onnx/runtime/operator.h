@@ -5,6 +5,10 @@
 #include <cstdint>
 #include <string_view>
 
+namespace strida::onnx {
+struct CustomOperator;
+}  // namespace strida::onnx
+
 namespace strida::onnx::internal {
 
 class Call;
@@ -25,10 +29,16 @@ struct Traits {
 
   Role role = Role::kPlain;
   uint8_t steering = 0;
+  // The input that it only multiplies by, from the right, and transposed if it
+  // has "transB". A constant there is packed.
+  int8_t matrix = -1;
 };
 
 inline constexpr Traits kOnlyDescribes = {Role::kDescribes};
 inline constexpr Traits kIsProduct = {Role::kProduct};
+template <int kInput>
+inline constexpr Traits kMultipliesBy = {
+    .role = kInput == 1 ? Role::kProduct : Role::kPlain, .matrix = kInput};
 inline constexpr Traits kRunsAlone = {Role::kAlone};
 // Of an operator that needs these inputs' elements to be lowered, such as a
 // shape. A node runs alone if one of them depends on the data.
@@ -47,6 +57,7 @@ struct Operator {
   std::string_view attributes;
   Outputs (*lower)(Call& call);
   Traits traits = {};
+  const CustomOperator* custom = nullptr;  // Set if it is a user's.
 };
 
 }  // namespace strida::onnx::internal

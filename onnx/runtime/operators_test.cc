@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
@@ -30,6 +31,7 @@ struct TestNode {
   std::string attributes = {};
   int output = 0;  // The one to look at.
   int opset = 27;
+  std::string_view domain = {};
 };
 
 Expr ResultOf(const TestNode& node) {
@@ -48,8 +50,8 @@ Expr ResultOf(const TestNode& node) {
       const Session session,
       LoadText(absl::StrCat("opset_import { version: ", node.opset,
                             " } graph {", graph, "node { op_type: '", node.op,
-                            "' ", edges, "output: 'y' ", node.attributes,
-                            "} }")));
+                            "' ", edges, "output: 'y' domain: '", node.domain,
+                            "' ", node.attributes, "} }")));
   STRIDA_ASSIGN_OR_RETURN(Values outputs, session.Run(inputs));
   return outputs["y"].tensor();
 }
@@ -359,6 +361,139 @@ TEST(Operators, TakeWhatExportersWrite) {
       TensorEq(Line({3, 2, 1})));
   EXPECT_THAT(ResultOf({"Clip", {Of({1}, {}), Of({2})}}),
               TensorEq<float>({2}, {}));
+}
+
+TEST(Operators, MultinomialFollowsItsProbabilities) {
+  const Expr logits = Log(Of({0.5, 0, 0.125, 0.375, 0, 0, 1, 0}, {2, 4})) + 3;
+  const Expr drawn = ResultOf(
+      {"Multinomial", {logits}, Int("sample_size", 20000) + Float("seed", 1)});
+  EXPECT_EQ(drawn.dtype(), kI32);
+  const Expr shares = Mean(
+      AsType(ExpandDims(drawn, 2) == Arange(4, kI32, CpuDevice()), kF32), 1);
+  EXPECT_THAT(shares, TensorNear<float>({0.5, 0, 0.125, 0.375, 0, 0, 1, 0},
+                                        {2, 4}, {.relative = 0.05}));
+}
+
+TEST(Operators, PyTorchsAtan2IsZeroAtTheOrigin) {
+  const std::string graph =
+      "initializer { name: '0' data_type: 1 float_data: 0 }"
+      "initializer { name: 'pi' data_type: 1 float_data: 3 }" +
+      Op("Relu", "'x'", "'rise'") + Op("Div", "'rise','x'", "'slope'") +
+      Op("Atan", "'slope'", "'angle'") + Op("Greater", "'rise','0'", "'up'") +
+      Op("Add", "'angle','pi'", "'more'") +
+      Op("Sub", "'angle','pi'", "'less'") +
+      Op("Where", "'up','more','less'", "'behind'") +
+      Op("Less", "'x','0'", "'is_behind'") +
+      Op("Where", "'is_behind','behind','angle'", "'y'");
+  EXPECT_THAT(RunOn(Load(graph), Must(Eval(Of({0, 2, -1})))),
+              TensorNear<float>({0, 0.7853982, -3}, 3, {.relative = 1e-6}));
+}
+
+// A bilinear mean of a plane is its value at the middle.
+TEST(Operators, RoiAlignTakesManyRegionsOfManySizes) {
+  const Expr steps = Arange(40, kF32, CpuDevice());
+  const Expr image =
+      BroadcastTo(steps + 100 * ExpandDims(steps, 1), {1, 64, 40, 40});
+  const Expr low = RandomUniform({300, 2}, kF32, CpuDevice(), 1) * 9 + 1;
+  const Expr high =
+      low + RandomUniform({300, 2}, kF32, CpuDevice(), 2) * 28 + 1;
+  const Expr images = Zeros(300, kI64, CpuDevice());
+  const Expr middles = MatMul((low + high) / 2 - 0.5, Of({1, 100}));
+  const Expr pooled =
+      ResultOf({"RoiAlign", {image, Concat({low, high}, 1), images}});
+  EXPECT_THAT(All(IsClose(pooled, Reshape(middles, {300, 1, 1, 1}))),
+              TensorEq<bool>({true}, {}));
+  EXPECT_THAT(ErrorOf(ResultOf(
+                  {"RoiAlign", {image, Concat({low, high}, 1), images + 1}})),
+              HasSubstr("region 0 is of image 1"));
+  EXPECT_THAT(ErrorOf(ResultOf(
+                  {"RoiAlign", {image, Concat({low, high * 1e9}, 1), images}})),
+              HasSubstr("over the limit"));
+}
+
+Expr MicrosoftResultOf(TestNode node) {
+  node.domain = "com.microsoft";
+  return ResultOf(node);
+}
+
+// onnxruntime takes these only on a GPU.
+TEST(Operators, MultiHeadAttentionTakesPackedInputs) {
+  const Expr packed = RandomNormal({2, 5, 2, 3, 4}, kF32, CpuDevice(), 1);
+  const Expr bias = RandomNormal(24, kF32, CpuDevice(), 2);
+  const auto part = [&](int i) {
+    return Reshape(Slice(packed, {kEllipsis, i, kAll}), {2, 5, 8});
+  };
+  const auto attend = [&](const Expr& query, const Expr& key,
+                          const Expr& value) {
+    return MicrosoftResultOf(
+        {"MultiHeadAttention", {query, key, value, bias}, Int("num_heads", 2)});
+  };
+  const Expr expected = attend(part(0), part(1), part(2));
+  EXPECT_THAT(attend(packed, {}, {}), TensorEq(expected));
+  EXPECT_THAT(
+      attend(part(0), Slice(packed, {kEllipsis, Range(1, 3), kAll}), {}),
+      TensorEq(expected));
+}
+
+TEST(Operators, NameWhatTheyDoNotSupport) {
+  const Expr x = Ones({1, 2, 6}, kF32, CpuDevice());
+  const Expr w = Ones({6, 6}, kF32, CpuDevice());
+  const Expr one = Of<int32_t>({1});
+  const std::string heads = Int("num_heads", 1);
+  const std::pair<TestNode, std::string_view> cases[] = {
+      {{"Attention", {x, w}, heads + Int("do_rotary", 1)}, "'do_rotary'"},
+      {{"Attention", {x, w, {}, {}, {}, {}, one}, heads},
+       "'past_sequence_length'"},
+      {{"GroupQueryAttention",
+        {x, x, x, {}, {}, one, one + 1},
+        heads + Int("kv_num_heads", 1) + Text("k_quant_type", "PER_TENSOR")},
+       "'k_quant_type'"},
+      {{"RotaryEmbedding", {x, Longs({0}), w, w}, Float("scale", 2)},
+       "'scale'"},
+      {{"FusedGemm", {w, w}, Text("activation", "ScaledTanh")}, "ScaledTanh"}};
+  for (const auto& [node, name] : cases) {
+    const absl::Status status = MicrosoftResultOf(node).status();
+    EXPECT_TRUE(absl::IsUnimplemented(status)) << status;
+    EXPECT_THAT(status.message(), HasSubstr(name));
+  }
+  EXPECT_EQ(
+      MicrosoftResultOf({"Attention", {x, w}, heads + Int("do_rotary", 0)})
+          .shape(),
+      Shape({1, 2, 2}));
+}
+
+TEST(Microsoft, GroupQueryAttentionKeepsWithinItsCache) {
+  const Expr x = Ones({2, 1, 2}, DType::kF32, CpuDevice());
+  const Expr past =
+      Pad(ExpandDims(x, 1), {{0, 0}, {0, 0}, {0, 3}, {0, 0}}, {.value = NAN});
+  const auto attend = [&](const std::vector<int64_t>& last, int total,
+                          const std::string& more) {
+    return MicrosoftResultOf(
+        {"GroupQueryAttention",
+         {x, x, x, past, past,
+          AsType(AsArray(last, 2, CpuDevice()), DType::kI32),
+          Full({}, total, DType::kI32, CpuDevice())},
+         Int("num_heads", 1) + Int("kv_num_heads", 1) + more});
+  };
+  for (const std::string& more : {std::string(), Float("softcap", 2)}) {
+    EXPECT_THAT(attend({1, 0}, 2, more), TensorEq(x));
+  }
+  EXPECT_TRUE(absl::IsOutOfRange(attend({1, -1}, 2, "").status()));
+  EXPECT_THAT(attend({1, 0}, 0, "").status().message(),
+              HasSubstr("total_sequence_length is 0"));
+}
+
+TEST(RoiAlign, CostsNoMoreForABoxFarLargerThanTheImage) {
+  const Expr image = Ones({1, 1, 4, 4}, DType::kF32, CpuDevice());
+  const Expr box = Reshape(
+      AsArray(std::vector<float>{0, 0, 3e4, 3e4}, 4, CpuDevice()), {1, 4});
+  EXPECT_THAT(
+      ResultOf({"RoiAlign", {image, box, Longs({0})}, Text("mode", "max")}),
+      TensorEq(Ones({1, 1, 1, 1}, DType::kF32, CpuDevice())));
+  // 25 of its points lie on the image.
+  EXPECT_THAT(ResultOf({"RoiAlign", {image, box, Longs({0})}}) * 9e8,
+              TensorNear(Full({1, 1, 1, 1}, 25, DType::kF32, CpuDevice()),
+                         {.absolute = 1e-3}));
 }
 
 }  // namespace

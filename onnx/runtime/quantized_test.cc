@@ -196,7 +196,7 @@ TEST(Quantized, ErrorsNameTheirCause) {
       {gather(""), "scales of shape [] do not suit codes of shape [2,64]"},
       {gather(Int("gather_axis", 1)), "along its first axis"},
       {gather(Int("quantize_axis", 2)), "axis 2"},
-      {Op("Attention", "'x'", "'y'", kMicrosoft), "com.microsoft.Attention"},
+      {Op("MoE", "'x'", "'y'", kMicrosoft), "com.microsoft.MoE"},
       {Op("MatMulNBits", "'x'", "'y'"), "not supported: MatMulNBits"},
       {Weight(TensorProto::INT8, "2,2", 4, 1) + Op("Gather", "'w','i'", "'y'") +
            Op("Cast", "'x'", "'i'", Int("to", 7)),

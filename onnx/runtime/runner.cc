@@ -8,10 +8,12 @@
 #include <variant>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "strida/onnx/runtime/bound_outputs.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
 #include "strida/onnx/runtime/key.h"
@@ -113,6 +115,9 @@ absl::StatusOr<std::vector<Datum>> Runner::Run(const Graph& graph,
     given.push_back(SourceOf(outer[capture.outer_slot]));
   }
   const auto partition = context_.PartitionOf(graph, given);
+  const BoundOutputs* const bound = bound_;
+  const absl::Cleanup restore = [&] { bound_ = bound; };
+  if (bound != nullptr && &bound->graph() != &graph) bound_ = nullptr;
   std::vector<Datum> frame = graph.NewFrame(std::move(inputs), outer);
   for (const Part& part : partition->parts) {
     if (!part.runs_alone && !node_by_node_) {
@@ -183,6 +188,13 @@ absl::StatusOr<std::vector<TensorView<>>> Runner::Launch(
   for (size_t i = 0; i < part.outputs.size(); ++i) {
     const auto* type = std::get_if<PartPlan::Computed>(&planned.outputs[i]);
     if (type == nullptr) continue;
+    if (bound_ != nullptr) {
+      if (auto tensor =
+              bound_->Claim(part.outputs[i], *type, part, planned, frame)) {
+        results.push_back(*std::move(tensor));
+        continue;
+      }
+    }
     const bool is_temporary = partition.is_transient[part.outputs[i]];
     STRIDA_ASSIGN_OR_RETURN(results.emplace_back(),
                             Allocate(*type, is_temporary, context_.device));

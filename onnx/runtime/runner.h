@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "strida/onnx/runtime/bound_outputs.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
 #include "strida/onnx/runtime/launcher.h"
@@ -46,10 +47,12 @@ class Runner {
  public:
   // With `node_by_node` nothing is fused and each node is waited for, so that
   // an error in a kernel names its node.
-  Runner(RunContext& context, const RunOptions& options, bool node_by_node)
+  Runner(RunContext& context, const RunOptions& options, bool node_by_node,
+         const BoundOutputs* bound = nullptr)
       : context_(context),
         launcher_(context.device, options),
-        node_by_node_(node_by_node) {}
+        node_by_node_(node_by_node),
+        bound_(bound) {}
 
   // The inputs and the results are computed. An input that is nothing keeps its
   // default. `outer` is the frame that the graph captures from.
@@ -81,6 +84,7 @@ class Runner {
   RunContext& context_;
   Launcher launcher_;
   const bool node_by_node_;
+  const BoundOutputs* bound_;  // Null while a subgraph runs.
   PlanCache::Client* client_ = nullptr;
   absl::flat_hash_map<int, uint64_t> draws_;  // By random stream.
 };

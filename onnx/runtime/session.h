@@ -19,13 +19,16 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "strida/onnx/model.h"
+#include "strida/onnx/runtime/custom_operator.h"
 #include "strida/tensor/backend/device.h"
+#include "strida/tensor/sparse/sparse_tensor.h"
 #include "strida/tensor/tensor.h"
 
 namespace strida::onnx {
 
 // An input or an output of a run: a tensor, a sequence of tensors, or an
-// optional that holds nothing. Cheap to copy, since it holds views.
+// optional that holds nothing. An input may also be sparse. Cheap to copy,
+// since it holds views.
 class Value {
  public:
   // An optional that holds nothing.
@@ -34,6 +37,8 @@ class Value {
   template <std::convertible_to<TensorView<>> T>
   Value(const T& tensor) : tensor_(tensor) {}
   Value(std::vector<TensorView<>> sequence) : sequence_(std::move(sequence)) {}
+  Value(SparseTensor sparse)
+      : sparse_(std::make_shared<const SparseTensor>(std::move(sparse))) {}
   // NOLINTEND(google-explicit-constructor)
 
   // Has no value unless this is a tensor.
@@ -42,10 +47,13 @@ class Value {
   const std::optional<std::vector<TensorView<>>>& sequence() const {
     return sequence_;
   }
+  // Null unless this is sparse.
+  const std::shared_ptr<const SparseTensor>& sparse() const { return sparse_; }
 
  private:
   TensorView<> tensor_;
   std::optional<std::vector<TensorView<>>> sequence_;
+  std::shared_ptr<const SparseTensor> sparse_;
 };
 
 // By the graph's own names.
@@ -58,6 +66,8 @@ struct SessionOptions {
   // About the most memory for the plans of earlier input shapes. Those of the
   // latest run are kept in any case.
   int64_t plan_cache_bytes = int64_t{64} << 20;
+  // These come before the built-in ones, and after the model's own functions.
+  std::vector<CustomOperator> operators = {};
 };
 
 // What a run did. Runs add to it, so one may be shared by runs in a row.
@@ -82,6 +92,11 @@ struct RunOptions {
   RunReport* report = nullptr;
   // Waits for and times each kernel, for `report`, which slows a GPU.
   bool profile = false;
+  // Tensors of yours for some of the outputs, which must have their dtypes and
+  // shapes and may have any strides. They are written as if every input had
+  // been read first, so one may share memory with an input, as a cache's past
+  // and present do. After an error their elements are unspecified.
+  std::map<std::string, TensorMut<>, std::less<>> outputs = {};
 };
 
 // An ONNX model that is ready to run on one device. Cheap to copy; any number

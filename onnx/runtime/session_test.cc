@@ -26,6 +26,7 @@
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/microsoft/table.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/onnx/runtime/test_models.h"
 #include "strida/serde/tensor_file.h"
@@ -303,10 +304,10 @@ TEST(Session, NamesWhatIsWrongWithAModel) {
       {one + Op("GroupNormalization", "'w','x','x'", "'y'",
                 "attribute { name: 'num_groups' type: INT i: 2 }"),
        "2 groups do not divide 1 channels"},
-      {Op("Det", "'x'", "'a'") +
+      {Op("ImageDecoder", "'x'", "'a'") +
            Op("Gelu", "'a'", "'b'", "domain: 'com.other'") +
            Op("Swish", "'b'", "'y'"),
-       "not supported: Det, Swish in opset 21, com.other.Gelu"},
+       "not supported: ImageDecoder, Swish in opset 21, com.other.Gelu"},
       {Op("Add", "'x','b'", "'y'") + Op("Neg", "'y'", "'b'"),
        "node 'b' (Neg) is on a cycle"},
       {Op("Neg", "'z'", "'y'", "name: 'n1'"),
@@ -405,6 +406,8 @@ TEST(Session, TheManualListsEveryOperator) {
   manual << std::ifstream("docs/runtime.md").rdbuf();
   EXPECT_TRUE(absl::StrContains(manual.str(), table + " |\n\n"))
       << "docs/runtime.md should have these rows:" << table << " |";
+  for (const internal::Operator* op : internal::MicrosoftOperators())
+    EXPECT_THAT(manual.str(), HasSubstr(absl::StrCat("`", op->name, "`")));
 }
 
 TEST(Session, ChecksInputs) {

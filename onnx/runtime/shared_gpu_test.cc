@@ -4,8 +4,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
+#include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "strida/device/vulkan/counters.h"
+#include "strida/device/vulkan/vulkan_device.h"
 #include "strida/onnx/runtime/session.h"
 #include "strida/onnx/runtime/test_models.h"
 #include "strida/tensor/ops.h"
@@ -63,6 +66,42 @@ TEST(SharedGpu, ARunLeavesAnotherErrorForWait) {
                 TensorEq<float>({1, 0, 0, 1}));
     EXPECT_THAT(TestDevice().Wait(), StatusIs(absl::StatusCode::kOutOfRange));
   }
+}
+
+// The counters show what a copy of the cache would cost.
+TEST(BoundOutputs, ACacheIsItsOwnPastAndPresent) {
+  const Device gpu = TestDevice();
+  const auto load = [&](std::string_view node) {
+    return Must(LoadText(
+        absl::StrCat("opset_import { version: 24 } graph { input { name: "
+                     "'past' } input { name: 'row' }"
+                     " input { name: 'at' } output { name: 'present' } ",
+                     node, "}"),
+        gpu));
+  };
+  const Session growing =
+      load(Op("Concat", "'past','row'", "'present'", Int("axis", 1)));
+  const Session fixed =
+      load(Op("TensorScatter", "'past','row','at'", "'present'"));
+  Tensor<float> cache = Counting({2, 1 << 16, 4});
+  const Tensor<> expected = Must(cache.Clone());
+  const Tensor<> row = Must(Eval(-Counting({2, 1, 4})));
+  const Tensor<> at = Must(Eval(Full(2, 60001, DType::kI64, gpu)));
+  const auto first = [&](int64_t rows) {
+    return Must(cache.Mut().Slice({kAll, Range(0, rows)}));
+  };
+  ASSERT_EQ(vulkan::ReleaseCachedMemory(gpu), absl::OkStatus());
+  const vulkan::Counters before = Must(vulkan::GetCounters(gpu));
+  Must(growing.Run({{"past", first(60000)}, {"row", row}, {"at", at}},
+                   {.outputs = {{"present", first(60001)}}}));
+  EXPECT_EQ(Must(vulkan::GetCounters(gpu)).dispatches - before.dispatches, 1);
+  Must(fixed.Run({{"past", cache}, {"row", row}, {"at", at}},
+                 {.outputs = {{"present", cache}}}));
+  EXPECT_LT(Must(vulkan::GetCounters(gpu)).bytes_cached, cache.num_bytes() / 8);
+  EXPECT_THAT(cache,
+              TensorEq(Concat({Slice(expected, {kAll, Range(0, 60000)}), row,
+                               row, Slice(expected, {kAll, Range(60002, {})})},
+                              1)));
 }
 
 }  // namespace

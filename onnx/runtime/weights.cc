@@ -14,6 +14,7 @@
 #include "absl/types/span.h"
 #include "strida/onnx/runtime/datum.h"
 #include "strida/onnx/runtime/graph.h"
+#include "strida/onnx/runtime/lowering.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {
@@ -32,12 +33,7 @@ constexpr int64_t kMinTiedBytes = 1 << 20;
 
 Use UseOf(const Node& node, size_t input) {
   const std::string_view type = node.op->name;
-  const bool multiplies =
-      type == "QLinearMatMul"
-          ? input == 3
-          : input == 1 &&
-                (type == "MatMul" || type == "Gemm" || type == "MatMulInteger");
-  if (multiplies) {
+  if (node.op->traits.matrix == static_cast<int64_t>(input)) {
     return node.Int("transB") != 0 ? kMultipliesTransposed : kMultiplies;
   }
   const bool gives_rows =
@@ -131,6 +127,7 @@ absl::Status Pack(Cell& weight, bool transposed, absl::Span<Cell* const> tables,
     table->HoldPacked(Expr(), /*transposed=*/true);
     tied.push_back(table);
   }
+  if (!tied.empty()) HostFor(device).ReleaseIdleMemory();
   const Expr packed =
       Prepack(transposed ? weight.TransposedOn(device) : weight.On(device));
   STRIDA_RETURN_IF_ERROR(packed.status());

@@ -45,6 +45,8 @@ constexpr Row kRows[] = {
     {24, DType::kF8E8M0, 12},
     {25, DType::kU2, 13},
     {26, DType::kI2, 13},
+    {27, DType::kF6E2M3, 14},
+    {28, DType::kF6E3M2, 14},
 };
 
 const Row* Find(int32_t code) {
@@ -70,7 +72,7 @@ std::optional<DType> ElementType::dtype() const {
 
 int64_t ElementType::first_ir_version() const {
   const Row* row = Find(code_);
-  return row != nullptr ? row->ir_version : *this == String() ? 1 : 14;
+  return row != nullptr ? row->ir_version : *this == String() ? 1 : 15;
 }
 
 std::string ElementType::ToString() const {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -54,6 +55,10 @@ size_t EntrySize(DType dtype) {
   return IsComplex(dtype) ? SizeOf(dtype) / 2 : SizeOf(dtype);
 }
 
+// Whether an entry of the typed field is one element, though raw data packs
+// them.
+bool HasUnpackedEntries(DType dtype) { return BitWidth(dtype) == 6; }
+
 absl::Status CheckData(const TensorProto& proto, const TensorHeader& header) {
   const int64_t sizes[] = {proto.float_data_size(),
                            proto.double_data_size(),
@@ -68,7 +73,8 @@ absl::Status CheckData(const TensorProto& proto, const TensorHeader& header) {
   if (dtype) {
     const bool is_typed = sizes[TypedField(*dtype)] > 0;
     field = is_typed ? TypedField(*dtype) : kRaw;
-    needed = header.raw_size / (is_typed ? EntrySize(*dtype) : 1);
+    if (!is_typed || !HasUnpackedEntries(*dtype))
+      needed = header.raw_size / (is_typed ? EntrySize(*dtype) : 1);
   } else if (IsExternal(proto)) {
     return Invalid("data_location: strings cannot be external");
   }
@@ -98,7 +104,7 @@ absl::Status Narrow(const RepeatedField<T>& entries, DType dtype,
   }
   if constexpr (std::is_integral_v<T>) {
     // Writers disagree on the sign of a bit pattern, so either will do.
-    const T end = T{1} << (8 * size);
+    const T end = T{1} << (HasUnpackedEntries(dtype) ? 6 : 8 * size);
     const T lowest = std::is_signed_v<T> ? -(end / 2) : 0;
     for (int i = 0; i < entries.size(); ++i) {
       const T entry = entries[i];
@@ -136,7 +142,7 @@ absl::StatusOr<DType> TensorHeader::dtype() const {
     return Invalid("data_type is STRING: use ToStringTensor");
   }
   return absl::UnimplementedError(
-      absl::StrCat("data_type ", type.code(), " is newer than IR version 13"));
+      absl::StrCat("data_type ", type.code(), " is newer than IR version 14"));
 }
 
 absl::StatusOr<TensorHeader> ReadHeader(const TensorProto& proto) {
@@ -170,6 +176,13 @@ absl::Status CopyRaw(const TensorProto& proto, DType dtype,
     }
     return absl::OkStatus();
   }
+  if (HasUnpackedEntries(dtype)) {
+    std::vector<std::byte> elements(proto.int32_data_size());
+    STRIDA_RETURN_IF_ERROR(
+        Narrow(proto.int32_data(), dtype, absl::MakeSpan(elements)));
+    strida::internal::PackBits(dtype, elements, raw);
+    return absl::OkStatus();
+  }
   switch (TypedField(dtype)) {
     case kFloat:
       return Narrow(proto.float_data(), dtype, raw);
@@ -199,6 +212,14 @@ void ClearData(TensorProto& proto) {
 }
 
 void AppendTyped(std::string_view raw, DType dtype, TensorProto& proto) {
+  if (HasUnpackedEntries(dtype)) {
+    std::vector<std::byte> elements(Shape(proto.dims()).num_elements());
+    strida::internal::UnpackBits(
+        dtype, {reinterpret_cast<const std::byte*>(raw.data()), raw.size()},
+        absl::MakeSpan(elements));
+    return Widen(strida::internal::AsChars(elements), dtype,
+                 *proto.mutable_int32_data());
+  }
   switch (TypedField(dtype)) {
     case kFloat:
       return Widen(raw, dtype, *proto.mutable_float_data());

@@ -17,6 +17,7 @@
 #include "strida/onnx/sparse_proto.h"
 #include "strida/onnx/testing/test_util.h"
 #include "strida/tensor/memory.h"
+#include "strida/tensor/ops.h"
 #include "strida/tensor/sparse/sparse_ops.h"
 #include "strida/tensor/testing/matchers.h"
 
@@ -31,7 +32,7 @@ TEST(TensorProto, EveryTypeMatchesTheOnnxLibraryBothWays) {
   for (const TensorProto& tensor : model.proto().graph().initializer()) {
     theirs[tensor.name()] = tensor;
   }
-  for (int code = 1; code <= TensorProto::DataType_MAX; ++code) {
+  for (int code = 1; code <= TensorProto::INT2; ++code) {
     if (code == TensorProto::STRING) continue;
     const std::string memory(
         theirs.at(absl::StrCat("bytes/", code)).raw_data());
@@ -53,6 +54,23 @@ TEST(TensorProto, EveryTypeMatchesTheOnnxLibraryBothWays) {
   EXPECT_THAT(strings.values,
               ElementsAre("", "a", "naïve", "\x1b[2J", std::string("a\0b", 3)));
   EXPECT_TRUE(Equal(Must(ToTensorProto(strings, "raw/8")), theirs.at("raw/8")));
+}
+
+// What onnx 1.24 writes.
+TEST(TensorProto, SixBitFloatsArePackedOnlyInRawData) {
+  const std::pair<const char*, DataField> kCases[] = {
+      {R"(data_type: 27 raw_data: '\x04\x2a\xf1\x1e')", DataField::kRaw},
+      {R"(data_type: 28 raw_data: '\x08\x1b\xd9\x17')", DataField::kRaw},
+      {"data_type: 27 int32_data: [4, 40, 18, 60, 30]", DataField::kTyped},
+      {"data_type: 28 int32_data: [8, 44, 17, 54, 23]", DataField::kTyped}};
+  for (const auto& [text, field] : kCases) {
+    const auto theirs =
+        FromText<TensorProto>(absl::StrCat("name: 'x' dims: 5 ", text));
+    const Tensor<> tensor = Must(ToTensor(theirs, CpuDevice()));
+    EXPECT_THAT(AsType(tensor, DType::kF32),
+                TensorEq<float>({0.5, -1, 2.5, -6, 7}));
+    EXPECT_TRUE(Equal(Must(ToTensorProto(tensor, "x", field)), theirs)) << text;
+  }
 }
 
 TEST(TensorProto, WritesAnyStridesScalarsAndEmptyTensors) {
@@ -87,6 +105,7 @@ TEST(TensorProto, ErrorsNameTheField) {
       {"data_type: 1 int64_data: 1", "int64_data is set"},
       {"data_type: 1 float_data: 1 raw_data: 'abcd'", "raw_data is set"},
       {"data_type: 3 dims: 2 int32_data: [1, 256]", "int32_data[1] is 256"},
+      {"data_type: 27 int32_data: 64", "int32_data[0] is 64"},
       {"data_type: 12 uint64_data: 4294967296", "uint64_data[0]"},
       {"data_type: 1 float_data: 1 segment {}", "segment"},
       {"data_type: 8 raw_data: 'a'", "raw_data is set"},

@@ -63,6 +63,16 @@ Expr Swish(Call& call, const Expr& x) {
   return x * Sigmoid(x * call.Float("alpha", 1));
 }
 
+// The activation of the first input, times the second.
+template <Expr (*kFormula)(Call&, const Expr&)>
+Expr Gated(Call& call, const Expr& x) {
+  if (x.shape() != call[1].shape()) {
+    return Invalid("the shapes ", x.shape(), " and ", call[1].shape(),
+                   " differ");
+  }
+  return kFormula(call, x) * Widen(call[1]);
+}
+
 Expr ThresholdedRelu(Call& call, const Expr& x) {
   return Where(x > call.Float("alpha", 1), x, 0);
 }
@@ -101,6 +111,7 @@ constexpr Operator kOperators[] = {
     {"Celu", 12, 1, 1, "alpha", Activate<Celu>},
     {"Dropout", 7, 1, 3, "ratio seed", Dropout, kSteeredBy<1, 2>},
     {"Elu", 6, 1, 1, "alpha", Activate<Elu>},
+    {"GeGLU", 29, 2, 2, "approximate", Activate<Gated<AnyGelu>>},
     {"Gelu", 20, 1, 1, "approximate", Activate<AnyGelu>},
     {"HardSigmoid", 6, 1, 1, "alpha beta", Activate<HardSigmoid>},
     {"HardSwish", 14, 1, 1, "", Activate<HardSwish>},
@@ -116,6 +127,7 @@ constexpr Operator kOperators[] = {
     {"Softmax", 1, 1, 1, "axis", OverAxis<Softmax>},
     {"Softplus", 1, 1, 1, "", Activate<Softplus>},
     {"Softsign", 1, 1, 1, "", Activate<PlainSoftsign>},
+    {"SwiGLU", 28, 2, 2, "alpha", Activate<Gated<Swish>>},
     {"Swish", 24, 1, 1, "alpha", Activate<Swish>},
     {"ThresholdedRelu", 10, 1, 1, "alpha", Activate<ThresholdedRelu>},
 };

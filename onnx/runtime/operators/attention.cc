@@ -9,32 +9,13 @@
 #include "absl/types/span.h"
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/common.h"
+#include "strida/onnx/runtime/operators/heads.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/onnx/runtime/recurrence.h"
 #include "strida/tensor/ops.h"
 
 namespace strida::onnx::internal {
 namespace {
-
-// [batch, time, heads * size] as [batch, heads, time, size]; rank 4 is that.
-Expr SplitHeads(Call& call, const Expr& x, int64_t heads) {
-  if (x.rank() == 4) return x;
-  if (heads < 1) return Invalid("an input of rank 3 needs the number of heads");
-  const Shape shape = {call.Dim(x, 0), call.Dim(x, 1), heads,
-                       call.Dim(x, 2) / heads};
-  return SwapAxes(Reshape(x, shape), 1, 2);
-}
-
-Expr JoinHeads(Call& call, const Expr& x) {
-  return Reshape(SwapAxes(x, 1, 2), {call.Dim(x, 0), call.Dim(x, 2),
-                                     call.Dim(x, 1) * call.Dim(x, 3)});
-}
-
-// Repeats each head of `x` for the consecutive heads of `query` that share it.
-Expr ShareHeads(Call& call, const Expr& x, const Expr& query) {
-  return Repeat(x, call.Dim(query, 1) / std::max<int64_t>(call.Dim(x, 1), 1),
-                1);
-}
 
 // What the mask adds to the scores.
 std::optional<Expr> Bias(Call& call, DType dtype, int64_t keys) {
@@ -54,27 +35,6 @@ std::optional<Expr> Bias(Call& call, DType dtype, int64_t keys) {
                -INFINITY);
 }
 
-// The options' mask, with the keys that their other fields hide at -infinity.
-std::optional<Expr> WholeBias(Call& call, const AttentionOptions& options,
-                              const Expr& query, int64_t keys) {
-  std::optional<Expr> bias = options.mask;
-  const auto keep = [&](const Expr& visible) {
-    bias =
-        Where(visible, bias.value_or(Zeros({}, query.dtype(), call.device())),
-              -INFINITY);
-  };
-  const Expr key = Arange(keys, DType::kI64, call.device());
-  if (options.causal) {
-    Expr row =
-        ExpandDims(Arange(call.Dim(query, 2), DType::kI64, call.device()), 1);
-    if (options.causal_offset)
-      row = row + WithTrailingOnes(*options.causal_offset, 4);
-    keep(key <= row);
-  }
-  if (options.key_length) keep(key < WithTrailingOnes(*options.key_length, 4));
-  return bias;
-}
-
 Outputs Attend(Call& call) {
   const DType dtype = call[0].dtype();
   Expr query = SplitHeads(call, call[0], call.Int("q_num_heads"));
@@ -87,45 +47,27 @@ Outputs Attend(Call& call) {
   Expr value = SplitHeads(call, call[2], call.Int("kv_num_heads"));
   if (call.Has(4)) key = Concat({call[4], key}, 2);
   if (call.Has(5)) value = Concat({call[5], value}, 2);
-  const double scale = call.Float("scale", 1 / std::sqrt(call.Dim(query, 3)));
-  AttentionOptions options = {
+  Scoring scoring = {
       .mask = Bias(call, query.dtype(), call.Dim(key, 2)),
-      .scale = scale,
-      .causal = call.Flag("is_causal")};
-  if (call.Has(6)) options.key_length = WithTrailingOnes(call[6], 2);
-  // The keys before the first query's: with a cache of fixed size, the queries
-  // are those of the last valid keys.
-  if (options.causal && call.Has(4)) {
-    options.causal_offset =
-        Full({}, call.Dim(call[4], 2), DType::kI64, call.device());
-  } else if (options.causal && options.key_length) {
-    options.causal_offset = *options.key_length - call.Dim(query, 2);
+      .scale = call.Float("scale", 1 / std::sqrt(call.Dim(query, 3))),
+      .causal = call.Flag("is_causal"),
+      .left_window = call.Int("left_window_size", -1),
+      .right_window = call.Int("right_window_size", -1),
+      .cap = call.Float("softcap", 0)};
+  if (call.Has(6)) scoring.key_length = WithTrailingOnes(call[6], 2);
+  // With a cache of fixed size, the queries are those of the last valid keys.
+  if (call.Has(4)) {
+    scoring.offset = Full({}, call.Dim(call[4], 2), DType::kI64, call.device());
+  } else if (scoring.key_length) {
+    scoring.offset = *scoring.key_length - call.Dim(query, 2);
   }
-  const double cap = call.Float("softcap", 0);
-  const auto finish = [&](const Expr& y) {
-    return AsType(call[0].rank() == 3 ? JoinHeads(call, y) : y, dtype);
-  };
-  if (cap <= 0 && !call.Wants(3)) {
-    return {finish(ScaledDotProductAttention(query, key, value, options)), key,
-            value};
+  if (call.Wants(3)) {
+    scoring.shown = static_cast<Scoring::Stage>(
+        call.Axis(call.Int("qk_matmul_output_mode"), 4));
   }
-  const std::optional<Expr> bias =
-      WholeBias(call, options, query, call.Dim(key, 2));
-  // The stages of the scores, in the order of qk_matmul_output_mode.
-  Expr stages[4];
-  stages[0] = MatMul(Widen(query),
-                     MatrixTranspose(ShareHeads(call, Widen(key), query))) *
-              scale;
-  stages[1] = cap > 0 ? Tanh(stages[0] / cap) * cap : stages[0];
-  stages[2] = bias ? stages[1] + *bias : stages[1];
-  stages[3] = Softmax(stages[2]);
-  if (bias) {
-    stages[3] =
-        Where(All(*bias == -INFINITY, -1, /*keepdims=*/true), 0, stages[3]);
-  }
-  const int stage = call.Axis(call.Int("qk_matmul_output_mode"), 4);
-  return {finish(MatMul(stages[3], ShareHeads(call, value, query))), key, value,
-          AsType(stages[stage], dtype)};
+  const auto [y, scores] = AttendByHeads(call, query, key, value, scoring);
+  return {AsType(call[0].rank() == 3 ? JoinHeads(call, y) : y, dtype), key,
+          value, AsType(scores, dtype)};
 }
 
 // A state of [batch, heads, key size, value size], updated at each time step.
@@ -134,12 +76,20 @@ Outputs AttendLinearly(Call& call) {
       call.Choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
   const bool decays = rule <= 1;
   const bool corrects = rule % 2 == 0;
-  const int64_t heads = call.Int("kv_num_heads");
+  // With heads of their own, the values share those of the queries and keys.
+  const int64_t key_heads = call.Int("kv_num_heads");
+  const int64_t heads =
+      call.Flag("v_num_heads") ? call.Int("v_num_heads") : key_heads;
+  if (key_heads < 1 || heads < 1 || heads % key_heads != 0) {
+    return Invalid(heads, " heads of values do not suit ", key_heads,
+                   " of keys");
+  }
   const auto split = [&](int input, int64_t count) {
     return SplitHeads(call, AsType(call[input], DType::kF32), count);
   };
-  const Expr query = split(0, call.Int("q_num_heads"));
-  const Expr key = split(1, heads);
+  const Expr query =
+      Repeat(split(0, call.Int("q_num_heads")), heads / key_heads, 1);
+  const Expr key = Repeat(split(1, key_heads), heads / key_heads, 1);
   const Expr value = split(2, heads);
   const int64_t batch = call.Dim(key, 0);
   const int64_t size = call.Dim(key, 3);
@@ -147,15 +97,16 @@ Outputs AttendLinearly(Call& call) {
                            ? AsType(call[3], DType::kF32)
                            : Zeros({batch, heads, size, call.Dim(value, 3)},
                                    DType::kF32, call.device());
-  const Shape shared = {batch, heads,
-                        call.Dim(query, 1) / std::max<int64_t>(heads, 1), size};
+  const Shape shared = {batch, heads, call.Dim(query, 1) / heads, size};
   std::vector<Expr> sequences = {query, key, value};
   if (decays) sequences.push_back(Exp(split(4, heads)));
   if (corrects) sequences.push_back(split(5, call.Dim(call[5], 2)));
   // Each step is then [batch, heads, 1, size].
   for (Expr& x : sequences) x = ExpandDims(MoveAxis(x, 2, 0), 3);
+  // A step's output, and after it the state if its history is wanted.
   const auto read = [&](const Expr& row, const Expr& memory) {
-    return Flatten(MatMul(Reshape(row, shared), memory), 1);
+    const Expr output = Flatten(MatMul(Reshape(row, shared), memory), 1);
+    return call.Wants(2) ? Concat({output, Flatten(memory, 1)}, 1) : output;
   };
   const auto step = [&](absl::Span<const Expr> state,
                         absl::Span<const Expr> rows) {
@@ -172,10 +123,16 @@ Outputs AttendLinearly(Call& call) {
       Recur(call,
             {.state = {blank, initial}, .sequences = sequences, .step = step}));
   const double scale = call.Float("scale", 0);
-  const Expr y =
-      SwapAxes(done.history, 0, 1) * (scale == 0 ? 1 / std::sqrt(size) : scale);
-  return {AsType(y, call[0].dtype()),
-          AsType(done.state[1], call[call.Has(3) ? 3 : 0].dtype())};
+  const Expr history = SwapAxes(done.history, 0, 1);
+  const int64_t width = call.Dim(query, 1) * call.Dim(value, 3);
+  const Expr y = SliceAxis(history, 2, Range(0, width)) *
+                 (scale == 0 ? 1 / std::sqrt(size) : scale);
+  Dims steps = initial.shape().dims();
+  steps.insert(steps.begin() + std::min(initial.rank(), 1), call.Dim(key, 2));
+  const DType held = call[call.Has(3) ? 3 : 0].dtype();
+  return {
+      AsType(y, call[0].dtype()), AsType(done.state[1], held),
+      AsType(Reshape(SliceAxis(history, 2, Range(width, {})), steps), held)};
 }
 
 Outputs Rotate(Call& call) {
@@ -201,12 +158,12 @@ Outputs Rotate(Call& call) {
 
 constexpr Operator kOperators[] = {
     {"Attention", 23, 3, 7,
-     "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap "
-     "softmax_precision",
+     "is_causal kv_num_heads left_window_size q_num_heads "
+     "qk_matmul_output_mode right_window_size scale softcap softmax_precision",
      Attend, kIsProduct},
     {"LinearAttention", 27, 3, 6,
-     "chunk_size kv_num_heads! q_num_heads! scale update_rule", AttendLinearly,
-     kRunsAlone},
+     "chunk_size kv_num_heads! q_num_heads! scale update_rule v_num_heads",
+     AttendLinearly, kRunsAlone},
     {"RotaryEmbedding", 23, 3, 4, "interleaved num_heads rotary_embedding_dim",
      Rotate},
 };

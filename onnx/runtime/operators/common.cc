@@ -86,11 +86,40 @@ Expr Saturate(const Expr& scaled, const std::optional<Expr>& zero_point,
   return AsType(steps, dtype);
 }
 
+Expr Centered(Call& call, const Expr& x, int zero_input, int64_t axis,
+              DType dtype) {
+  Expr wide = AsType(x, dtype);
+  if (call.IsZero(zero_input)) return wide;
+  Expr zero = call[zero_input];
+  if (zero.shape().num_elements() == 1) {
+    zero = Reshape(zero, {});
+  } else if (zero.rank() == 1) {
+    zero = AlongAxis(zero, call.Axis(axis, x.rank()), x.rank());
+  }
+  return wide - AsType(zero, dtype);
+}
+
+Expr FromStart(const Expr& indices) {
+  return Where(indices < 0, INT32_MAX, indices);
+}
+
+DynamicBytes::DynamicBytes(const Expr& x) {
+  const Expr seen = x.shape().num_elements() > 0 ? x : Sum(x);
+  const Expr low = Minimum(Min(seen), 0);
+  const Expr range = Maximum(Max(seen), 0) - low;
+  scale = Where(range == 0, 1, range / 255);
+  zero_point = Saturate(-low / scale, std::nullopt, DType::kU8);
+  codes = Saturate(x / scale, zero_point, DType::kU8);
+}
+
 Expr GeneralProduct(
     Call& call, absl::FunctionRef<Expr(const Expr&, const Expr&)> multiply) {
-  const Expr a = call.Flag("transA") ? Transpose(call[0]) : call[0];
+  const Expr a = call.Flag("transA") && call[0].rank() > 1
+                     ? MatrixTranspose(call[0])
+                     : call[0];
   const Expr b = call.Flag("transB") ? call.Transposed(1) : call[1];
-  if (a.rank() != 2 || b.rank() != 2)
+  // From opset 29, A may have any rank.
+  if ((a.rank() != 2 && call.opset() < 29) || b.rank() != 2)
     return Invalid("A and B must be matrices");
   const auto scaled = [&](const Expr& x, std::string_view name) {
     const double factor = call.Float(name, 1);

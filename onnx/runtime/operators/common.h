@@ -39,6 +39,21 @@ Expr CastTo(const Expr& x, DType dtype, bool saturate);
 Expr Saturate(const Expr& scaled, const std::optional<Expr>& zero_point,
               DType dtype);
 
+// `x` less the zero point in an input. A vector of them goes along `axis`.
+Expr Centered(Call& call, const Expr& x, int zero_input, int64_t axis,
+              DType dtype = DType::kI32);
+
+// DynamicQuantizeLinear's outputs.
+struct DynamicBytes {
+  explicit DynamicBytes(const Expr& x);
+  // The codes less the zero point, as an integer product takes them.
+  Expr Steps() const {
+    return AsType(codes, DType::kI32) - AsType(zero_point, DType::kI32);
+  }
+
+  Expr codes, scale, zero_point;
+};
+
 // Gemm's result, where `multiply` gives the product of the arranged operands.
 Expr GeneralProduct(Call& call,
                     absl::FunctionRef<Expr(const Expr&, const Expr&)> multiply);
@@ -67,6 +82,9 @@ struct Window {
 // Conv's result for `x` and `weights`, with the call's attributes.
 Expr Convolve(Call& call, const Expr& x, const Expr& weights,
               const std::optional<Expr>& bias);
+
+// i32 or i64 indices, of which a negative one is out of range.
+Expr FromStart(const Expr& indices);
 
 }  // namespace strida::onnx::internal
 

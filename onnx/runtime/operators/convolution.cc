@@ -104,18 +104,23 @@ Outputs ColumnsToImage(Call& call) {
 
 Outputs CausalConvolution(Call& call) {
   const Expr x = call[0];
-  const int64_t history = call.Dim(call[1], 2) - 1;
+  const int64_t dilation = call.Int("dilation", 1);
+  STRIDA_RETURN_IF_ERROR(Shape({call.Dim(call[1], 2), dilation}).Validate(4));
+  const int64_t history = (call.Dim(call[1], 2) - 1) * dilation;
   const Expr all = call.Has(3) ? Concat({call[3], x}, 2)
                                : Pad(x, {{0, 0}, {0, 0}, {history, 0}});
-  const Expr y =
-      Conv(all, call[1], {.bias = call.Optional(2), .groups = call.Dim(x, 1)});
+  if (call.Dim(x, 2) == 0) return {x, all};
+  const Expr y = Conv(all, call[1],
+                      {.bias = call.Optional(2),
+                       .dilation = dilation,
+                       .groups = call.Dim(x, 1)});
   const bool is_plain =
       call.Choice("activation", {"none", "silu", "swish"}) == 0;
   return {is_plain ? y : Silu(y), SliceAxis(all, 2, Range(call.Dim(x, 2), {}))};
 }
 
 constexpr Operator kOperators[] = {
-    {"CausalConvWithState", 27, 2, 4, "activation",
+    {"CausalConvWithState", 27, 2, 4, "activation dilation",
      RoundedOnce<CausalConvolution>},
     {"Col2Im", 18, 3, 3, "dilations pads strides", ColumnsToImage,
      kSteeredBy<1, 2>},

@@ -95,6 +95,11 @@ Outputs TestNan(Call& call) { return IsNan(Testable(call[0])); }
 
 Outputs Choose(Call& call) { return Where(call[0], call[1], call[2]); }
 
+Outputs ChooseAngle(Call& call) {
+  const Expr is_origin = (call[3] == 0) & (call[4] == 0);
+  return Where(call[0], call[1], Where(is_origin, 0, call[2]));
+}
+
 constexpr Operator kOperators[] = {
     {"Abs", 6, 1, 1, "", Unary<Abs>},
     {"Acos", 7, 1, 1, "", Unary<Acos>},
@@ -118,6 +123,7 @@ constexpr Operator kOperators[] = {
     {"Equal", 7, 2, 2, "", Fold<Equal>},
     {"Erf", 9, 1, 1, "", ErrorFunction},
     {"Exp", 6, 1, 1, "", Unary<Exp>},
+    {"Expm1", 29, 1, 1, "", Unary<Expm1>},
     {"Floor", 6, 1, 1, "", Unary<Floor>},
     {"Greater", 7, 2, 2, "", Fold<Greater>},
     {"GreaterOrEqual", 12, 2, 2, "", Fold<GreaterEqual>},
@@ -126,6 +132,7 @@ constexpr Operator kOperators[] = {
     {"Less", 7, 2, 2, "", Fold<Less>},
     {"LessOrEqual", 12, 2, 2, "", Fold<LessEqual>},
     {"Log", 6, 1, 1, "", Unary<Log>},
+    {"Log1p", 29, 1, 1, "", Unary<Log1p>},
     {"Max", 6, 1, kAnyCount, "", Fold<Maximum>},
     {"Mean", 6, 1, kAnyCount, "", RoundedOnce<Average>},
     {"Min", 6, 1, kAnyCount, "", Fold<Minimum>},
@@ -152,5 +159,10 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 Family ElementwiseOperators() { return kOperators; }
+
+const Operator& ChoiceOfAngle() {
+  static constexpr Operator kChoice = {"Where", 9, 5, 5, "", ChooseAngle};
+  return kChoice;
+}
 
 }  // namespace strida::onnx::internal

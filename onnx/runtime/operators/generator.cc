@@ -65,7 +65,9 @@ Expr CosineWindow(Call& call, double a0, double a1, double a2) {
 
 Outputs Blackman(Call& call) { return CosineWindow(call, 0.42, 0.5, 0.08); }
 Outputs Hamming(Call& call) {
-  return CosineWindow(call, 25.0 / 46, 21.0 / 46, 0);
+  if (call.opset() < 29) return CosineWindow(call, 25.0 / 46, 21.0 / 46, 0);
+  return CosineWindow(call, call.Float("alpha", 0.54), call.Float("beta", 0.46),
+                      0);
 }
 Outputs Hann(Call& call) { return CosineWindow(call, 0.5, 0.5, 0); }
 
@@ -105,6 +107,20 @@ Outputs Bernoulli(Call& call) {
                 call.Type("dtype", p.dtype()));
 }
 
+// The class in whose part of the running total a uniform number falls.
+Outputs Multinomial(Call& call) {
+  STRIDA_ASSIGN_OR_RETURN(const uint64_t seed, call.Seed());
+  const Expr logits = Widen(call[0]);
+  if (logits.rank() != 2 || logits.shape()[1] == 0)
+    return Invalid("the input has shape ", logits.shape());
+  const Expr totals = ExpandDims(CumulativeSum(Softmax(logits), 1), 1);
+  const Expr drawn =
+      RandomUniform({logits.shape()[0], call.Int("sample_size", 1), 1},
+                    logits.dtype(), call.device(), seed) *
+      Slice(totals, {kEllipsis, Range(-1, {})});
+  return AsType(Sum(totals <= drawn, 2), call.Type("dtype", DType::kI32));
+}
+
 constexpr Operator kOperators[] = {
     {"Bernoulli", 15, 1, 1, "dtype seed", Bernoulli, kRunsAlone},
     {"BlackmanWindow", 17, 1, 1, "output_datatype periodic", Blackman,
@@ -115,9 +131,10 @@ constexpr Operator kOperators[] = {
      Constant},
     {"ConstantOfShape", 9, 1, 1, "value", ConstantOfShape, kSteeredBy<0>},
     {"EyeLike", 9, 1, 1, "dtype k", EyeLike},
-    {"HammingWindow", 17, 1, 1, "output_datatype periodic", Hamming,
+    {"HammingWindow", 17, 1, 1, "alpha beta output_datatype periodic", Hamming,
      kSteeredBy<0>},
     {"HannWindow", 17, 1, 1, "output_datatype periodic", Hann, kSteeredBy<0>},
+    {"Multinomial", 7, 1, 1, "dtype sample_size seed", Multinomial, kRunsAlone},
     {"RandomNormal", 1, 0, 0, "dtype mean scale seed shape!", Normal,
      kRunsAlone},
     {"RandomNormalLike", 1, 1, 1, "dtype mean scale seed", Normal, kRunsAlone},

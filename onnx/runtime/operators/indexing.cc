@@ -1,6 +1,8 @@
 // Gathering and scattering.
 
+#include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <vector>
 
 #include "strida/onnx/runtime/call.h"
@@ -44,11 +46,23 @@ std::vector<Expr> TupleIndices(Call& call, const Expr& tuples, int64_t batch) {
   return all;
 }
 
-ScatterMode ModeOf(Call& call) {
+// `x` with the call's updates, by its reduction.
+Expr Updated(Call& call, const Expr& x, const std::vector<Expr>& indices) {
   constexpr ScatterMode kModes[] = {
       ScatterMode::kReplace, ScatterMode::kAdd, ScatterMode::kMultiply,
       ScatterMode::kMinimum, ScatterMode::kMaximum};
-  return kModes[call.Choice("reduction", {"none", "add", "mul", "min", "max"})];
+  const size_t mode =
+      call.Choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  if (mode < std::size(kModes))
+    return Scatter(x, indices, call[2], kModes[mode]);
+  const bool is_integer = IsInteger(x.dtype());
+  const Expr wide = is_integer && x.dtype() != DType::kU64
+                        ? AsType(x, DType::kI64)
+                        : Widen(x);
+  const Expr sums = ScatterAdd(wide, indices, AsType(call[2], wide.dtype()));
+  const Expr counts = ScatterAdd(OnesLike(wide), indices, 1);
+  return AsType(is_integer ? FloorDivide(sums, counts) : sums / counts,
+                x.dtype());
 }
 
 Outputs GatherSlices(Call& call) {
@@ -70,13 +84,14 @@ Outputs GatherTuples(Call& call) {
 }
 
 Outputs ScatterElements(Call& call) {
-  return Scatter(call[0], ElementIndices(call, call[1], call[0].rank()),
-                 call[2], ModeOf(call));
+  return Updated(call, call[0], ElementIndices(call, call[1], call[0].rank()));
 }
 
 Outputs ScatterTuples(Call& call) {
-  return Scatter(call[0], TupleIndices(call, call[1], 0), call[2],
-                 ModeOf(call));
+  if (call.Dim(call[1], -1) > 0)
+    return Updated(call, call[0], TupleIndices(call, call[1], 0));
+  // A tuple of no indices stands for the whole tensor.
+  return Squeeze(Updated(call, ExpandDims(call[0]), {Sum(call[1], -1)}), 0);
 }
 
 Outputs UpdateCache(Call& call) {

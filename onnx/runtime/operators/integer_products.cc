@@ -12,20 +12,6 @@
 namespace strida::onnx::internal {
 namespace {
 
-// `x` less the zero point in an input. A vector of them goes along `axis`.
-Expr Centered(Call& call, const Expr& x, int zero_input, int64_t axis,
-              DType dtype = DType::kI32) {
-  Expr wide = AsType(x, dtype);
-  if (call.IsZero(zero_input)) return wide;
-  Expr zero = call[zero_input];
-  if (zero.shape().num_elements() == 1) {
-    zero = Reshape(zero, {});
-  } else if (zero.rank() == 1) {
-    zero = AlongAxis(zero, call.Axis(axis, x.rank()), x.rank());
-  }
-  return wide - AsType(zero, dtype);
-}
-
 Expr IntegerProduct(Call& call, int a, int a_zero, int b, int b_zero) {
   return MatMul(Centered(call, call[a], a_zero, -2),
                 Centered(call, call[b], b_zero, -1));
@@ -67,9 +53,9 @@ constexpr std::string_view kWindow =
 
 constexpr Operator kOperators[] = {
     {"ConvInteger", 10, 2, 4, kWindow, ConvInteger, kIsProduct},
-    {"MatMulInteger", 10, 2, 4, "", MatMulInteger, kIsProduct},
+    {"MatMulInteger", 10, 2, 4, "", MatMulInteger, kMultipliesBy<1>},
     {"QLinearConv", 10, 8, 9, kWindow, QLinearConv},
-    {"QLinearMatMul", 10, 8, 8, "", QLinearMatMul},
+    {"QLinearMatMul", 10, 8, 8, "", QLinearMatMul, kMultipliesBy<3>},
 };
 
 // ---- The forms of table.h ----
@@ -114,9 +100,9 @@ Outputs ScaledMatMulInteger(Call& call) {
 
 constexpr Operator kForms[] = {
     {"Conv", 0, 6, 6, "", ByteConv, kIsProduct},
-    {"Gemm", 0, 6, 6, "", ByteGemm, kIsProduct},
-    {"MatMul", 0, 6, 6, "", ByteMatMul, kIsProduct},
-    {"MatMulInteger", 0, 6, 6, "", ScaledMatMulInteger, kIsProduct},
+    {"Gemm", 0, 6, 6, "", ByteGemm, kMultipliesBy<1>},
+    {"MatMul", 0, 6, 6, "", ByteMatMul, kMultipliesBy<1>},
+    {"MatMulInteger", 0, 6, 6, "", ScaledMatMulInteger, kMultipliesBy<1>},
 };
 
 }  // namespace

@@ -79,9 +79,14 @@ Outputs NormalizeLayer(Call& call) {
 }
 
 Outputs NormalizeRms(Call& call) {
-  return AsType(
-      RmsNorm(call[0], call[1], {call.Int("axis", -1), Epsilon(call)}),
-      call[1].dtype());
+  const Expr x = call[0];
+  const int axis = call.Axis(call.Int("axis", -1), x.rank());
+  const Expr y =
+      AsType(RmsNorm(x, call[1], {axis, Epsilon(call)}), call[1].dtype());
+  if (!call.Wants(1)) return y;
+  const Expr mean = Mean(Square(Widen(x)), AxesFrom(axis, x.rank()), true);
+  return {y, AsType(1 / Sqrt(mean + Epsilon(call)),
+                    call.Type("stash_type", DType::kF32))};
 }
 
 Outputs NormalizeLength(Call& call) {
@@ -96,8 +101,12 @@ Outputs NormalizeLength(Call& call) {
 
 Outputs Standardize(Call& call) {
   const Expr x = Widen(call[0]);
-  const Ints axes = call.Get("axes", Ints{0, 2, 3});
-  return AsType((x - Mean(x, axes, true)) / (Std(x, axes, true) + 1e-9),
+  const Ints* given = call.node().Find<Ints>("axes");
+  const Ints axes = call.opset() >= 29 && given != nullptr && given->empty()
+                        ? AxesFrom(0, x.rank())
+                        : call.Get("axes", Ints{0, 2, 3});
+  return AsType((x - Mean(x, axes, true)) /
+                    (Std(x, axes, true) + call.Float("epsilon", 1e-9)),
                 call[0].dtype());
 }
 
@@ -124,10 +133,13 @@ constexpr Operator kOperators[] = {
      NormalizeGroups},
     {"InstanceNormalization", 6, 3, 3, "epsilon", NormalizeInstances},
     {"LRN", 1, 1, 1, "alpha beta bias size!", NormalizeLocally},
-    {"LayerNormalization", 17, 2, 3, "axis epsilon stash_type", NormalizeLayer},
+    // onnxruntime has it from the first opset, and the simplified form.
+    {"LayerNormalization", 1, 2, 3, "axis epsilon stash_type", NormalizeLayer},
     {"LpNormalization", 1, 1, 1, "axis p", NormalizeLength},
-    {"MeanVarianceNormalization", 9, 1, 1, "axes", Standardize},
+    {"MeanVarianceNormalization", 9, 1, 1, "axes epsilon", Standardize},
     {"RMSNormalization", 23, 2, 2, "axis epsilon stash_type", NormalizeRms},
+    {"SimplifiedLayerNormalization", 1, 2, 2, "axis epsilon stash_type",
+     NormalizeRms},
 };
 
 }  // namespace

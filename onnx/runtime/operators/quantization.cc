@@ -41,12 +41,8 @@ Outputs DequantizeLinear(Call& call) {
 }
 
 Outputs QuantizeDynamically(Call& call) {
-  const Expr x = call[0];
-  const Expr low = Minimum(Min(x), 0);
-  const Expr range = Maximum(Max(x), 0) - low;
-  const Expr scale = Where(range == 0, 1, range) / 255;
-  const Expr zero_point = Saturate(-low / scale, std::nullopt, DType::kU8);
-  return {Saturate(x / scale, zero_point, DType::kU8), scale, zero_point};
+  const DynamicBytes bytes(call[0]);
+  return {bytes.codes, bytes.scale, bytes.zero_point};
 }
 
 constexpr Operator kOperators[] = {

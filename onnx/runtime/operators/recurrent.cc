@@ -1,5 +1,7 @@
 // RNN, GRU and LSTM, as one planned step that runs for each time.
 
+#include "strida/onnx/runtime/operators/recurrent.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -99,12 +101,15 @@ struct Weights {
   Expr Recall(const Expr& h, int first, int last) const {
     Expr& matrix = packed[first];
     if (!matrix.ok()) matrix = Prepack(Gates(recurrent, first, last));
-    return MatMul(h, matrix) + Gates(recurrent_bias, first, last);
+    return matrices.multiply(h, matrix, 2, direction) +
+           Gates(recurrent_bias, first, last);
   }
   Expr Activate(int function, const Expr& x) const {
     return functions[function](clip ? Clip(x, -*clip, *clip) : x);
   }
 
+  const CellMatrices& matrices;
+  int direction;
   int64_t hidden;
   Expr recurrent;  // [hidden, gates * hidden].
   Expr recurrent_bias;
@@ -171,9 +176,11 @@ absl::Status RunDirection(Call& call, Step cell, const Weights& weights,
     }
     return next;
   };
+  std::vector<int> used = weights.matrices.other_inputs;
+  used.insert(used.end(), {2, 3, 7});
   STRIDA_ASSIGN_OR_RETURN(
       const Recurred done,
-      Recur(call, {initial, sequences, is_reversed, step, {2, 3, 7}}));
+      Recur(call, {initial, sequences, is_reversed, step, used}));
   results[0].push_back(call.Has(4) ? Where(sequences[1], done.history, 0)
                                    : done.history);
   for (size_t j = 0; j < done.state.size(); ++j) {
@@ -185,7 +192,8 @@ absl::Status RunDirection(Call& call, Step cell, const Weights& weights,
   return absl::OkStatus();
 }
 
-Outputs RunCells(Call& call, Step cell, int num_gates, int num_states,
+Outputs RunCells(Call& call, const CellMatrices& matrices, Step cell,
+                 int num_gates, int num_states,
                  const std::vector<std::string>& defaults) {
   const int direction =
       call.Choice("direction", {"forward", "reverse", "bidirectional"});
@@ -196,11 +204,12 @@ Outputs RunCells(Call& call, Step cell, int num_gates, int num_states,
     return call.Flag("layout") ? SwapAxes(x, 0, 1) : x;
   };
   const Expr x = time_first(call[0]);
-  const int64_t width = call.Dim(call[1], 1);
-  const int64_t hidden = call.Dim(call[2], 2);
+  const int64_t width = call.Dim(matrices.input, 2);
+  const int64_t hidden = call.Dim(matrices.recurrent, 1);
   STRIDA_RETURN_IF_ERROR(Shape({hidden, num_gates}).Validate(2));
   if (call.Int("hidden_size", hidden) != hidden ||
-      call[2].shape() != Shape({directions, num_gates * hidden, hidden}) ||
+      matrices.recurrent.shape() !=
+          Shape({directions, hidden, num_gates * hidden}) ||
       call.Dim(call[1], 0) != directions || width != num_gates * hidden) {
     return Invalid("W ", call[1].shape(), " and R ", call[2].shape(),
                    " do not suit its hidden_size and direction");
@@ -210,8 +219,10 @@ Outputs RunCells(Call& call, Step cell, int num_gates, int num_states,
                   : Zeros({directions, 2 * width}, x.dtype(), call.device());
   std::vector<State> results(num_states + 1);
   for (int d = 0; d < directions; ++d) {
-    Weights weights{.hidden = hidden,
-                    .recurrent = Transpose(Slice(call[2], {d})),
+    Weights weights{.matrices = matrices,
+                    .direction = d,
+                    .hidden = hidden,
+                    .recurrent = Slice(matrices.recurrent, {d}),
                     .recurrent_bias = Slice(bias, {d, Range(width, {})}),
                     .functions = absl::MakeConstSpan(functions).subspan(
                         d * defaults.size())};
@@ -222,7 +233,7 @@ Outputs RunCells(Call& call, Step cell, int num_gates, int num_states,
     for (int j = 0; j < num_states; ++j) {
       if (call.Has(5 + j)) state[j] = Slice(time_first(call[5 + j]), {d});
     }
-    const Expr inputs = MatMul(x, Transpose(Slice(call[1], {d}))) +
+    const Expr inputs = matrices.multiply(x, Slice(matrices.input, {d}), 1, d) +
                         Slice(bias, {d, Range(0, width)});
     STRIDA_RETURN_IF_ERROR(RunDirection(call, cell, weights, inputs, state,
                                         direction == 1 || d == 1, results));
@@ -234,13 +245,23 @@ Outputs RunCells(Call& call, Step cell, int num_gates, int num_states,
   return outputs;
 }
 
-Outputs Rnn(Call& call) { return RunCells(call, PlainCell, 1, 1, {"Tanh"}); }
+CellMatrices FloatMatrices(Call& call) {
+  return {MatrixTranspose(call[1]), MatrixTranspose(call[2]),
+          [](const Expr& x, const Expr& matrix, int, int) {
+            return MatMul(x, matrix);
+          }};
+}
+
+Outputs Rnn(Call& call) {
+  return RunCells(call, FloatMatrices(call), PlainCell, 1, 1, {"Tanh"});
+}
+
 Outputs Gru(Call& call) {
-  return RunCells(call, GatedCell, 3, 1, {"Sigmoid", "Tanh"});
+  return RunCells(call, FloatMatrices(call), GatedCell, 3, 1,
+                  {"Sigmoid", "Tanh"});
 }
-Outputs Lstm(Call& call) {
-  return RunCells(call, MemoryCell, 4, 2, {"Sigmoid", "Tanh", "Tanh"});
-}
+
+Outputs Lstm(Call& call) { return RunLstm(call, FloatMatrices(call)); }
 
 constexpr Operator kOperators[] = {
     {"GRU", 7, 3, 6,
@@ -258,6 +279,11 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Outputs RunLstm(Call& call, const CellMatrices& matrices) {
+  return RunCells(call, matrices, MemoryCell, 4, 2,
+                  {"Sigmoid", "Tanh", "Tanh"});
+}
 
 Family RecurrentOperators() { return kOperators; }
 

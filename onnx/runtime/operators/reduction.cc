@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "strida/onnx/runtime/call.h"
 #include "strida/onnx/runtime/operators/common.h"
@@ -98,6 +100,21 @@ Outputs Accumulate(Call& call) {
   return orient(exclusive ? SliceAxis(totals, axis, Range(0, -1)) : totals);
 }
 
+// Each round doubles the number of elements that a result covers.
+Outputs AccumulateLogarithms(Call& call) {
+  const int axis = call.Axis(call.Int("axis"), call[0].rank());
+  Expr y = call[0];
+  const int64_t extent = call.Dim(y, axis);
+  STRIDA_RETURN_IF_ERROR(call.status());
+  std::vector<PadWidth> widths(y.rank());
+  for (uint64_t reach = 1; std::cmp_less(reach, extent); reach *= 2) {
+    const auto shift = static_cast<int64_t>(reach);
+    widths[axis] = {shift, -shift};
+    y = LogAddExp(y, Pad(y, widths, {.value = -INFINITY}));
+  }
+  return y;
+}
+
 constexpr std::string_view kAxes = "axes keepdims noop_with_empty_axes";
 constexpr std::string_view kAxis = "axis keepdims select_last_index";
 
@@ -108,6 +125,7 @@ constexpr Operator kOperators[] = {
      kSteeredBy<1>},
     {"CumSum", 11, 2, 2, "exclusive reverse", Accumulate<CumulativeSum>,
      kSteeredBy<1>},
+    {"LogCumSumExp", 29, 1, 1, "axis", RoundedOnce<AccumulateLogarithms>},
     {"ReduceL1", 1, 1, 2, kAxes, Reduce<L1>, kSteeredBy<1>},
     {"ReduceL2", 1, 1, 2, kAxes, Reduce<L2>, kSteeredBy<1>},
     {"ReduceLogSum", 1, 1, 2, kAxes, Reduce<LogSum>, kSteeredBy<1>},

@@ -148,7 +148,15 @@ Outputs PadInput(Call& call) {
   const Scalar value = IsFloat(x.dtype())
                            ? Scalar(call.ReadFloat(2, call.Float("value", 0)))
                            : Scalar(call.ReadInt(2));
-  return Pad(x, widths, {mode, value});
+  // A constant's padding may be cropped too, from the other end.
+  std::vector<PadWidth> crops(x.rank());
+  for (int i = 0; i < x.rank() && mode == PadMode::kConstant; ++i) {
+    if (widths[i].before < -x.shape()[i])
+      std::swap(widths[i].before, crops[i].before);
+    if (widths[i].after < -x.shape()[i])
+      std::swap(widths[i].after, crops[i].after);
+  }
+  return Pad(Pad(x, widths, {mode, value}), crops);
 }
 
 Outputs CenterCropPad(Call& call) {
@@ -199,7 +207,9 @@ Outputs SpaceToDepth(Call& call) {
   const auto [n, c, h, w, size] = Blocks(call);
   const Expr split = Reshape(call[0], {n, c, h / size, size, w / size, size});
   STRIDA_RETURN_IF_ERROR(split.status());
-  return Reshape(PermuteDims(split, {0, 3, 5, 1, 2, 4}),
+  return Reshape(call.Choice("mode", {"DCR", "CRD"}) == 0
+                     ? PermuteDims(split, {0, 3, 5, 1, 2, 4})
+                     : PermuteDims(split, {0, 1, 3, 5, 2, 4}),
                  {n, c * size * size, h / size, w / size});
 }
 
@@ -220,7 +230,7 @@ constexpr Operator kOperators[] = {
     {"Shape", 1, 1, 1, "end start", ShapeOf, kOnlyDescribes},
     {"Size", 1, 1, 1, "", CountElements, kOnlyDescribes},
     {"Slice", 1, 1, 5, "axes ends starts", SliceInput, kSteeredBy<1, 2, 3, 4>},
-    {"SpaceToDepth", 1, 1, 1, "blocksize!", SpaceToDepth},
+    {"SpaceToDepth", 1, 1, 1, "blocksize! mode", SpaceToDepth},
     {"Split", 2, 1, 2, "axis num_outputs split", SplitInput, kSteeredBy<1>},
     {"Squeeze", 1, 1, 2, "axes", SqueezeInput, kSteeredBy<1>},
     {"Tile", 6, 2, 2, "", TileInput, kSteeredBy<1>},

@@ -1,6 +1,7 @@
 #include "strida/onnx/runtime/operators/table.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -9,28 +10,30 @@
 
 namespace strida::onnx::internal {
 
+std::vector<const Operator*> Sorted(std::initializer_list<Family> families) {
+  std::vector<const Operator*> all;
+  for (const Family family : families) {
+    for (const Operator& op : family) all.push_back(&op);
+  }
+  std::ranges::sort(all, {}, &Operator::name);
+  return all;
+}
+
 const std::vector<const Operator*>& AllOperators() {
-  static const absl::NoDestructor<std::vector<const Operator*>> kAll([] {
-    std::vector<const Operator*> all;
-    for (const Family family :
-         {ActivationOperators(),    AttentionOperators(),
-          CastOperators(),          ControlFlowOperators(),
-          ConvolutionOperators(),   ElementwiseOperators(),
-          GeneratorOperators(),     IndexingOperators(),
-          LossOperators(),          NormalizationOperators(),
-          PoolingOperators(),       ProductOperators(),
-          QuantizationOperators(),  RecurrentOperators(),
-          ReductionOperators(),     ResizeOperators(),
-          SamplingOperators(),      SelectionOperators(),
-          SequenceOperators(),      ShapeOperators(),
-          IntegerProductOperators()}) {
-      for (const Operator& op : family) all.push_back(&op);
-    }
-    std::sort(all.begin(), all.end(), [](const Operator* a, const Operator* b) {
-      return a->name < b->name;
-    });
-    return all;
-  }());
+  static const absl::NoDestructor<std::vector<const Operator*>> kAll(
+      Sorted({ActivationOperators(),     AttentionOperators(),
+              CastOperators(),           ControlFlowOperators(),
+              ConvolutionOperators(),    ElementwiseOperators(),
+              GeneratorOperators(),      IndexingOperators(),
+              IntegerProductOperators(), LossOperators(),
+              NormalizationOperators(),  PackingOperators(),
+              PoolingOperators(),        ProductOperators(),
+              QuantizationOperators(),   RecurrentOperators(),
+              ReductionOperators(),      RegionOperators(),
+              ResizeOperators(),         SamplingOperators(),
+              SelectionOperators(),      SequenceOperators(),
+              ShapeOperators(),          SignalOperators(),
+              SuppressionOperators()}));
   return *kAll;
 }
 
@@ -39,9 +42,7 @@ const Operator* FindIn(Family family, std::string_view name) {
   return found != family.end() ? found : nullptr;
 }
 
-const Operator* FindOperator(std::string_view domain, std::string_view name) {
-  if (domain == "com.microsoft") return FindIn(MicrosoftOperators(), name);
-  if (!domain.empty()) return nullptr;
+const Operator* FindOperator(std::string_view name) {
   const std::vector<const Operator*>& all = AllOperators();
   const auto it =
       std::partition_point(all.begin(), all.end(),

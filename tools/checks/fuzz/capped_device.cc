@@ -53,6 +53,9 @@ struct Steps {
     return Product(k.batch) *
            Product({k.queries, k.keys, std::max(k.key_size, k.value_size)});
   }
+  double operator()(const backend::RoutineKernel& k) const {
+    return Product(k.inputs[0].shape) * Product(k.outputs[0].shape);
+  }
   template <typename Kernel>
   double operator()(const Kernel& k) const {
     if constexpr (requires { k.shape; }) {

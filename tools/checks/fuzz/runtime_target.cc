@@ -18,6 +18,7 @@
 #include "strida/onnx/model.h"
 #include "strida/onnx/proto/model.pb.h"
 #include "strida/onnx/runtime/call.h"
+#include "strida/onnx/runtime/microsoft/table.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/onnx/runtime/session.h"
 #include "strida/tensor/core/status_macros.h"
@@ -32,7 +33,14 @@ namespace strida::fuzz {
 namespace {
 
 using onnx::internal::AllOperators;
+using onnx::internal::MicrosoftOperators;
 using onnx::internal::Operator;
+
+std::vector<const Operator*> OfBothDomains() {
+  std::vector<const Operator*> all = AllOperators();
+  for (const Operator* op : MicrosoftOperators()) all.push_back(op);
+  return all;
+}
 
 // Models with control flow, windows and steering inputs, and then the least
 // that a model of each operator needs.
@@ -44,7 +52,7 @@ std::vector<std::string> Seeds() {
     const bool parsed =
         google::protobuf::TextFormat::ParseFromString(text, &model);
     model.set_ir_version(10);
-    model.add_opset_import()->set_version(24);
+    model.add_opset_import()->set_version(onnx::internal::kMaxOpset);
     onnx::ValueInfoProto& x = *model.mutable_graph()->add_input();
     x.set_name("x");
     auto& type = *x.mutable_type()->mutable_tensor_type();
@@ -56,10 +64,12 @@ std::vector<std::string> Seeds() {
     seeds.push_back(parsed ? model.SerializeAsString() : "");
   }
   model.mutable_graph()->clear_initializer();
-  for (const Operator* op : AllOperators()) {
+  for (const Operator* op : OfBothDomains()) {
     model.mutable_graph()->clear_node();
     onnx::NodeProto& node = *model.mutable_graph()->add_node();
     node.set_op_type(op->name);
+    if (op != onnx::internal::FindOperator(op->name))
+      node.set_domain("com.microsoft");
     node.add_output("y");
     for (int i = 0; i < op->min_inputs; ++i) node.add_input("x");
     for (std::string_view name : absl::StrSplit(op->attributes, ' ')) {
@@ -77,7 +87,7 @@ std::vector<std::string> Seeds() {
 std::string Mutate(std::string_view input, uint32_t seed) {
   static const absl::NoDestructor<std::vector<std::string_view>> kWords([] {
     std::vector<std::string_view> words;
-    for (const Operator* op : AllOperators()) {
+    for (const Operator* op : OfBothDomains()) {
       words.push_back(op->name);
       for (const std::string_view name : absl::StrSplit(op->attributes, ' ')) {
         words.push_back(absl::StripSuffix(name, "!"));

@@ -7,6 +7,7 @@ that the opset lacks.
 
 import dataclasses
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-FIRST_OPSET, LAST_OPSET = 7, 27
+FIRST_OPSET, LAST_OPSET = 7, 28
 DTYPES = {
     "float": "f4", "double": "f8", "float16": "f2", "int32": "i4", "int64": "i8",
     "int8": "i1", "uint8": "u1", "bool": "?",
@@ -79,19 +80,23 @@ def as_input(value: Any) -> Any:
 class Row:
     """Operators, and the arguments to draw their cases from."""
 
+    domain = ""
+    narrows = True  # Whether it also runs in f16 and bf16, where its types allow.
+
     def __init__(
         self,
         operators: str,
         *inputs: Any,
-        outputs: int | One = 1,
+        outputs: int | tuple[int, ...] | One = 1,  # A count, or which.
         opsets: Sequence[int] = range(FIRST_OPSET, LAST_OPSET + 1),
         dtypes: str = " ".join(DTYPES.values()),
         by_reference: bool = False,
+        constant_share: float = 0.6,  # Of the inputs after the first.
         **named: Any,
     ) -> None:
         self.operators, self.inputs, self.named = operators.split(), inputs, named
         self.outputs, self.opsets, self.dtypes = outputs, opsets, dtypes.split()
-        self.by_reference = by_reference
+        self.by_reference, self.constant_share = by_reference, constant_share
         # A row with more to choose gets more cases.
         self.weight = sum(isinstance(v, One) for v in [*inputs, *named.values()])
 
@@ -105,6 +110,9 @@ class Row:
                     firsts.setdefault(schema.since_version, opset)
         return list(firsts.values())
 
+    def schema(self, operator: str, opset: int) -> Any:
+        return onnx.defs.get_schema(operator, opset)
+
     def draw_dtype(self, rng: np.random.Generator, schema: Any) -> str:
         allowed = [
             dtype
@@ -117,7 +125,7 @@ class Row:
         self, rng: np.random.Generator, operator: str, opset: int, fine: bool = False
     ) -> Case:
         """With `fine`, floats are f32 and use more bits than an f16 has."""
-        schema = onnx.defs.get_schema(operator, opset)
+        schema = self.schema(operator, opset)
         dtype = self.draw_dtype(rng, schema)
         if fine and np.dtype(dtype).kind == "f":
             dtype = "f4"
@@ -134,9 +142,13 @@ class Row:
         names = [f"x{i}" if f"x{i}" in given else "" for i in range(max(inputs) + 1)]
         while not names[-1]:
             names.pop()
-        count = min(choose(rng, self.outputs), schema.max_output)
-        results = [f"y{i}" for i in range(count)]
-        node = helper.make_node(operator, names, results, **attributes)
+        wanted = choose(rng, self.outputs)
+        if isinstance(wanted, int):
+            wanted = range(min(wanted, schema.max_output))
+        results = [f"y{i}" if i in wanted else "" for i in range(max(wanted) + 1)]
+        node = helper.make_node(
+            operator, names, results, domain=self.domain or None, **attributes
+        )
 
         runs = [
             {
@@ -148,7 +160,7 @@ class Row:
         # Constants are folded or planned with, and other inputs read in each run.
         weights = []
         for name in given:
-            if rng.random() < (0.15 if name == "x0" else 0.6):
+            if rng.random() < (0.15 if name == "x0" else self.constant_share):
                 weights.append(numpy_helper.from_array(np.asarray(runs[0][name]), name))
                 for run in runs:
                     del run[name]
@@ -159,10 +171,36 @@ class Row:
             )
             for name, x in runs[0].items()
         ]
-        unknown = [helper.make_empty_tensor_value_info(name) for name in results]
+        unknown = [
+            helper.make_empty_tensor_value_info(name) for name in results if name
+        ]
         model = helper.make_model(
             helper.make_graph([node], operator, declared, unknown, weights),
-            opset_imports=[helper.make_opsetid("", opset)],
+            opset_imports=[helper.make_opsetid("", opset)]
+            + [helper.make_opsetid(self.domain, 1)] * bool(self.domain),
             ir_version=10,
         )
         return Case(model, runs, self.by_reference)
+
+
+class OwnRow(Row):
+    """Of operators that only onnxruntime defines. Every name is an attribute."""
+
+    def __init__(
+        self,
+        operators: str,
+        *inputs: Any,
+        domain: str = "com.microsoft",
+        dtypes: str = "f4",
+        narrows: bool = True,
+        **named: Any,
+    ) -> None:
+        super().__init__(operators, *inputs, dtypes=dtypes, **named)
+        self.domain, self.narrows = domain, narrows and dtypes == "f4"
+
+    def versions(self, operator: str) -> list[int]:
+        return [14]
+
+    def schema(self, operator: str, opset: int) -> Any:
+        first = SimpleNamespace(name="", types=[f"tensor({name})" for name in DTYPES])
+        return SimpleNamespace(inputs=[first], attributes=self.named, max_output=4)

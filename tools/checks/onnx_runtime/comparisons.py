@@ -1,10 +1,10 @@
 """Compares the runtime with onnxruntime and onnx.reference on seeded cases.
 
-  comparisons.py RUNNER DEVICE [--seed N] [--draws N] [--every N]
+  comparisons.py RUNNER DEVICE [--seed N] [--draws N] [--every N] [--only TEXT]
 
 RUNNER is //tools/checks/onnx_runtime:node_tests. The cases are in operator_cases.py,
-graph_cases.py and quantized_cases.py, and the first run in f16 and bf16 too. One that
-fails is printed in ONNX's text syntax.
+microsoft_cases.py, graph_cases.py and quantized_cases.py, and the first two run in f16
+and bf16 too. One that fails is printed in ONNX's text syntax.
 """
 
 import argparse
@@ -19,15 +19,15 @@ import numpy as np
 import onnxruntime
 from case_table import Case
 from graph_cases import graph_cases
+from microsoft_cases import MICROSOFT_ROWS
 from narrow_cases import NARROW_TYPES, narrowed, rounded, widened
-from node_tests import run_folders
+from node_tests import run_folders, write_folder
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from operator_cases import ROWS
 from quantized_cases import quantized_cases
 
 import onnx
-from onnx import numpy_helper
 
 Answers = list[list[Any]]  # The outputs of each run.
 
@@ -58,7 +58,7 @@ def answered_cases(seed: int, draws: int) -> list[tuple[Case, Answers | None]]:
         (case, answers_to(case))
         for case in quantized_cases(np.random.default_rng(seed))
     ]
-    for row in ROWS:
+    for row in ROWS + MICROSOFT_ROWS:
         for operator in row.operators:
             opsets = row.versions(operator)
             drawn = [
@@ -76,7 +76,9 @@ def narrow_cases(seed: int, draws: int) -> list[tuple[Case, Answers | None]]:
     """Each operator of each row in its last version, which takes the most types."""
     rng = np.random.default_rng(seed)
     cases: list[tuple[Case, Answers | None]] = []
-    for row in ROWS:
+    for row in ROWS + MICROSOFT_ROWS:
+        if not row.narrows:
+            continue
         for operator, name, _ in itertools.product(
             row.operators, NARROW_TYPES, range(draws // 2)
         ):
@@ -87,32 +89,15 @@ def narrow_cases(seed: int, draws: int) -> list[tuple[Case, Answers | None]]:
     return cases
 
 
-def write_folder(folder: pathlib.Path, case: Case, answers: Answers) -> None:
-    def write(path: pathlib.Path, value: Any) -> None:
-        if isinstance(value, list):
-            proto = numpy_helper.from_list(value)
-        else:
-            proto = numpy_helper.from_array(np.asarray(value))
-        path.write_bytes(proto.SerializeToString())
-
-    for run, (feeds, outputs) in enumerate(zip(case.runs, answers, strict=True)):
-        data = folder / f"test_data_set_{run}"
-        data.mkdir(parents=True)
-        for i, declared in enumerate(case.model.graph.input):
-            if declared.name in feeds:
-                write(data / f"input_{i}.pb", feeds[declared.name])
-        for i, output in enumerate(outputs):
-            write(data / f"output_{i}.pb", output)
-    (folder / "model.onnx").write_bytes(case.model.SerializeToString())
-
-
 def count_failures(
     runner: str, device: str, tolerance: str, cases: list[tuple[Case, Answers]]
 ) -> int:
     with tempfile.TemporaryDirectory() as root:
         folders = [pathlib.Path(root, f"case_{i}") for i in range(len(cases))]
         for folder, (case, answers) in zip(folders, cases, strict=True):
-            write_folder(folder, case, answers)
+            places = {x.name: i for i, x in enumerate(case.model.graph.input)}
+            inputs = [{places[k]: x for k, x in run.items()} for run in case.runs]
+            write_folder(folder, case.model, zip(inputs, answers, strict=True))
         lines = run_folders(runner, device, tolerance, folders)
     failures = 0
     for line, (case, _) in zip(lines, cases, strict=True):
@@ -132,6 +117,7 @@ def main() -> int:
         "--draws", type=int, default=4, help="scales the number of cases"
     )
     parser.add_argument("--every", type=int, default=1, help="run only each Nth case")
+    parser.add_argument("--only", default="", help="the cases whose text has this")
     args = parser.parse_args()
     onnxruntime.set_default_logger_severity(4)
     warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's, in the reference.
@@ -141,7 +127,7 @@ def main() -> int:
         cases = [
             (case, answers)
             for case, answers in draw(args.seed, args.draws)
-            if answers is not None
+            if answers is not None and args.only in onnx.printer.to_text(case.model)
         ][:: args.every]
         failures += count_failures(args.runner, args.device, tolerance, cases)
     return 1 if failures else 0

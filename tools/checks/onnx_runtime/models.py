@@ -1,246 +1,235 @@
-"""Runs real models with `strida run` and with onnxruntime, and compares them.
+"""Checks and times real models beside onnxruntime, for the table in docs/runtime.md.
 
-  models.py STRIDA FOLDER [--device D] [--only NAME] [--time]
+  models.py TIME_SESSION FOLDER [--device D] [--only PATTERN] [--rounds N]
 
-The models come from Hugging Face, and their exports are kept in FOLDER. Every
-output must agree within atol = rtol = 1e-4. With --time it also gives each
-side's median time, peak memory and time to a first answer from a cold start.
-Besides the peers' environment it needs the packages timm and transformers.
+TIME_SESSION is the binary of time_session.cc, and the models of zoo.py are kept in
+FOLDER. With another device than the CPU it only checks, on shorter inputs.
 """
 
 import argparse
+import dataclasses
 import os
 import pathlib
 import re
-import subprocess
+import statistics
 import sys
-import tempfile
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import onnxruntime
-
-Feed = dict[str, np.ndarray]
-RUNS = 15
-ROUNDS = 5
-
-# What onnxruntime's side of a timing runs, in a process of its own.
-PEER = """
-import os, statistics, sys, time
-import numpy, onnxruntime
-start = time.perf_counter()
-options = onnxruntime.SessionOptions()
-options.intra_op_num_threads = len(os.sched_getaffinity(0))
-session = onnxruntime.InferenceSession(sys.argv[1], options)
-times = [time.perf_counter() - start]
-feed = dict(numpy.load(sys.argv[2]))
-for _ in range(int(sys.argv[3]) + 1):
-    start = time.perf_counter()
-    session.run(None, feed)
-    times.append(time.perf_counter() - start)
-for t in times[0], times[1], statistics.median(times[2:]):
-    print(t * 1e3, "ms")
-"""
+import zoo
+from turns import FIRST_ANSWER, PEAK, RUN, in_turns, memory_of_python
+from zoo import Feed, noise
 
 
-def minilm(file: str) -> Callable[[pathlib.Path], None]:
-    def fetch(path: pathlib.Path) -> None:
-        from huggingface_hub import hf_hub_download
-
-        path.symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))
-
-    return fetch
-
-
-def export(model: Any, example: Any, axes: dict[int, str], path: pathlib.Path) -> None:
-    import torch
-
-    torch.onnx.export(
-        model.eval(),
-        (example,),
-        path,
-        input_names=["input"],
-        output_names=["logits"],
-        dynamic_axes={"input": axes, "logits": axes},
-        opset_version=17,
-        dynamo=False,
+def largest_difference(actual: Feed, expected: Feed) -> float:
+    """Over the largest magnitude in that output."""
+    return max(
+        float(np.abs(actual[name] - y).max() / np.abs(y).max())
+        if actual[name].shape == y.shape
+        else np.inf
+        for name, y in expected.items()
     )
 
 
-def resnet(path: pathlib.Path) -> None:
-    import timm
-    import torch
-
-    model = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    export(model, torch.zeros(1, 3, 224, 224), {0: "batch"}, path)
+def mean_difference(actual: Feed, expected: Feed) -> float:
+    (x,), (y,) = actual.values(), expected.values()
+    return float(np.abs(x - y).mean() / np.abs(y).mean())
 
 
-def gpt(path: pathlib.Path) -> None:
-    import torch
-    import transformers
+def spectrogram(outputs: Feed, size: int) -> np.ndarray:
+    (wave,) = outputs.values()
+    frames = np.lib.stride_tricks.sliding_window_view(wave.ravel(), size)[:: size // 4]
+    return np.abs(np.fft.rfft(frames * np.hanning(size)))
 
-    class Logits(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = transformers.AutoModelForCausalLM.from_pretrained(
-                "distilbert/distilgpt2", attn_implementation="eager"
-            )
 
-        def forward(self, ids: torch.Tensor) -> Any:
-            # Without a mask, transformers uses an operator that has no export.
-            mask = torch.ones_like(ids)
-            return self.model(ids, attention_mask=mask, use_cache=False).logits
-
-    export(
-        Logits(), torch.ones(2, 8, dtype=torch.int64), {0: "batch", 1: "sequence"}, path
+def spectral_difference(actual: Feed, expected: Feed) -> float:
+    x, y = spectrogram(actual, 1024), spectrogram(expected, 1024)
+    return (
+        float(np.linalg.norm(x - y) / np.linalg.norm(y))
+        if x.shape == y.shape
+        else np.inf
     )
 
 
-def sentences(batch: int, length: int) -> Feed:
-    ids = np.random.default_rng(0).integers(1000, 20000, (batch, length))
-    mask = np.ones_like(ids)
-    mask[1:, length // 2 :] = 0
-    return {
-        "input_ids": ids,
-        "attention_mask": mask,
-        "token_type_ids": np.zeros_like(ids),
-    }
+def timbre_difference(actual: Feed, expected: Feed) -> float:
+    """Of the mean spectra's logarithms, since rounding may change a sound's length."""
+    x, y = (np.log(spectrogram(side, 128).mean(0)) for side in (actual, expected))
+    return float(np.abs(x - y).mean())
 
 
-def images(batch: int) -> Feed:
-    return {
-        "input": np.random.default_rng(0).standard_normal(
-            (batch, 3, 224, 224), np.float32
-        )
-    }
+@dataclasses.dataclass
+class Row:
+    title: str
+    model: str
+    feeds: Callable[[], list[Feed]]  # Of which the first is not timed.
+    short: Callable[[], list[Feed]] | None = None  # By default that first one.
+    difference: Callable[[Feed, Feed], float] = largest_difference
+    tolerance: float = 1e-4
+    # Where activations are rounded, a last bit can change a code. Both sides are
+    # then held against this model, and the tolerance is a factor of onnxruntime's.
+    float_model: str | None = None
+    checked_model: str | None = None  # If not the one that is timed.
 
 
-def tokens(batch: int, length: int) -> Feed:
-    return {"input": sentences(batch, length)["input_ids"]}
+def repeated(feed: Callable[[], Feed], runs: int) -> Callable[[], list[Feed]]:
+    """An input that a run leaves out keeps its value, so only the least is repeated."""
+
+    def feeds() -> list[Feed]:
+        first = feed()
+        least = min(first, key=lambda name: first[name].size)
+        return [first] + [{least: first[least]}] * runs
+
+    return feeds
 
 
-# The first feed of each is the one that is timed.
-MODELS: dict[str, tuple[Callable[[pathlib.Path], None], list[Feed]]] = {
-    "minilm": (
-        minilm("model.onnx"),
-        [sentences(1, 128), sentences(1, 7), sentences(3, 33)],
+def minilm(title: str, suffix: str, rounds: bool = False) -> Row:
+    row = Row(
+        f"MiniLM{title}, 128 tokens",
+        f"minilm{suffix}",
+        repeated(lambda: zoo.sentences(1, 128), 40),
+        lambda: [zoo.sentences(3, 33)],
+    )
+    if rounds:
+        row.difference, row.tolerance, row.float_model = mean_difference, 1.1, "minilm"
+    return row
+
+
+def kokoro(title: str, suffix: str, rounds: bool = False) -> Row:
+    row = Row(
+        f"Kokoro{title}, 30 phonemes",
+        f"kokoro{suffix}",
+        repeated(lambda: zoo.kokoro_line(30), 2),
+        lambda: [zoo.kokoro_line(3)],
+        spectral_difference,
+        0.02,
+        checked_model=f"kokoro{suffix}-steady",
+    )
+    if rounds:
+        row.difference, row.tolerance = timbre_difference, 1.5
+        row.float_model = "kokoro-steady"
+    return row
+
+
+def picture(name: str, height: int, width: int, runs: int) -> Callable[[], list[Feed]]:
+    return repeated(lambda: {name: noise(1, 3, height, width)}, runs)
+
+
+ROWS = [
+    minilm("", ""),
+    # onnxruntime keeps its activations in f32.
+    dataclasses.replace(minilm(" in f16", "-f16"), tolerance=1e-2),
+    minilm(" in int8", "-int8", rounds=True),
+    minilm(" in 4 bits", "-4bit", rounds=True),
+    minilm(" optimized", "-optimized"),
+    kokoro("", ""),
+    kokoro(" in int8", "-int8", rounds=True),
+    Row(
+        "Piper, 100 phonemes",
+        "piper",
+        repeated(lambda: zoo.piper_line(100), 5),
+        lambda: [zoo.piper_line(12)],
+        tolerance=1e-3,
     ),
-    "resnet18": (resnet, [images(1), images(3)]),
-    "distilgpt2": (gpt, [tokens(1, 64), tokens(1, 1), tokens(2, 19)]),
-}
+    Row(
+        "Whisper-tiny's encoder, 30 s",
+        "whisper/encoder_model",
+        repeated(lambda: {"input_features": noise(1, 80, 3000) / 2}, 3),
+        tolerance=1e-3,
+    ),
+    Row(
+        "Whisper-tiny's decoder, a token",
+        "whisper/decoder_with_past_model",
+        lambda: zoo.transcription(64),
+        lambda: zoo.transcription(3),
+    ),
+    Row(
+        "DINOv2-small, 224 by 224", "dinov2/model", picture("pixel_values", 224, 224, 8)
+    ),
+    Row("ResNet-50, 224 by 224", "resnet50", picture("input", 224, 224, 12)),
+    Row(
+        "DETR, 480 by 640",
+        "detr/model",
+        picture("pixel_values", 480, 640, 2),
+        picture("pixel_values", 96, 128, 0),
+        tolerance=1e-3,
+    ),
+    Row(
+        "Faster R-CNN, 256 by 320",
+        "detector",
+        picture("input", 256, 320, 4),
+        tolerance=1e-3,
+    ),
+    Row(
+        "SmolLM2-135M, a token after 32 to 64",
+        "smollm2/model",
+        lambda: zoo.generation(32, 64),
+        lambda: zoo.generation(5, 7),
+    ),
+]
 
 
-def output_and_peak(command: list[Any]) -> tuple[str, float]:
-    """What a command prints, and its peak resident memory in MiB."""
-    # A child's peak starts from its parent's size, so a small process starts it.
-    launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+def run(row: Row, args: argparse.Namespace) -> tuple[bool, float]:
+    """Prints the row. Gives whether strida is right, and its speed-up."""
+    is_timed = args.device == "cpu"
+    feeds = row.feeds() if is_timed else row.short() if row.short else row.feeds()[:1]
+    checked = row.checked_model or row.model
+    path = zoo.fetched(args.folder, row.model if is_timed else checked)
+    ours, theirs = in_turns(
+        args.time_session,
+        [path, path],
+        feeds,
+        untimed=int(is_timed),
+        rounds=args.rounds if is_timed else 1,
+        device=args.device,
     )
-    text = subprocess.check_output(
-        [sys.executable, "-c", launcher, *command], text=True
-    )
-    return text, int(text.split()[-1]) / 1024
-
-
-def measure(command: list[Any]) -> tuple[float, float, float]:
-    """Runs a command that prints its load, first and median times in ms."""
-    text, peak = output_and_peak(command)
-    load, first, median = map(float, re.findall(r"([\d.]+) ms", text)[:3])
-    return median, load + first, peak
-
-
-def time_both(ours: list[Any], theirs: list[Any]) -> None:
-    """Takes turns, so that both sides meet the same load on the machine."""
-    rounds = np.array([[measure(ours), measure(theirs)] for _ in range(ROUNDS)])
-    for name, (median, first, peak) in zip(
-        ("strida", "onnxruntime"), np.median(rounds, axis=0), strict=True
-    ):
-        print(
-            f"{name:11} median {median:6.1f} ms, first answer {first:5.0f} ms, "
-            f"peak {peak:4.0f} MiB"
-        )
-    speeds = rounds[:, 1, 0] / rounds[:, 0, 0]
-    print("speed in each round:", *(f"{speed:.2f}x" for speed in speeds))
-
-
-def fetched(
-    folder: pathlib.Path, name: str, make: Callable[[pathlib.Path], None]
-) -> pathlib.Path:
-    path = folder / f"{name}.onnx"
-    if not path.exists():
-        make(path)
-    return path
-
-
-def run_both(
-    args: argparse.Namespace, path: pathlib.Path, feed: Feed, timed: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """The model's one output from strida and from onnxruntime."""
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs, outputs = f"{scratch}/in.npz", f"{scratch}/out.npz"
-        np.savez(inputs, allow_pickle=False, **feed)
-        ours = [args.strida, "run", path, "--input", inputs, "--device", args.device]
-        subprocess.run(
-            [*ours, "--output", outputs], check=True, stdout=subprocess.DEVNULL
-        )
-        if timed:
-            time_both(
-                [*ours, "--repeat", str(RUNS)],
-                [sys.executable, "-c", PEER, path, inputs, str(RUNS)],
-            )
-        (actual,) = np.load(outputs).values()
-    (expected,) = onnxruntime.InferenceSession(path).run(None, feed)
-    return actual, expected
-
-
-def quantized_is_as_good(args: argparse.Namespace) -> bool:
-    """A last bit can change a quantized value, so both sides face the float model."""
-    feed = sentences(1, 128)
-    _, exact = run_both(
-        args, fetched(args.folder, "minilm", minilm("model.onnx")), feed
-    )
-    path = fetched(args.folder, "minilm-quantized", minilm("model_quantized.onnx"))
-    ours, theirs = (float(np.abs(y - exact).mean()) for y in run_both(args, path, feed))
-    print(f"quantized minilm, mean error: strida {ours:.4f}, onnxruntime {theirs:.4f}")
-    return ours <= 1.1 * theirs
+    if is_timed and row.checked_model:
+        path = zoo.fetched(args.folder, checked)
+        steady = in_turns(args.time_session, [path, path], feeds[:1])
+        ours.outputs, theirs.outputs = (side.outputs for side in steady)
+    expected, limit = theirs.outputs, row.tolerance
+    if row.float_model:
+        exact = zoo.fetched(args.folder, row.float_model)
+        expected = in_turns(args.time_session, [exact], feeds[:1])[0].outputs
+        limit *= row.difference(theirs.outputs, expected)
+    difference = row.difference(ours.outputs, expected)
+    speeds = theirs.figures[:, RUN] / ours.figures[:, RUN]
+    cells = [
+        row.title,
+        f"{difference:.1g}"
+        + (f" ({limit / row.tolerance:.1g})" if row.float_model else ""),
+    ]
+    if is_timed:
+        a, b = ours.medians, theirs.medians
+        digits = 1 if a[RUN] < 100 else 0
+        cells += [
+            f"{a[RUN]:.{digits}f}, {b[RUN]:.{digits}f}",
+            f"{np.median(speeds):.2f}x ({speeds.min():.2f} to {speeds.max():.2f})",
+            *(f"{a[i]:.0f}, {b[i]:.0f}" for i in (FIRST_ANSWER, PEAK)),
+        ]
+    is_right = difference <= limit
+    print("|", " | ".join(cells), "|" if is_right else "| WRONG", flush=True)
+    return is_right, float(np.median(speeds))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strida")
+    parser.add_argument("time_session")
     parser.add_argument("folder", type=pathlib.Path)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--only", choices=MODELS)
-    parser.add_argument("--time", action="store_true")
+    parser.add_argument("--only", default="", help="a pattern for the rows' titles")
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
     print(
-        f"onnxruntime {onnxruntime.__version__}, {len(os.sched_getaffinity(0))} threads"
+        f"onnxruntime {onnxruntime.__version__}, {len(os.sched_getaffinity(0))} threads."
+        f" Python and NumPy take {memory_of_python():.0f} MiB of its memory."
     )
-    if args.time:
-        _, peak = output_and_peak([sys.executable, "-c", "import numpy"])
-        print(f"Python and NumPy take {peak:.0f} MiB of onnxruntime's peaks")
-
-    agrees = bool(args.only) or quantized_is_as_good(args)
-    for name in [args.only] if args.only else MODELS:
-        make, feeds = MODELS[name]
-        path = fetched(args.folder, name, make)
-        for feed in feeds:
-            actual, expected = run_both(
-                args, path, feed, args.time and feed is feeds[0]
-            )
-            share = float(
-                np.max(np.abs(actual - expected) / (1e-4 + 1e-4 * np.abs(expected)))
-            )
-            agrees &= share <= 1
-            shape = list(next(iter(feed.values())).shape)
-            print(
-                f"{name} {shape} on {args.device}: {share:.2f} of the tolerance",
-                flush=True,
-            )
-    return 0 if agrees else 1
+    rows = [row for row in ROWS if re.search(args.only, row.title)]
+    are_right, speeds = zip(*(run(row, args) for row in rows), strict=True)
+    if args.device == "cpu":
+        mean = statistics.geometric_mean(speeds)
+        print(f"geometric mean {mean:.2f}x, least {min(speeds):.2f}x")
+    return 0 if all(are_right) else 1
 
 
 if __name__ == "__main__":

@@ -16,17 +16,17 @@ def narrowed(case: Case, type_name: str) -> Case | None:
     """`case` with that type for each f32 input that may have it; None if none may."""
     graph = case.model.graph
     node = graph.node[0]
-    formal = onnx.defs.get_schema(
-        node.op_type, case.model.opset_import[0].version
-    ).inputs
+    opset = case.model.opset_import[0].version
+
+    def allows(i: int) -> bool:
+        if not onnx.defs.has(node.op_type, opset, node.domain):
+            return True
+        formal = onnx.defs.get_schema(node.op_type, opset).inputs
+        return f"tensor({type_name})" in formal[min(i, len(formal) - 1)].types
+
     floats = {x.name for x in graph.initializer if x.data_type == TensorProto.FLOAT}
     floats |= {name for name, x in case.runs[0].items() if x.dtype == np.float32}
-    names = {
-        name
-        for i, name in enumerate(node.input)
-        if name in floats
-        and f"tensor({type_name})" in formal[min(i, len(formal) - 1)].types
-    }
+    names = {name for i, name in enumerate(node.input) if name in floats and allows(i)}
     return retyped(case, names, NARROW_TYPES[type_name]) if names else None
 
 
@@ -59,6 +59,9 @@ def rounded(case: Case, type_name: str, outputs: list[Any]) -> list[Any]:
     results = []
     inferred = onnx.shape_inference.infer_shapes(case.model).graph.output
     for declared, output in zip(inferred, outputs, strict=True):
-        code = declared.type.tensor_type.elem_type or NARROW_TYPES[type_name]
+        own = helper.np_dtype_to_tensor_dtype(np.asarray(output).dtype)
+        code = declared.type.tensor_type.elem_type or (
+            NARROW_TYPES[type_name] if own == TensorProto.FLOAT else own
+        )
         results.append(np.asarray(output).astype(helper.tensor_dtype_to_np_dtype(code)))
     return results

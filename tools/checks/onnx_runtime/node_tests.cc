@@ -3,10 +3,11 @@
 //
 //   node_tests DEVICE strict|loose|rounded FOLDER...
 //
-// One session runs all of a folder's data sets. "strict" takes the tolerances
-// of ONNX's own runner, and "loose" allows for cancellation in random data.
-// "rounded" is loose, but holds f16 and bf16 to one ULP.
+// One session runs all of a folder's data sets. "strict" takes the relative and
+// absolute ones in its file "tolerance", and "loose" allows for cancellation in
+// random data. "rounded" is loose, but holds f16 and bf16 to one ULP.
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
@@ -74,11 +75,18 @@ absl::StatusOr<Value> Read(const std::string& path, const Type& type,
   return ReadAs<TensorProto>(path, device);
 }
 
-Tolerance ToleranceFor(DType dtype, std::string_view tolerance) {
-  if (tolerance == "strict") {
-    return {dtype == DType::kBF16 ? 0x1p-6 : 1e-3, 1e-7, true};
+struct Strictness {
+  std::string_view mode;
+  double relative = 0, absolute = 0;  // Of "strict".
+};
+
+Tolerance ToleranceFor(DType dtype, const Strictness& tolerance) {
+  if (tolerance.mode == "strict") {
+    // ONNX's own runner allows bf16 two ULP.
+    return {std::max(tolerance.relative, dtype == DType::kBF16 ? 0x1p-6 : 0),
+            tolerance.absolute, true};
   }
-  if (tolerance == "rounded" && IsNarrowFloat(dtype)) {
+  if (tolerance.mode == "rounded" && IsNarrowFloat(dtype)) {
     return {FInfo(dtype)->eps, 2e-5, true};
   }
   const double error = BitWidth(dtype) < 32 ? 2e-2 : 1e-4;
@@ -87,7 +95,7 @@ Tolerance ToleranceFor(DType dtype, std::string_view tolerance) {
 
 // Integers must be exact. A difference is a DataLoss error.
 absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected,
-                     std::string_view tolerance) {
+                     const Strictness& tolerance) {
   if (actual.has_value() != expected.has_value() ||
       actual.dtype() != expected.dtype() ||
       actual.shape() != expected.shape()) {
@@ -111,7 +119,7 @@ absl::Status Compare(const TensorView<>& actual, const TensorView<>& expected,
 }
 
 absl::Status Compare(const Value& actual, const Value& expected,
-                     std::string_view tolerance) {
+                     const Strictness& tolerance) {
   const auto& ours = actual.sequence();
   const auto& theirs = expected.sequence();
   if (!ours && !theirs)
@@ -127,7 +135,7 @@ absl::Status Compare(const Value& actual, const Value& expected,
 
 // An input that has a default needs no file.
 absl::Status RunDataSet(const Session& session, const std::string& data,
-                        std::string_view tolerance) {
+                        const Strictness& tolerance) {
   Values inputs;
   int number = 0;
   for (const ValueInfo& input : session.signature().inputs) {
@@ -148,7 +156,10 @@ absl::Status RunDataSet(const Session& session, const std::string& data,
 }
 
 absl::Status RunTest(const std::string& folder, const Device& device,
-                     std::string_view tolerance) {
+                     std::string_view mode) {
+  Strictness tolerance = {mode};
+  std::ifstream(folder + "/tolerance") >> tolerance.relative >>
+      tolerance.absolute;
   STRIDA_ASSIGN_OR_RETURN(const Model model,
                           Model::Open(folder + "/model.onnx"));
   STRIDA_ASSIGN_OR_RETURN(const Session session, Session::Load(model, device));

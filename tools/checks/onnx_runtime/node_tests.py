@@ -11,8 +11,53 @@ import collections
 import pathlib
 import subprocess
 import sys
+import tempfile
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from onnx.backend.test import loader
 
 import onnx
+from onnx import numpy_helper
+
+# The inputs and the outputs of one run, by their positions.
+DataSet = tuple[dict[int, Any], Iterable[Any]]
+
+
+def write_folder(
+    folder: pathlib.Path, model: onnx.ModelProto, data_sets: Iterable[DataSet]
+) -> None:
+    def write(path: pathlib.Path, value: Any, declared: onnx.ValueInfoProto) -> None:
+        if declared.type.HasField("optional_type"):
+            value = numpy_helper.from_optional(value)
+        elif isinstance(value, list):
+            value = numpy_helper.from_list(value)
+        elif not isinstance(value, onnx.TensorProto):
+            value = numpy_helper.from_array(np.asarray(value))
+        path.write_bytes(value.SerializeToString())
+
+    for run, (inputs, outputs) in enumerate(data_sets):
+        data = folder / f"test_data_set_{run}"
+        data.mkdir(parents=True)
+        for i, value in inputs.items():
+            write(data / f"input_{i}.pb", value, model.graph.input[i])
+        for i, value in enumerate(outputs):
+            write(data / f"output_{i}.pb", value, model.graph.output[i])
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+
+
+def write_tests(root: pathlib.Path, every: int) -> list[pathlib.Path]:
+    """The package has the code that makes its tests, and not their files."""
+    with warnings.catch_warnings(action="ignore"):
+        tests: list[Any] = loader.load_model_tests(kind="node")
+    tests = sorted(tests, key=lambda test: test.name)[::every]
+    for test in tests:
+        data_sets = [(dict(enumerate(x)), y) for x, y in test.data_sets]
+        write_folder(root / test.name, test.model, data_sets)
+        (root / test.name / "tolerance").write_text(f"{test.rtol} {test.atol}")
+    return [root / test.name for test in tests]
 
 
 def expected_outcomes() -> dict[str, str]:
@@ -45,9 +90,9 @@ def main() -> int:
     parser.add_argument("--every", type=int, default=1, help="run only each Nth test")
     args = parser.parse_args()
 
-    root = pathlib.Path(onnx.__file__).parent / "backend/test/data/node"
-    folders = sorted(root.iterdir())[:: args.every]
-    lines = run_folders(args.runner, args.device, "strict", folders)
+    with tempfile.TemporaryDirectory() as root:
+        folders = write_tests(pathlib.Path(root), args.every)
+        lines = run_folders(args.runner, args.device, "strict", folders)
 
     listed = expected_outcomes()
     counts: collections.Counter[str] = collections.Counter()

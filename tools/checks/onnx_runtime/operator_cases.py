@@ -22,6 +22,11 @@ ROUNDING = One(None, "floor", "ceil", "round_prefer_ceil")
 FLOATS = "f4 f8 f2"
 MIN, MAX = -(2**63), 2**63 - 1
 HALF = np.float32(0.5)
+# Corners: within an image of 9 by 8, past it, outside it, and of no size.
+REGIONS = np.array(
+    [[0, 0, 7, 8], [1.3, 2.1, 4.4, 6.2], [-3.1, 4.3, 11.2, 12.4], [20, 20, 23, 24], [2.2, 3, 2.2, 3]],
+    np.float32,
+)  # fmt: skip
 
 
 def indices(*shape: int, size: int) -> X:
@@ -196,5 +201,24 @@ ROWS = [
     Row("CausalConvWithState", X(2, 3, 5), X(3, 1, 3), One(None, X(3)), One(None, X(2, 3, 2)), activation=One(None, "silu"), outputs=2,
         by_reference=True, dtypes="f4"),
     Row("RotaryEmbedding", X(2, 2, 3, 4), X(5, 2), X(5, 2), X(2, 3, low=0, dtype="i8"), interleaved=FLAG),
+    # Signals and determinants.
+    Row("DFT", One(X(2, 6, 1), X(2, 5, 3, 2), X(1, 7, 2)), One(None, 4, 9), axis=One(None, 1, -2), inverse=FLAG, dtypes="f4 f8"),
+    Row("DFT", X(2, 6, 3, 1), One(None, 4, 9), axis=One(1, 2), onesided=1, dtypes="f4 f8"),
+    Row("STFT", X(2, 21, 1), One(1, 4), One(None, X(8)), 8, onesided=FLAG, dtypes="f4 f8"),
+    Row("STFT", One(X(2, 21, 2), X(2, 21)), 3, None, One(5, 21), onesided=0, dtypes="f4"),
+    Row("MelWeightMatrix", One(5, 40), One(16, 255, 512), 16000, One(0.0, 125.0), One(3800.0, 7600.0), dtypes="i8"),
+    Row("Det", One(X(1, 1), X(3, 3, low=-1, high=1), X(2, 3, 2, 2), X(0, 2, 2)), dtypes="f4"),
+    # Detection.
+    Row("NonMaxSuppression", X(2, 40, 4, low=0, high=5), X(2, 3, 40), One(None, [3], [99]), One(None, [0.3], [0.7]), One(None, [0.5]),
+        center_point_box=FLAG, dtypes="f4"),
+    Row("RoiAlign", X(2, 3, 9, 8), REGIONS, X(5, low=0, high=1, dtype="i8"), output_height=One(None, 3),
+        output_width=One(None, 2), sampling_ratio=One(None, 1, 3), spatial_scale=One(None, 0.6), mode=One(None, "avg"),
+        coordinate_transformation_mode=One(None, "output_half_pixel"), dtypes="f4"),
+    Row("RoiAlign", X(2, 3, 9, 8), REGIONS, X(5, low=0, high=1, dtype="i8"), output_height=3, output_width=One(None, 2), mode="max",
+        sampling_ratio=One(None, 2), dtypes="f4"),
+    Row("MaxRoiPool", X(2, 3, 9, 8), np.insert(REGIONS, 0, [0, 1, 1, 0, 1], 1), pooled_shape=One([1, 1], [3, 2], [7, 7]),
+        spatial_scale=One(None, 0.6), dtypes="f4"),
+    Row("DeformConv", X(2, 4, 5, 6), X(6, 2, 2, 3), X(2, 24, 4, 4), One(None, X(6)), One(None, X(2, 12, 4, 4)), group=2, offset_group=2, dtypes="f4"),
+    Row("DeformConv", X(1, 2, 5, 6), X(3, 2, 2, 2), X(1, 8, 2, 3), pads=[1, 0, 0, 1], strides=[2, 2], dilations=[2, 1], dtypes="f4"),
 ]
 # fmt: on

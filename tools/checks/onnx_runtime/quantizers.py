@@ -1,10 +1,9 @@
-"""Quantizes float models with onnxruntime's tools, for sessions.py."""
+"""Quantizes and optimizes float models with onnxruntime's tools, for zoo.py."""
 
 import pathlib
 import tempfile
 
 import numpy as np
-from models import Feed, images
 from onnxruntime import quantization
 
 import onnx
@@ -14,12 +13,28 @@ def dynamic_int8(source: pathlib.Path, path: pathlib.Path) -> None:
     quantization.quantize_dynamic(source, path)
 
 
-def static_int8(source: pathlib.Path, path: pathlib.Path) -> None:
+def half(source: pathlib.Path, path: pathlib.Path) -> None:
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    onnx.save(convert_float_to_float16(onnx.load(source), keep_io_types=True), path)
+
+
+def optimized_minilm(source: pathlib.Path, path: pathlib.Path) -> None:
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    optimize_model(str(source), "bert", 12, 384, opt_level=0).save_model_to_file(
+        str(path)
+    )
+
+
+def static_int8(
+    source: pathlib.Path, path: pathlib.Path, example: dict[str, np.ndarray]
+) -> None:
     """An image model in QDQ, as onnxruntime runs it fastest: u8 by i8 weights."""
-    feeds = [images(4)]
+    feeds = [example]
 
     class Reader(quantization.CalibrationDataReader):
-        def get_next(self) -> Feed | None:
+        def get_next(self) -> dict[str, np.ndarray] | None:
             return feeds.pop() if feeds else None
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,12 +1,13 @@
-// Runs one session on a list of feeds, for sessions.py.
+// Runs one session on a list of feeds, for turns.py.
 //
-//   time_session MODEL FEEDS UNTIMED CALLERS [OUTPUT]
+//   time_session MODEL FEEDS UNTIMED CALLERS OUTPUTS DEVICE
 //
 // The tensors of FEEDS are named "0/x", "1/x" and so on. Each of CALLERS
-// threads runs them all in order, and passes an output "present*" to the next
-// run as "past_key_values*", unless that run has its own. It prints the mean
-// time of the runs after the first UNTIMED, and the resident memory of the idle
-// session. OUTPUT gets the model's first output of the last run.
+// threads runs them all in order. An input that a run leaves out keeps its
+// value, or for "past_key_values*" takes the last run's output "present*". It
+// prints the mean time of the runs after the first UNTIMED, the time to load
+// and run once, and the resident memory of the idle session. OUTPUTS gets the
+// last run's other outputs.
 
 #include <unistd.h>
 
@@ -28,7 +29,7 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "strida/device/cpu/cpu_device.h"
+#include "strida/device/registry.h"
 #include "strida/onnx/runtime/session.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/ops.h"
@@ -39,10 +40,12 @@ namespace {
 struct Timing {
   double wall_ms = 0;
   double cpu_ms = 0;  // Of the whole process.
-  TensorView<> output;
+  absl::Time first_answer;
+  std::vector<NamedTensor> outputs;
 };
 
-absl::StatusOr<std::vector<Values>> LoadFeeds(std::string_view path) {
+absl::StatusOr<std::vector<Values>> LoadFeeds(std::string_view path,
+                                              const Device& device) {
   STRIDA_ASSIGN_OR_RETURN(const TensorFile file, OpenTensorFile(path));
   std::vector<Values> feeds;
   for (const Entry& entry : file.entries()) {
@@ -54,7 +57,7 @@ absl::StatusOr<std::vector<Values>> LoadFeeds(std::string_view path) {
     }
     if (run == feeds.size()) feeds.emplace_back();
     STRIDA_ASSIGN_OR_RETURN(feeds[run][parts.second],
-                            file.Load(entry.name, CpuDevice()));
+                            file.Load(entry.name, device));
   }
   return feeds;
 }
@@ -64,26 +67,31 @@ absl::StatusOr<Timing> RunFeeds(const Session& session,
                                 size_t untimed) {
   absl::Time start;
   std::clock_t cpu_start = 0;
-  Values outputs;
+  Timing timing;
+  Values inputs;
   for (size_t run = 0; run < feeds.size(); ++run) {
     if (run == untimed) {
       start = absl::Now();
       cpu_start = std::clock();
     }
-    Values inputs = feeds[run];
-    for (const auto& [name, value] : std::exchange(outputs, {})) {
+    for (const auto& [name, value] : feeds[run]) inputs[name] = value;
+    STRIDA_ASSIGN_OR_RETURN(const Values outputs, session.Run(inputs));
+    if (run == 0) timing.first_answer = absl::Now();
+    timing.outputs.clear();
+    for (const auto& [name, value] : outputs) {
       std::string_view rest = name;
       if (absl::ConsumePrefix(&rest, "present")) {
-        inputs.try_emplace(absl::StrCat("past_key_values", rest), value);
+        inputs[absl::StrCat("past_key_values", rest)] = value;
+      } else {
+        timing.outputs.push_back({name, value.tensor()});
       }
     }
-    STRIDA_ASSIGN_OR_RETURN(outputs, session.Run(inputs));
   }
   const auto count = static_cast<double>(feeds.size() - untimed);
   const auto ticks = static_cast<double>(std::clock() - cpu_start);
-  return Timing{absl::ToDoubleMilliseconds(absl::Now() - start) / count,
-                ticks * 1e3 / CLOCKS_PER_SEC / count,
-                outputs[session.signature().outputs[0].name].tensor()};
+  timing.wall_ms = absl::ToDoubleMilliseconds(absl::Now() - start) / count;
+  timing.cpu_ms = ticks * 1e3 / CLOCKS_PER_SEC / count;
+  return timing;
 }
 
 double ResidentMebibytes() {
@@ -96,14 +104,17 @@ double ResidentMebibytes() {
 absl::Status Main(const std::vector<std::string_view>& args) {
   size_t untimed = 0;
   size_t callers = 0;
-  if (args.size() < 4 || !absl::SimpleAtoi(args[2], &untimed) ||
+  if (args.size() != 6 || !absl::SimpleAtoi(args[2], &untimed) ||
       !absl::SimpleAtoi(args[3], &callers) || callers == 0) {
     return absl::InvalidArgumentError(
-        "usage: time_session MODEL FEEDS UNTIMED CALLERS [OUTPUT]");
+        "usage: time_session MODEL FEEDS UNTIMED CALLERS OUTPUTS DEVICE");
   }
+  STRIDA_ASSIGN_OR_RETURN(const Device device, OpenDevice(args[5]));
+  STRIDA_ASSIGN_OR_RETURN(const std::vector<Values> feeds,
+                          LoadFeeds(args[1], device));
+  const absl::Time begun = absl::Now();
   STRIDA_ASSIGN_OR_RETURN(const Session session,
-                          Session::Load(args[0], CpuDevice()));
-  STRIDA_ASSIGN_OR_RETURN(const std::vector<Values> feeds, LoadFeeds(args[1]));
+                          Session::Load(args[0], device));
   std::vector<absl::StatusOr<Timing>> timings(callers);
   {
     std::vector<std::jthread> threads;
@@ -114,9 +125,10 @@ absl::Status Main(const std::vector<std::string_view>& args) {
   }
   for (const auto& timing : timings) STRIDA_RETURN_IF_ERROR(timing.status());
   std::cout << timings[0]->wall_ms << " ms, " << timings[0]->cpu_ms
-            << " ms of CPU, " << ResidentMebibytes() << " MiB\n";
-  if (args.size() == 4) return absl::OkStatus();
-  return SaveTensors(args[4], {{"output", timings[0]->output}});
+            << " ms of CPU, "
+            << absl::ToDoubleMilliseconds(timings[0]->first_answer - begun)
+            << " ms to the first answer, " << ResidentMebibytes() << " MiB\n";
+  return SaveTensors(args[4], timings[0]->outputs);
 }
 
 }  // namespace

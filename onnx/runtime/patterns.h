@@ -1,5 +1,5 @@
-#ifndef STRIDA_ONNX_RUNTIME_INTEGER_PATTERNS_H_
-#define STRIDA_ONNX_RUNTIME_INTEGER_PATTERNS_H_
+#ifndef STRIDA_ONNX_RUNTIME_PATTERNS_H_
+#define STRIDA_ONNX_RUNTIME_PATTERNS_H_
 
 #include <cstddef>
 #include <optional>
@@ -21,9 +21,12 @@ namespace strida::onnx::internal {
 // - What only moves or picks elements, between a DequantizeLinear and a
 //   QuantizeLinear that undoes it, moves the bytes.
 // - MatMulInteger takes in the Cast and the two Mul of dynamic quantization.
-class IntegerPatterns {
+//
+// It also finds PyTorch's spelling of atan2, which divides 0 by 0 at the
+// origin.
+class Patterns {
  public:
-  IntegerPatterns(Scope& scope, DeferredWeights& weights)
+  Patterns(Scope& scope, DeferredWeights& weights)
       : scope_(scope), weights_(weights) {}
 
   // `node` is about to be added to the graph.
@@ -49,6 +52,7 @@ class IntegerPatterns {
   absl::Status RewriteProduct(Node& node);
   void RewriteQuantization(Node& node);
   void RewriteScaling(Node& node);
+  void RewriteAngle(Node& node);
 
   Scope& scope_;
   DeferredWeights& weights_;
@@ -59,4 +63,4 @@ class IntegerPatterns {
 
 }  // namespace strida::onnx::internal
 
-#endif  // STRIDA_ONNX_RUNTIME_INTEGER_PATTERNS_H_
+#endif  // STRIDA_ONNX_RUNTIME_PATTERNS_H_

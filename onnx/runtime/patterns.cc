@@ -1,4 +1,4 @@
-#include "strida/onnx/runtime/integer_patterns.h"
+#include "strida/onnx/runtime/patterns.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -31,15 +31,14 @@ const Operator* ScaledFormOf(const Node& node) {
 
 }  // namespace
 
-const Node* IntegerPatterns::Producer(int slot, std::string_view type) const {
+const Node* Patterns::Producer(int slot, std::string_view type) const {
   const auto found = producers_.find(slot);
   if (found == producers_.end()) return nullptr;
   const Node& node = scope_.graph().nodes[found->second];
-  return type.empty() || node.op == FindOperator("", type) ? &node : nullptr;
+  return type.empty() || node.op == FindOperator(type) ? &node : nullptr;
 }
 
-std::optional<IntegerPatterns::Affine> IntegerPatterns::AffineOf(
-    const Node* node) const {
+std::optional<Patterns::Affine> Patterns::AffineOf(const Node* node) const {
   if (node == nullptr || node->inputs.size() != 3 ||
       node->Int("output_dtype") != 0 || node->Int("precision") != 0) {
     return {};
@@ -66,7 +65,7 @@ std::optional<IntegerPatterns::Affine> IntegerPatterns::AffineOf(
                 dtypes[1]};
 }
 
-absl::Status IntegerPatterns::RewriteProduct(Node& node) {
+absl::Status Patterns::RewriteProduct(Node& node) {
   const Node* left = Producer(node.inputs[0], "DequantizeLinear");
   const std::optional<Affine> of_left = AffineOf(left);
   if (!of_left || node.inputs[1] == kNoSlot) return absl::OkStatus();
@@ -100,7 +99,7 @@ absl::Status IntegerPatterns::RewriteProduct(Node& node) {
   return absl::OkStatus();
 }
 
-void IntegerPatterns::RewriteQuantization(Node& node) {
+void Patterns::RewriteQuantization(Node& node) {
   const Node* mover = Producer(node.inputs[0]);
   if (mover == nullptr || std::ranges::count(kMovers, mover->op->name) == 0) {
     return;
@@ -115,7 +114,7 @@ void IntegerPatterns::RewriteQuantization(Node& node) {
   node.outputs = {output};
 }
 
-void IntegerPatterns::RewriteScaling(Node& node) {
+void Patterns::RewriteScaling(Node& node) {
   for (const int side : {0, 1}) {
     const Node* cast = Producer(node.inputs[side], "Cast");
     const Node* scales = Producer(node.inputs[1 - side], "Mul");
@@ -137,7 +136,22 @@ void IntegerPatterns::RewriteScaling(Node& node) {
   }
 }
 
-absl::Status IntegerPatterns::Rewrite(Node& node) {
+// Where(x < 0, ..., Atan(y / x)).
+void Patterns::RewriteAngle(Node& node) {
+  const Node* test = Producer(node.inputs[0], "Less");
+  const Node* angle = Producer(node.inputs[2], "Atan");
+  if (test == nullptr || angle == nullptr) return;
+  const Node* slope = Producer(angle->inputs[0], "Div");
+  if (slope == nullptr || slope->inputs[1] != test->inputs[0] ||
+      Producer(node.inputs[1], "Where") == nullptr) {
+    return;
+  }
+  node.op = &ChoiceOfAngle();
+  node.inputs.insert(node.inputs.end(), slope->inputs.begin(),
+                     slope->inputs.end());
+}
+
+absl::Status Patterns::Rewrite(Node& node) {
   for (const auto& nodes = scope_.graph().nodes; num_seen_ < nodes.size();
        ++num_seen_) {
     const Node& seen = nodes[num_seen_];
@@ -153,10 +167,11 @@ absl::Status IntegerPatterns::Rewrite(Node& node) {
   }
   if (type == "QuantizeLinear") RewriteQuantization(node);
   if (type == "Mul") RewriteScaling(node);
+  if (type == "Where") RewriteAngle(node);
   return absl::OkStatus();
 }
 
-void IntegerPatterns::Finish() {
+void Patterns::Finish() {
   Graph& graph = scope_.graph();
   std::vector<bool> is_read(graph.slots.size());
   for (const int slot : graph.outputs) is_read[slot] = true;

@@ -1,9 +1,11 @@
-// The operators of the domain com.microsoft.
+// Products and tables whose weights are quantized in blocks.
+
+#include "strida/onnx/runtime/operators/blocks.h"
 
 #include <cstdint>
 
 #include "strida/onnx/runtime/call.h"
-#include "strida/onnx/runtime/operators/blocks.h"
+#include "strida/onnx/runtime/microsoft/table.h"
 #include "strida/onnx/runtime/operators/table.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/quantized/quantized_ops.h"
@@ -57,7 +59,7 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family MicrosoftOperators() { return kOperators; }
+Family MicrosoftBlockOperators() { return kOperators; }
 
 const Operator& PackedProduct() {
   static constexpr Operator kOperator = {"MatMulNBits",     0,         2, 6, "",
