@@ -50,6 +50,8 @@ def main() -> None:
         dynamo=False,
     )
     probabilities = model(inputs).detach().numpy()
+    np.save(HERE / "training_images.npy", train_images)
+    np.save(HERE / "training_labels.npy", train_labels)
     np.save(HERE / "images.npy", images)
     np.save(HERE / "pixels.npy", inputs.numpy())
     np.save(HERE / "labels.npy", labels)

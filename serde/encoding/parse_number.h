@@ -1,8 +1,9 @@
 #ifndef STRIDA_SERDE_ENCODING_PARSE_NUMBER_H_
 #define STRIDA_SERDE_ENCODING_PARSE_NUMBER_H_
 
-// JSON's numbers, read exactly. Each Parse function returns the end of the
-// number at `from`, or null if there is none that fits `value`.
+// JSON's numbers, read exactly. Checking the grammar and then calling
+// from_chars takes two to three times as long. Each Parse function returns the
+// end of the number at `from`, or null if there is none that fits `value`.
 
 #include <bit>
 #include <cmath>

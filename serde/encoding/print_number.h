@@ -2,8 +2,9 @@
 #define STRIDA_SERDE_ENCODING_PRINT_NUMBER_H_
 
 // Numbers as serde_json prints them. std::to_chars finds the same digits, but
-// lays them out differently and is slower than Rust. Each function returns the
-// end of its text, and may scribble on 48 bytes from `to`.
+// lays them out differently, and with it a tensor takes two to three times as
+// long. Each function returns the end of its text, and may scribble on 48 bytes
+// from `to`.
 
 #include <algorithm>
 #include <bit>
