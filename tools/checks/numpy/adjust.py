@@ -189,3 +189,22 @@ def isin(numpy: Reference, x: np.ndarray, candidates: np.ndarray, invert: bool) 
     if candidates.dtype.kind in "fc":
         x = x.astype(np.result_type(x, candidates))
     return numpy(x, candidates, invert)
+
+
+def fourier_axes(numpy: Reference, x: np.ndarray, *rest: Any) -> Any:
+    is_shift = len(rest) == 1
+    axes = rest[0] if is_shift else rest[1]
+    if axes is not None:
+        np.lib.array_utils.normalize_axis_tuple(axes, x.ndim)
+    y = numpy(x, *rest)
+    if axes == () and not is_shift:
+        return y.astype(np.result_type(y, np.complex64))
+    return y
+
+
+def complex_results(numpy: Reference, x: np.ndarray) -> Any:
+    def as_complex(y: np.ndarray) -> np.ndarray:
+        return y.astype(np.result_type(y, np.complex64))
+
+    y = numpy(x)
+    return [*map(as_complex, y)] if isinstance(y, tuple) else as_complex(y)

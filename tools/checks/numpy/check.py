@@ -17,18 +17,28 @@ import creation
 import dtypes
 import elementwise
 import folds
+import fourier
+import linear_algebra
 import movement
 import numpy as np
 import ordering
 from compare import problem
 from draw import Draw
-from evaluator import Call, Evaluator
+from evaluator import Call, Error, Evaluator
 from expectation import Expectation, expect
 from graphs import draw_graph
 
 SPECS = {
     spec.name: spec
-    for family in (creation, elementwise, folds, movement, ordering)
+    for family in (
+        creation,
+        elementwise,
+        folds,
+        fourier,
+        linear_algebra,
+        movement,
+        ordering,
+    )
     for spec in family.SPECS
 }
 GRAPHS = "graphs"
@@ -56,6 +66,11 @@ def draw_case(name: str, d: Draw) -> tuple[Call, Expectation]:
     return Call(name, arguments), expect(SPECS[name], arguments)
 
 
+def is_excused(name: str, actual: Any, device: str) -> bool:
+    declines = isinstance(actual, Error) and actual.code == "UNIMPLEMENTED"
+    return declines and device != "cpu" and name in SPECS and SPECS[name].needs_cpu
+
+
 def outcomes(name: str, evaluator: Evaluator, options: Any) -> Iterator[str]:
     """Runs a function's cases, and prints the first few that fail."""
     has_values, failures = False, 0
@@ -66,7 +81,11 @@ def outcomes(name: str, evaluator: Evaluator, options: Any) -> Iterator[str]:
         subnormals = not options.flushes_subnormals
         call, expected = draw_case(name, Draw(rng, subnormals))
         operands = call.arguments if name != GRAPHS and SPECS[name].promotes else ()
-        if found := problem(evaluator.run(call, rng), expected, subnormals, operands):
+        actual = evaluator.run(call, rng)
+        if is_excused(name, actual, options.device):
+            has_values = True
+            yield "left to the CPU"
+        elif found := problem(actual, expected, subnormals, operands):
             if (failures := failures + 1) <= options.show:
                 print(f"case {number}: {describe(call)} {found}", flush=True)
             yield "failed"

@@ -73,6 +73,12 @@ def _array_problem(
     return text
 
 
+def _types(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_types, value))
+    return f"{np.asarray(value).dtype}{np.shape(value)}"
+
+
 def problem(
     actual: Any, expected: Expectation, subnormals: bool, operands: Any = ()
 ) -> str | None:
@@ -84,6 +90,10 @@ def problem(
         return f"fails with {actual.code}: {actual.message}"
     if isinstance(wanted, Exception):
         return f"succeeds, where NumPy raises {wanted!r}"
+    if expected.judge:
+        if _types(actual) != _types(wanted):
+            return f"is {_types(actual)}, not {_types(wanted)}"
+        return expected.judge(actual)
     if isinstance(actual, list):
         if len(actual) != len(wanted):
             return f"has {len(actual)} items, not {len(wanted)}"

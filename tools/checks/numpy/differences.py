@@ -190,6 +190,44 @@ DIFFERENCES = [
         "it is either one",
         signed_zeros=False,
     ),
+    Difference(
+        "fft fftn hfft ifft ifftn ihfft irfft irfftn rfft rfftn",
+        "bool and integers of up to 16 bits compute in f64, and f16 may give f16",
+        "they compute in f32, and give f32 or c64",
+        lambda numpy, x, *rest: numpy(x.astype(np.result_type(x, np.float32)), *rest),
+    ),
+    Difference(
+        "fft fftn hfft ifft ifftn ihfft irfft irfftn istft rfft rfftn stft",
+        "the sign of a zero depends on the butterflies",
+        "it is either one",
+        signed_zeros=False,
+    ),
+    Difference(
+        "fftn fftshift ifftn ifftshift irfftn rfftn",
+        "an axis may be given twice, and over no axes `fftn` leaves real numbers real",
+        "the axes are distinct and the result is complex, as in the standard",
+        adjust.fourier_axes,
+    ),
+    Difference(
+        "hfft irfft irfftn",
+        "an empty axis that is padded gives uninitialized numbers",
+        "it gives zeros",
+        lambda numpy, x, *rest: (np.asarray if x.size else np.zeros_like)(
+            numpy(x, *rest)
+        ),
+    ),
+    Difference(
+        "linalg.eig linalg.eigvals",
+        "the results are real if every eigenvalue is",
+        "they are complex, as in the standard",
+        adjust.complex_results,
+    ),
+    Difference(
+        "linalg.matrix_rank",
+        "a vector has a rank of 0 or 1",
+        "it takes matrices, as in the standard",
+        lambda numpy, x, rtol: numpy(x.mT.mT, rtol),
+    ),
 ]
 
 

@@ -24,6 +24,7 @@ class Expectation:
     signed_zeros: bool = True
     # Marks the elements of an answer that an intended difference allows.
     allows: Callable[[np.ndarray], Any] = lambda _: False
+    judge: Callable[[Any], str | None] | None = None  # See Spec.
 
 
 def _retyped(value: Any, change: Callable[[np.dtype], Any]) -> Any:
@@ -113,6 +114,8 @@ def expect(spec: Spec, arguments: tuple[Any, ...]) -> Expectation:
             value = reference(*arguments)
     except NUMPY_ERRORS as error:
         return Expectation(error)
+    if judge := spec.judge:
+        return Expectation(value, judge=lambda actual: judge(actual, value, *arguments))
     is_complex = any(dtype.kind == "c" for dtype in _dtypes_in(value))
     expected = Expectation(value)
     expected.signed_zeros = differences.signs_zeros(spec.name, is_complex)

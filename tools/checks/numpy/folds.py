@@ -82,7 +82,7 @@ def _diff(x: Any, axis: int, n: int, prepend: Any, append: Any) -> Any:
     return np.diff(x, n, axis, **{k: v for k, v in ends.items() if v is not None})
 
 
-def _pair(d: Draw, first: tuple[int, ...], second: tuple[int, ...]) -> list[Any]:
+def pair(d: Draw, first: tuple[int, ...], second: tuple[int, ...]) -> list[Any]:
     """With complex numbers, which make NaN of infinities, only finite values."""
     types = [dtype := d.dtype(), d.partner(dtype)]
     shapes = [first, d.shape() if d.chance(WILD) else second]
@@ -90,7 +90,7 @@ def _pair(d: Draw, first: tuple[int, ...], second: tuple[int, ...]) -> list[Any]
     values = "finite" if "c" in kinds else "tame" if "f" in kinds else "any"
     if kinds == {"i", "u"}:  # These may promote to a float.
         values = "finite"
-    return [d.array(*pair, values) for pair in zip(types, shapes, strict=True)]
+    return [d.array(*both, values) for both in zip(types, shapes, strict=True)]
 
 
 def matmul(d: Draw) -> tuple[Any, ...]:
@@ -98,14 +98,14 @@ def matmul(d: Draw) -> tuple[Any, ...]:
     batch = tuple(d.extent() for _ in range(d.integer(0, 2)))
     first = (k,) if d.chance(0.15) else (*d.broadcastable(batch), m, k)
     second = (k,) if d.chance(0.15) else (*d.broadcastable(batch), k, n)
-    return tuple(_pair(d, first, second))
+    return tuple(pair(d, first, second))
 
 
 def vecdot(d: Draw) -> tuple[Any, ...]:
     shape = d.shape(min_rank=1)
     axis = d.integer(-len(shape), -1)
     other = (*d.broadcastable(shape[:axis]), *shape[axis:])
-    return *_pair(d, shape, other), axis
+    return *pair(d, shape, other), axis
 
 
 def _vecdot(a: Any, b: Any, axis: int) -> Any:
@@ -118,10 +118,10 @@ def tensordot(d: Draw) -> tuple[Any, ...]:
         tuple(d.extent() for _ in range(d.integer(0, 2))) for _ in range(3)
     )
     if d.flag():
-        return *_pair(d, left + shared, shared + right), len(shared)
+        return *pair(d, left + shared, shared + right), len(shared)
     first = [i - len(left + shared) for i in range(len(shared))]
     second = [len(right + shared) - 1 - i for i in range(len(shared))]
-    return *_pair(d, shared + left, right + shared[::-1]), (first, second)
+    return *pair(d, shared + left, right + shared[::-1]), (first, second)
 
 
 def einsum(d: Draw) -> tuple[Any, ...]:
@@ -165,7 +165,7 @@ def _absolute(value: Any) -> Any:
     return abs(value) if isinstance(value, np.ndarray) else value
 
 
-def _summing(name: str, draw: Any, reference: Reference) -> Spec:
+def summing(name: str, draw: Any, reference: Reference) -> Spec:
     def magnitude(*arguments: Any) -> Any:
         return abs(reference(*map(_absolute, arguments)))
 
@@ -206,16 +206,16 @@ SPECS = [
     *(_fold(name, fold) for name in ("all", "any", "count_nonzero")),
     *(_fold(name, partial(fold, kinds="biuf")) for name in ("max", "min")),
     *(_fold(name, arg_fold) for name in ("argmax", "argmin")),
-    _summing("sum", total, _keeping(np.sum, *TOTAL)),
-    _summing("mean", mean, _keeping(np.mean, *TOTAL)),
-    _summing("cumulative_sum", running, _keeping(np.cumulative_sum, *RUNNING)),
+    summing("sum", total, _keeping(np.sum, *TOTAL)),
+    summing("mean", mean, _keeping(np.mean, *TOTAL)),
+    summing("cumulative_sum", running, _keeping(np.cumulative_sum, *RUNNING)),
     _multiplying("prod", total, _keeping(np.prod, *TOTAL)),
     _multiplying("cumulative_prod", running, _keeping(np.cumulative_prod, *RUNNING)),
     _spreading("var", 1),
     _spreading("std", 0.5),
     Spec("diff", diff, _diff),
-    _summing("matmul", matmul, np.matmul),
-    _summing("vecdot", vecdot, _vecdot),
-    _summing("tensordot", tensordot, np.tensordot),
-    _summing("einsum", einsum, _einsum),
+    summing("matmul", matmul, np.matmul),
+    summing("vecdot", vecdot, _vecdot),
+    summing("tensordot", tensordot, np.tensordot),
+    summing("einsum", einsum, _einsum),
 ]

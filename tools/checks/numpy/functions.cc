@@ -17,6 +17,9 @@
 #include "strida/tensor/dlpack/dlpack.h"
 #include "strida/tensor/ops.h"
 #include "strida/tools/checks/numpy/bind.h"
+#include "strida/tools/checks/numpy/fft_functions.h"
+#include "strida/tools/checks/numpy/linalg_functions.h"
+#include "strida/tools/checks/numpy/training_functions.h"
 #include "strida/tools/checks/numpy/value.h"
 
 namespace strida::numpy_check {
@@ -114,7 +117,7 @@ Expr TensorDot(const Expr& a, const Expr& b, const Value& axes) {
 using Table = absl::flat_hash_map<std::string_view, Function>;
 
 Table MakeTable() {
-  return {
+  Table table = {
       {"abs", Bind(Abs)},
       {"acos", Bind(Acos)},
       {"acosh", Bind(Acosh)},
@@ -262,6 +265,10 @@ Table MakeTable() {
       {"zeros", Bind(Zeros)},
       {"zeros_like", Bind(ZerosLike)},
   };
+  for (auto& entry : FftFunctions()) table.insert(std::move(entry));
+  for (auto& entry : LinalgFunctions()) table.insert(std::move(entry));
+  for (auto& entry : TrainingFunctions()) table.insert(std::move(entry));
+  return table;
 }
 
 }  // namespace

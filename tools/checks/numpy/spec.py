@@ -43,6 +43,11 @@ class Spec:
     # Whether the function is about the format itself, so that bf16 is given to
     # ml_dtypes instead of being computed in f32.
     native_bf16: bool = False
+    # Given strida's result, NumPy's and the arguments, says what is wrong with the
+    # values, if anything. It stands in for `accuracy`.
+    judge: Callable[..., str | None] | None = None
+    # Whether another device may answer that it is unimplemented.
+    needs_cpu: bool = False
 
     def numpy(self) -> Reference:
         return self.reference or getattr(np, self.name)
