@@ -69,6 +69,8 @@ if $fix; then
   run ruff-format "$python" "$bin/ruff" format --quiet
   run rustfmt "$rust" cargo_each fmt ''
 else
+  MPI_HOME=${MPI_HOME:-$(environment mpi)}
+  export MPI_HOME
   run clang-format "$cpp" "$bin/clang-format" --dry-run --Werror
   run buildifier "$starlark" "$bin/buildifier" --mode=check --lint=warn
   run shellcheck "$shell" "$bin/shellcheck" --external-sources

@@ -19,10 +19,12 @@ forbid "$(libraries //tensor)" '^//(device|serde|onnx)[/:]'
 # Within tensor/, each of these depends only on those after it.
 above=
 for layer in ops exec planner passes graph array backend core; do
-  forbid "$(libraries "//tensor/$layer")" "^//tensor(:tensor\$|/(quantized|sparse|dlpack|print$above)[/:])"
+  forbid "$(libraries "//tensor/$layer")" "^//tensor(:tensor\$|/(autograd|optim|distributed|quantized|sparse|linalg|fft|dlpack|print$above)[/:])"
   above+="|$layer"
 done
-forbid //device/cpu 'protobuf|vulkan|^//third_party:'
+forbid '//tensor + //device/cpu' 'protobuf|vulkan|eigen|^//third_party:|^//tensor/(autograd|optim|distributed|linalg|fft)[/:]'
+forbid //tensor/optim 'eigen|mpi$|^//tensor/(distributed|linalg|fft)[/:]'
+forbid //tensor/fft 'eigen|^//tensor/linalg[/:]'
 forbid "$(libraries //serde)" '^//(device|onnx)[/:]|protobuf'
 forbid "$(libraries //onnx) - //onnx/runtime/..." '^//device[/:]'
 forbid //onnx/runtime 'vulkan'

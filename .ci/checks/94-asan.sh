@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
-# The parsers' and the ONNX runtime's tests, and the damaged files, under
-# AddressSanitizer and UndefinedBehaviorSanitizer.
+# The tests that need no Vulkan, and the damaged files, under AddressSanitizer and
+# UndefinedBehaviorSanitizer.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
+# shellcheck disable=SC2016 # The variable is the query's own.
+./bazelw query --noshow_progress '
+  let all = tests(//serde/... + //onnx/... + //tensor/... + //device/cpu/... +
+    //tools/checks/fuzz:all + //tools/checks/exhaustion:all) in
+  $all - filter("vulkan|gpu|distributed", $all) - attr(tags, manual, $all)
+' >"$SCRATCH/tests"
+
 # For time, damage_test leaves truncations to the formats' own tests.
-./bazelw test --config=asan_parsers --show_progress_rate_limit=60 \
-  --test_filter='-*DamageTest.EveryTruncation*' \
-  --build_tests_only //serde/... //onnx/... //tools/checks/fuzz:all
+./bazelw test --config=asan_cpu --show_progress_rate_limit=60 --keep_going \
+  --test_filter='-*DamageTest.EveryTruncation*' --target_pattern_file="$SCRATCH/tests"

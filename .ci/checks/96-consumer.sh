@@ -8,6 +8,10 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
+# For the header of //tensor/distributed.
+MPI_HOME=${MPI_HOME:-$(environment mpi)}
+export MPI_HOME
+
 bazelw=$STRIDA_ROOT/bazelw
 consumer=$SCRATCH/consumer
 tools/bazel/source_archive.sh "$SCRATCH/strida.tar.gz" >"$SCRATCH/integrity"
