@@ -1,8 +1,4 @@
-#include <atomic>
-#include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <new>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -10,22 +6,7 @@
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/plan.h"
-
-namespace {
-std::atomic<int64_t> allocations = 0;
-}  // namespace
-
-void* operator new(size_t size) {
-  ++allocations;
-  return std::malloc(size);
-}
-void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(size);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept {
-  std::free(memory);
-}
+#include "strida/tensor/tests/allocation_count.h"
 
 namespace strida {
 namespace {
@@ -65,9 +46,9 @@ TEST(CpuDevice, AWarmPlanAllocatesNothing) {
   for (Tensor<>& tensor : tensors) outputs.push_back(tensor.Mut());
   absl::Status status = plan->Run(inputs, outputs);
 
-  const int64_t before = allocations;
+  const int64_t before = AllocationCount();
   for (int i = 0; i < 5; ++i) status.Update(plan->Run(inputs, outputs));
-  const int64_t after = allocations;
+  const int64_t after = AllocationCount();
   EXPECT_TRUE(status.ok()) << status;
   EXPECT_GT(before, 0);
   EXPECT_EQ(after, before);

@@ -33,6 +33,7 @@
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 #include "strida/tensor/tests/test_util.h"
 
 namespace strida::onnx {
@@ -43,29 +44,26 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // The CPU, but for its name, with counts of its work, and with no f64.
-class LimitedBackend : public backend::Backend {
+class LimitedBackend : public ForwardingBackend {
  public:
-  explicit LimitedBackend(bool is_host = false) { info_.is_host = is_host; }
+  explicit LimitedBackend(bool is_host = false)
+      : ForwardingBackend(CpuDevice()) {
+    info_.is_host = is_host;
+  }
 
   const DeviceInfo& info() const override { return info_; }
+  absl::Span<const backend::Feature> features() const override { return {}; }
+  backend::FusionLimits fusion_limits() const override { return {}; }
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {
     ++allocated;
-    STRIDA_ASSIGN_OR_RETURN(auto buffer, cpu_.Allocate(size));
+    STRIDA_ASSIGN_OR_RETURN(auto buffer, inner().Allocate(size));
     std::erase_if(live_, [](const auto& old) { return old.first.expired(); });
     live_.emplace_back(buffer, size);
     int64_t total = 0;
     for (const auto& [weak, bytes] : live_) total += bytes;
     peak_bytes = std::max(peak_bytes, total);
     return buffer;
-  }
-  absl::Status Write(backend::Binding to,
-                     absl::Span<const std::byte> data) override {
-    return cpu_.Write(to, data);
-  }
-  absl::Status Read(backend::Binding from,
-                    absl::Span<std::byte> data) override {
-    return cpu_.Read(from, data);
   }
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
@@ -75,12 +73,7 @@ class LimitedBackend : public backend::Backend {
         map->program.ToString().find("f64") != std::string::npos) {
       return absl::UnimplementedError("limited has no f64");
     }
-    return cpu_.Prepare(kernel);
-  }
-  absl::Status Launch(const backend::PreparedKernel& kernel,
-                      absl::Span<const backend::Binding> operands,
-                      absl::Span<const uint64_t> scalars) override {
-    return cpu_.Launch(kernel, operands, scalars);
+    return inner().Prepare(kernel);
   }
 
   int allocated = 0;
@@ -90,7 +83,6 @@ class LimitedBackend : public backend::Backend {
  private:
   std::vector<std::pair<std::weak_ptr<backend::Buffer>, int64_t>> live_;
   DeviceInfo info_ = {"limited", "a test double"};
-  backend::Backend& cpu_ = *CpuDevice().backend();
 };
 
 TEST(Session, ClassifiesDigitsAsPyTorchDoes) {

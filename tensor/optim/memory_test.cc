@@ -1,11 +1,8 @@
 // How much memory a step holds, and that a warm one asks for none.
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
-#include <new>
 #include <string>
 #include <vector>
 
@@ -22,23 +19,9 @@
 #include "strida/tensor/ops.h"
 #include "strida/tensor/optim/optim.h"
 #include "strida/tensor/plan.h"
+#include "strida/tensor/tests/allocation_count.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 #include "strida/tensor/tests/test_util.h"
-
-namespace {
-std::atomic<int64_t> allocations = 0;
-}  // namespace
-
-void* operator new(size_t size) {
-  ++allocations;
-  return std::malloc(size);
-}
-void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(size);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept {
-  std::free(memory);
-}
 
 namespace strida::optim {
 namespace {
@@ -46,32 +29,21 @@ namespace {
 using enum DType;
 
 // Takes the CPU's kernels, and runs none. It adds up the scratch memory.
-class Meter final : public backend::Backend {
+class Meter final : public ForwardingBackend {
  public:
-  explicit Meter(int64_t& scratch) : scratch_(scratch) {}
+  explicit Meter(int64_t& scratch)
+      : ForwardingBackend(CpuDevice()), scratch_(scratch) {}
 
-  const DeviceInfo& info() const override { return cpu().info(); }
-  absl::Span<const backend::Feature> features() const override {
-    return cpu().features();
-  }
-  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
-      int64_t size) override {
-    return cpu().Allocate(size);
-  }
   absl::StatusOr<std::shared_ptr<backend::Buffer>> AllocateScratch(
       int64_t size) override {
     scratch_ += size;
-    return cpu().Allocate(size);
+    return inner().Allocate(size);
   }
   absl::Status Write(backend::Binding, absl::Span<const std::byte>) override {
     return {};
   }
   absl::Status Read(backend::Binding, absl::Span<std::byte>) override {
     return {};
-  }
-  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
-      const backend::Kernel& kernel) override {
-    return cpu().Prepare(kernel);
   }
   absl::Status Launch(const backend::PreparedKernel&,
                       absl::Span<const backend::Binding>,
@@ -80,8 +52,6 @@ class Meter final : public backend::Backend {
   }
 
  private:
-  static backend::Backend& cpu() { return *CpuDevice().backend(); }
-
   int64_t& scratch_;
 };
 
@@ -182,9 +152,9 @@ TEST(Memory, AWarmStepAllocatesNothing) {
   std::vector<Tensor<>> loss = Must(step.Run(inputs));
   const std::vector<TensorMut<>> outputs = {loss[0]};
   absl::Status status = step.Run(inputs, outputs);
-  const int64_t before = allocations;
+  const int64_t before = AllocationCount();
   for (int i = 0; i < 5; ++i) status.Update(step.Run(inputs, outputs));
-  EXPECT_EQ(allocations - before, 0);
+  EXPECT_EQ(AllocationCount() - before, 0);
   EXPECT_GT(before, 0);
   EXPECT_TRUE(status.ok()) << status;
 }

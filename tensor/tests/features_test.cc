@@ -1,7 +1,6 @@
 // What a backend does not take is built from what it does.
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,17 +10,15 @@
 #include <variant>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/tensor/backend/backend.h"
-#include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/kernel.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 #include "strida/tensor/tests/test_util.h"
 
 namespace strida {
@@ -32,12 +29,11 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 // The CPU, with only some features and no rows longer than 8.
-class Picky final : public backend::Backend {
+class Picky final : public ForwardingBackend {
  public:
   explicit Picky(std::vector<Feature> features)
-      : features_(std::move(features)) {}
+      : ForwardingBackend(CpuDevice()), features_(std::move(features)) {}
 
-  const DeviceInfo& info() const override { return cpu().info(); }
   absl::Span<const Feature> features() const override { return features_; }
   bool Supports(const backend::Kernel& kernel) const override {
     const auto* softmax = std::get_if<backend::SoftmaxKernel>(&kernel);
@@ -47,31 +43,8 @@ class Picky final : public backend::Backend {
                                          int64_t /*n*/) const override {
     return backend::Tiles{3, 5};
   }
-  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
-      int64_t size) override {
-    return cpu().Allocate(size);
-  }
-  absl::Status Write(backend::Binding to,
-                     absl::Span<const std::byte> data) override {
-    return cpu().Write(to, data);
-  }
-  absl::Status Read(backend::Binding from,
-                    absl::Span<std::byte> data) override {
-    return cpu().Read(from, data);
-  }
-  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
-      const backend::Kernel& kernel) override {
-    return cpu().Prepare(kernel);
-  }
-  absl::Status Launch(const backend::PreparedKernel& kernel,
-                      absl::Span<const backend::Binding> operands,
-                      absl::Span<const uint64_t> scalars) override {
-    return cpu().Launch(kernel, operands, scalars);
-  }
 
  private:
-  static backend::Backend& cpu() { return *CpuDevice().backend(); }
-
   const std::vector<Feature> features_;
 };
 

@@ -23,6 +23,7 @@
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/plan.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 #include "strida/tools/gpu_kit/kernels.h"
 #include "strida/tools/gpu_kit/language_model.h"
 #include "strida/tools/gpu_kit/networks.h"
@@ -42,52 +43,32 @@ using ::testing::Not;
 enum class Fault : uint8_t { kNone, kHalvesSums, kRefusesProducts, kZeros };
 
 // The CPU, passing for a device with memory of its own.
-class FaultyBackend final : public backend::Backend {
+class FaultyBackend final : public ForwardingBackend {
  public:
-  explicit FaultyBackend(Fault fault) : fault_(fault) {}
+  explicit FaultyBackend(Fault fault)
+      : ForwardingBackend(OpenCpuDevice({.num_threads = 1}).value()),
+        fault_(fault) {}
 
   const DeviceInfo& info() const override { return info_; }
-  absl::Span<const backend::Feature> features() const override {
-    return cpu().features();
-  }
-  bool Supports(const backend::Kernel& kernel) const override {
-    return cpu().Supports(kernel);
-  }
-  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
-      int64_t size) override {
-    return cpu().Allocate(size);
-  }
   absl::Status Write(backend::Binding to,
                      absl::Span<const std::byte> data) override {
-    if (fault_ != Fault::kZeros) return cpu().Write(to, data);
-    return cpu().Write(to, std::vector<std::byte>(data.size()));
-  }
-  absl::Status Read(backend::Binding from,
-                    absl::Span<std::byte> data) override {
-    return cpu().Read(from, data);
+    if (fault_ != Fault::kZeros) return inner().Write(to, data);
+    return inner().Write(to, std::vector<std::byte>(data.size()));
   }
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
     const auto* product = std::get_if<backend::MatMulKernel>(&kernel);
-    if (product == nullptr) return cpu().Prepare(kernel);
+    if (product == nullptr) return inner().Prepare(kernel);
     if (fault_ == Fault::kRefusesProducts)
       return absl::InternalError("refused");
     backend::MatMulKernel changed = *product;
     if (fault_ == Fault::kHalvesSums) changed.k /= 2;
-    return cpu().Prepare(changed);
-  }
-  absl::Status Launch(const backend::PreparedKernel& kernel,
-                      absl::Span<const backend::Binding> operands,
-                      absl::Span<const uint64_t> scalars) override {
-    return cpu().Launch(kernel, operands, scalars);
+    return inner().Prepare(changed);
   }
 
  private:
-  backend::Backend& cpu() const { return *cpu_.backend(); }
-
   const Fault fault_;
   const DeviceInfo info_ = {"faulty", "software"};
-  const Device cpu_ = OpenCpuDevice({.num_threads = 1}).value();
 };
 
 Device DeviceWith(Fault fault) {

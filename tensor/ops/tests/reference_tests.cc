@@ -24,6 +24,7 @@
 #include "strida/tensor/ops.h"
 #include "strida/tensor/ops/tests/ops_test.h"
 #include "strida/tensor/testing/matchers.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 
 namespace strida {
 namespace {
@@ -148,26 +149,11 @@ std::map<std::string, Function> Cases() {
 }
 
 // A device that has only the kernels which every backend must have.
-class RequiredKernelsOnly : public backend::Backend {
+class RequiredKernelsOnly : public ForwardingBackend {
  public:
-  explicit RequiredKernelsOnly(Device device) : device_(std::move(device)) {}
+  using ForwardingBackend::ForwardingBackend;
 
-  const DeviceInfo& info() const override { return device_.info(); }
-  backend::FusionLimits fusion_limits() const override {
-    return inner().fusion_limits();
-  }
-  absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
-      int64_t size) override {
-    return inner().Allocate(size);
-  }
-  absl::Status Write(backend::Binding to,
-                     absl::Span<const std::byte> data) override {
-    return inner().Write(to, data);
-  }
-  absl::Status Read(backend::Binding from,
-                    absl::Span<std::byte> data) override {
-    return inner().Read(from, data);
-  }
+  absl::Span<const backend::Feature> features() const override { return {}; }
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
     if (kernel.index() > backend::Kernel(backend::SortKernel{}).index()) {
@@ -175,17 +161,6 @@ class RequiredKernelsOnly : public backend::Backend {
     }
     return inner().Prepare(kernel);
   }
-  absl::Status Launch(const backend::PreparedKernel& kernel,
-                      absl::Span<const backend::Binding> operands,
-                      absl::Span<const uint64_t> scalars) override {
-    return inner().Launch(kernel, operands, scalars);
-  }
-  absl::Status Wait() override { return inner().Wait(); }
-
- private:
-  backend::Backend& inner() const { return *device_.backend(); }
-
-  Device device_;
 };
 
 void ExpectReferences(const Device& device, DType dtype) {

@@ -1,10 +1,8 @@
 // Fails each allocation of tensor memory in turn. Every one must give a Status,
 // leak nothing, and leave the device and what it holds as usable as before.
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,7 +13,6 @@
 #include "absl/status/status_matchers.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/types/span.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/device/cpu/cpu_device.h"
@@ -27,6 +24,7 @@
 #include "strida/tensor/ops.h"
 #include "strida/tensor/optim/optim.h"
 #include "strida/tensor/plan.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 #include "strida/tensor/tests/test_util.h"
 
 namespace strida {
@@ -46,49 +44,20 @@ struct Ledger {
 };
 
 // The CPU, with memory that runs out when the ledger says.
-class Rationed final : public backend::Backend {
+class Rationed final : public ForwardingBackend {
  public:
-  explicit Rationed(Ledger& ledger) : ledger_(ledger) {}
+  explicit Rationed(Ledger& ledger)
+      : ForwardingBackend(CpuDevice()), ledger_(ledger) {}
 
-  const DeviceInfo& info() const override { return cpu().info(); }
-  absl::Span<const backend::Feature> features() const override {
-    return cpu().features();
-  }
-  bool Supports(const backend::Kernel& kernel) const override {
-    return cpu().Supports(kernel);
-  }
-  std::optional<backend::Tiles> TilesFor(DType dtype, int64_t k,
-                                         int64_t n) const override {
-    return cpu().TilesFor(dtype, k, n);
-  }
   absl::StatusOr<Buffer> Allocate(int64_t size) override {
     if (ledger_.until_failure-- == 0)
       return absl::ResourceExhaustedError("rationed");
-    STRIDA_ASSIGN_OR_RETURN(Buffer buffer, cpu().Allocate(size));
+    STRIDA_ASSIGN_OR_RETURN(Buffer buffer, inner().Allocate(size));
     ledger_.buffers.emplace_back(buffer);
     return buffer;
   }
-  absl::Status Write(backend::Binding to,
-                     absl::Span<const std::byte> data) override {
-    return cpu().Write(to, data);
-  }
-  absl::Status Read(backend::Binding from,
-                    absl::Span<std::byte> data) override {
-    return cpu().Read(from, data);
-  }
-  absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
-      const backend::Kernel& kernel) override {
-    return cpu().Prepare(kernel);
-  }
-  absl::Status Launch(const backend::PreparedKernel& kernel,
-                      absl::Span<const backend::Binding> operands,
-                      absl::Span<const uint64_t> scalars) override {
-    return cpu().Launch(kernel, operands, scalars);
-  }
 
  private:
-  static backend::Backend& cpu() { return *CpuDevice().backend(); }
-
   Ledger& ledger_;
 };
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <optional>
 #include <variant>
 
 #include "absl/status/status.h"
@@ -15,7 +14,7 @@
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/backend/buffer.h"
 #include "strida/tensor/backend/kernel.h"
-#include "strida/tensor/core/dtype.h"
+#include "strida/tensor/tests/forwarding_backend.h"
 
 namespace strida::fuzz {
 namespace {
@@ -66,57 +65,29 @@ struct Steps {
   }
 };
 
-class CappedBackend final : public backend::Backend {
+class CappedBackend final : public ForwardingBackend {
  public:
-  explicit CappedBackend(int64_t cap) : cap_(cap) {}
+  explicit CappedBackend(int64_t cap)
+      : ForwardingBackend(
+            OpenCpuDevice({.num_threads = 1, .buffer_cache_bytes = 0}).value()),
+        cap_(cap) {}
 
-  const DeviceInfo& info() const override { return cpu().info(); }
-  backend::FusionLimits fusion_limits() const override {
-    return cpu().fusion_limits();
-  }
-  absl::Span<const backend::Feature> features() const override {
-    return cpu().features();
-  }
-  bool Supports(const backend::Kernel& kernel) const override {
-    return cpu().Supports(kernel);
-  }
-  std::optional<backend::Tiles> TilesFor(DType dtype, int64_t k,
-                                         int64_t n) const override {
-    return cpu().TilesFor(dtype, k, n);
-  }
   absl::StatusOr<std::shared_ptr<backend::Buffer>> Allocate(
       int64_t size) override {
     if (size < 0) return absl::InternalError("a buffer's size is negative");
     if (size > cap_) return absl::ResourceExhaustedError("too large a buffer");
     return std::make_shared<ExactBuffer>(size);
   }
-  absl::Status Write(backend::Binding to,
-                     absl::Span<const std::byte> data) override {
-    return cpu().Write(to, data);
-  }
-  absl::Status Read(backend::Binding from,
-                    absl::Span<std::byte> data) override {
-    return cpu().Read(from, data);
-  }
   absl::StatusOr<std::unique_ptr<backend::PreparedKernel>> Prepare(
       const backend::Kernel& kernel) override {
     if (std::visit(Steps(), kernel) > static_cast<double>(cap_)) {
       return absl::ResourceExhaustedError("too long a kernel");
     }
-    return cpu().Prepare(kernel);
-  }
-  absl::Status Launch(const backend::PreparedKernel& kernel,
-                      absl::Span<const backend::Binding> operands,
-                      absl::Span<const uint64_t> scalars) override {
-    return cpu().Launch(kernel, operands, scalars);
+    return inner().Prepare(kernel);
   }
 
  private:
-  backend::Backend& cpu() const { return *cpu_.backend(); }
-
   const int64_t cap_;
-  const Device cpu_ =
-      OpenCpuDevice({.num_threads = 1, .buffer_cache_bytes = 0}).value();
 };
 
 }  // namespace
