@@ -23,5 +23,3 @@ jobs:
           fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
-        env:
-          STRIDA_CI_MINUTES: 85

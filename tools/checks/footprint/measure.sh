@@ -5,7 +5,7 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../../.ci/lib.sh"
 
-readonly MAX_PERCENT=150 MAX_BYTES=10000000
+readonly MAX_PERCENT=150 MAX_BYTES=5000000
 toolchain=$(environment toolchain)
 libraries=$(environment libraries)
 rounds=${1:-5} compiler=${2:-$toolchain/bin/clang++}
