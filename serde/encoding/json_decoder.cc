@@ -1,5 +1,8 @@
 // A JSON reader that works in place and stops at the end of its value, so that
-// a tensor's numbers go straight to where they are wanted.
+// a tensor's numbers go straight to where they are wanted. simdjson only
+// unescapes strings here: it refuses 4 GiB of text, which the encoder can
+// write, wants a padded copy and an index of the whole, and reaches an f32
+// through a double, which rounds 7.038531e-26 wrongly.
 
 #include <algorithm>
 #include <cstddef>

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "strida/tensor/autograd/convolution_weights.h"
 #include "strida/tensor/autograd/rules.h"
-#include "strida/tensor/autograd/weight_gradient.h"
 #include "strida/tensor/core/shape.h"
 #include "strida/tensor/expr.h"
 #include "strida/tensor/graph/attributes.h"

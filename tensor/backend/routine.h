@@ -18,6 +18,7 @@ class Host;         // See host.h.
 class HostRoutine;  // The same.
 class ShaderList;   // See shader_list.h.
 
+// A kernel that a library brings itself, for the CPU or for Vulkan.
 struct Routine {
   std::string_view name;
   // Whether the planner makes every operand dense and row-major.

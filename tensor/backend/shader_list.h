@@ -113,7 +113,6 @@ class ShaderList {
   struct Limits {
     int group_size;  // 128 or 256.
     int shared_bytes;
-    bool has_f64;
     int64_t busy_threads;  // How many fill the device.
     // Whether shared memory and its barriers cost less than scattered accesses.
     bool has_fast_shared_memory;

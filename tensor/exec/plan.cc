@@ -359,7 +359,8 @@ class Plan::State {
                      absl::Span<const TensorMut<>> windows,
                      const AfterStep* after_step, Frame& frame) {
     Bind(inputs, windows, frame);
-    // An observer is told of kernels(), which take dense inputs of their own.
+    // An observer's numbers refer to kernels(), which were planned for
+    // row-major inputs that overlap nothing.
     std::vector<TensorView<>> copies;
     if (after_step != nullptr && frame.pattern != first_pattern_) {
       for (const TensorView<>& input : inputs) {

@@ -29,6 +29,7 @@
 #include "strida/tensor/ops/internal/views.h"
 #include "strida/tensor/ops/internal/windows.h"
 #include "strida/tensor/ops/manipulation.h"
+#include "strida/tensor/passes/match.h"
 
 namespace strida {
 namespace {
@@ -111,24 +112,13 @@ const Expr* BytesBehind(const Expr& x) {
 // The bytes that `zero` casts and repeats, as a vector: one in all, or one for
 // each index of its first axis.
 std::optional<Expr> ZeroPointsBehind(const Expr& zero) {
-  std::vector<const graph::Node*> moves;
-  const Expr* cast = &zero;
-  while (graph::Node::Of(*cast).kind == graph::Kind::kView ||
-         graph::Node::Of(*cast).kind == graph::Kind::kReshape) {
-    cast = moves.emplace_back(&graph::Node::Of(*cast))->inputs.data();
-  }
-  const Expr* bytes = BytesBehind(*cast);
+  const auto chain = graph::Movements(zero);
+  const Expr* bytes = BytesBehind(*chain.back());
   if (bytes == nullptr) return std::nullopt;
   const int64_t count = bytes->shape().num_elements();
   if (count == 1) return graph::Reshape(*bytes, count);
 
-  std::optional<Layout> layout = Layout::Contiguous(bytes->shape());
-  for (; layout && !moves.empty(); moves.pop_back()) {
-    const graph::Node& move = *moves.back();
-    layout = move.kind == graph::Kind::kView
-                 ? graph::ViewMapOf(move).Apply(*layout)
-                 : layout->Reshaped(move.shape);
-  }
+  const std::optional<Layout> layout = graph::LayoutThrough(chain);
   if (!layout || zero.shape()[0] != count) return std::nullopt;
   for (int axis = 0; axis < zero.rank(); ++axis) {
     if (zero.shape()[axis] > 1 && layout->strides[axis] != (axis == 0 ? 1 : 0))

@@ -2,6 +2,7 @@
 #define STRIDA_TENSOR_OPS_LINALG_H_
 
 // Products. Operands promote; f16 and bf16 accumulate in f32 and round once.
+// Factorizations and solvers are in tensor/linalg.
 
 #include <cstdint>
 #include <string_view>

@@ -5,9 +5,10 @@
 // the parameters, so a run goes on from a checkpoint with the code that began
 // it.
 //
-//   STRIDA_ASSIGN_OR_RETURN(auto updates, AdamW(model, GradientsOf(loss,
-//   model))); STRIDA_ASSIGN_OR_RETURN(Plan step, Compile({x, y}, {loss},
-//   {.updates = updates}));
+//   const Gradients gradients = GradientsOf(loss, model);
+//   STRIDA_ASSIGN_OR_RETURN(auto updates, AdamW(model, gradients));
+//   STRIDA_ASSIGN_OR_RETURN(Plan step,
+//                           Compile({x, y}, {loss}, {.updates = updates}));
 
 #include <map>
 #include <string>
@@ -36,8 +37,8 @@ Gradients ClipByNorm(Gradients gradients, double max_norm);
 // Gradients in tensors, for work between a backward pass and its update:
 // averaging them over processes, or adding up small batches.
 struct StoredGradients {
-  std::vector<TensorMut<>>
-      tensors;  // Zeros at first, in the order of the names.
+  // Zeros at first, in the order of the names.
+  std::vector<TensorMut<>> tensors;
   std::vector<Assignment> updates;  // Compute the gradients into those.
   Gradients gradients;              // Read them.
 };

@@ -59,6 +59,14 @@ TEST_F(Optimizer, SgdGathersMomentumAtARateThatVaries) {
   EXPECT_THAT(Values(StepCount(model_)), ElementsAre(2));
 }
 
+TEST_F(Optimizer, NesterovLooksOneStepAhead) {
+  const auto updates =
+      Must(Sgd(model_, {{"a", Vector({4, 8})}},
+               {.learning_rate = 1, .momentum = 0.5, .nesterov = true}));
+  for (int step = 0; step < 2; ++step) ASSERT_THAT(Assign(updates), IsOk());
+  EXPECT_THAT(Values(model_["a"]), ElementsAre(1 - 6 - 7, -2 - 12 - 14));
+}
+
 // Adam's first step is its learning rate, whatever the gradient.
 TEST_F(Optimizer, AParameterThatJoinsLateStartsAsAnyDoes) {
   const AdamWOptions options = {.learning_rate = 0.125, .weight_decay = 0};

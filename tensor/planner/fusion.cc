@@ -20,7 +20,8 @@ using graph::Node;
 using Vertex = graph::Graph::Vertex;
 
 // Grows groups from the roots towards the leaves. A value joins a group only if
-// all its users are in it, so nothing is computed twice and no cycle can form.
+// all its users are in it, so only free values are computed twice and no cycle
+// can form.
 class Grouper {
  public:
   Grouper(const graph::Graph& graph, Fusion& fusion,

@@ -379,7 +379,8 @@ class Planner {
 
 absl::StatusOr<Launches> PlanLaunches(const graph::Graph& graph, Slots slots,
                                       const backend::FusionLimits& limits) {
-  // Only a kernel with one result can work in place.
+  // Only a kernel with one result can work in place, so if any output is also
+  // an input, no two outputs share a kernel.
   const Fusion fusion(graph, limits,
                       absl::c_none_of(slots.inputs, [](const Slots::Input& in) {
                         return in.same_origin;

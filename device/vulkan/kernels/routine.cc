@@ -67,7 +67,7 @@ class List final : public backend::ShaderList {
 
   Limits limits() const override {
     const Capabilities& has = draft_.capabilities;
-    return {has.group_size, has.shared_bytes, has.float64, has.busy_threads,
+    return {has.group_size, has.shared_bytes, has.busy_threads,
             has.has_fast_shared_memory};
   }
 

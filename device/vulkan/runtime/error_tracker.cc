@@ -1,5 +1,3 @@
-
-
 #include "strida/device/vulkan/runtime/error_tracker.h"
 
 #include <algorithm>

@@ -1,5 +1,3 @@
-
-
 #include "strida/device/vulkan/runtime/stream.h"
 
 #include <algorithm>

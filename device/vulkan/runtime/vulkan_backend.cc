@@ -1,5 +1,3 @@
-
-
 #include "strida/device/vulkan/runtime/vulkan_backend.h"
 
 #include <cstddef>

@@ -28,6 +28,8 @@
 
 namespace strida::vulkan::internal {
 
+// Prepare has the Tuner choose and compile a Recipe. Launch has the Launcher
+// record its passes on the Stream.
 class VulkanBackend final : public backend::Backend {
  public:
   static absl::StatusOr<Device> Open(

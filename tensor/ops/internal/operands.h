@@ -49,6 +49,7 @@ std::string Describe(const Operands& operands);
 absl::Status CheckOperands(std::string_view name, const Operands& operands);
 
 // Checks `operands`, calls `build`, and puts `name` before any error from it.
+// It makes no node of its own, as a graph::Operation does.
 template <typename Build>
 auto Operation(std::string_view name, const Operands& operands,
                const Build& build) -> decltype(build()) {

@@ -2,7 +2,7 @@
 // over some of the images. Their number depends only on the shapes, so the
 // result does not depend on the threads.
 
-#include "strida/tensor/autograd/weight_gradient.h"
+#include "strida/tensor/autograd/convolution_weights.h"
 
 #include <algorithm>
 #include <cstddef>

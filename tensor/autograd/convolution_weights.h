@@ -1,5 +1,5 @@
-#ifndef STRIDA_TENSOR_AUTOGRAD_WEIGHT_GRADIENT_H_
-#define STRIDA_TENSOR_AUTOGRAD_WEIGHT_GRADIENT_H_
+#ifndef STRIDA_TENSOR_AUTOGRAD_CONVOLUTION_WEIGHTS_H_
+#define STRIDA_TENSOR_AUTOGRAD_CONVOLUTION_WEIGHTS_H_
 
 #include <cstdint>
 
@@ -15,4 +15,4 @@ Expr WeightGradient(const Expr& x, const Expr& g, int64_t groups,
 
 }  // namespace strida::autograd
 
-#endif  // STRIDA_TENSOR_AUTOGRAD_WEIGHT_GRADIENT_H_
+#endif  // STRIDA_TENSOR_AUTOGRAD_CONVOLUTION_WEIGHTS_H_
