@@ -2,8 +2,9 @@
 
 Usage: direct_deps.py FILE...
 
-The stand-in modules put a whole library behind each of its labels, so a missing
-dependency would otherwise show only in a consumer's build.
+Consumers may build with Bazel's layering_check. It cannot do this job here: the
+stand-in modules put a whole library behind each of its labels, and it sees only
+the sources that this machine compiles.
 """
 
 import re
