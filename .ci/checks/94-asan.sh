@@ -8,7 +8,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 ./bazelw query --noshow_progress '
   let all = tests(//serde/... + //onnx/... + //tensor/... + //device/cpu/... +
     //tools/checks/fuzz:all + //tools/checks/exhaustion:all) in
-  $all - filter("vulkan|gpu|distributed", $all) - attr(tags, manual, $all)
+  $all - filter("vulkan|gpu|distributed", $all) - attr(tags, manual, $all) +
+    //tensor/tests:sanitizer_test
 ' >"$SCRATCH/tests"
 
 # For time, damage_test leaves truncations to the formats' own tests.

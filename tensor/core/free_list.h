@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <new>
 
-#include "absl/base/config.h"
+#include "strida/tensor/core/sanitizer.h"
 
 namespace strida::internal {
 
@@ -32,11 +32,7 @@ class FreeList {
   }
 
  private:
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
-  static constexpr int kCapacity = 0;  // Reuse would hide a use after free.
-#else
   static constexpr int kCapacity = 64;
-#endif
 
   struct Link {
     Link* next;
@@ -56,12 +52,13 @@ class FreeList {
     }
   };
 
-  // Makes room, the first time only.
+  // Makes room, the first time only. Reuse would hide a use after free from
+  // AddressSanitizer.
   [[gnu::noinline]] static bool Open() {
-    if (list_.opened) return false;
+    if (list_.opened || UnderAddressSanitizer()) return false;
     thread_local const Closer closer;
     list_ = {nullptr, kCapacity, true};
-    return kCapacity > 0;
+    return true;
   }
 
   static constinit inline thread_local List list_ = {};

@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/base/config.h"
 #include "absl/base/no_destructor.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -21,6 +20,7 @@
 #include "strida/tensor/core/free_list.h"
 #include "strida/tensor/core/os/fork.h"
 #include "strida/tensor/core/os/pages.h"
+#include "strida/tensor/core/sanitizer.h"
 
 // AddressSanitizer is told which bytes of the pooled memory nobody may touch.
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -48,12 +48,9 @@ int64_t ClassWidth(int64_t size) {
 }
 
 // AddressSanitizer would miss an overrun from one such block into the next.
-bool SharesPages([[maybe_unused]] size_t size) {
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
-  return false;
-#else
-  return size >= (16 << 10) && size < 2 * os::kHugePageSize;
-#endif
+bool SharesPages(size_t size) {
+  return size >= (16 << 10) && size < 2 * os::kHugePageSize &&
+         !UnderAddressSanitizer();
 }
 
 PageHeap& SharedPages() {
