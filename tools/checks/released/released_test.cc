@@ -8,8 +8,10 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/status/status_matchers.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
 #include "absl/types/span.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "strida/onnx/formats.h"
 #include "strida/serde/tensor_file.h"
@@ -23,44 +25,82 @@ std::string_view Values(std::string_view line) {
   return line.substr(line.find('\t'));
 }
 
+absl::StatusOr<TensorFile> Open(const std::filesystem::path& path,
+                                ReadOptions options = {}) {
+  options.formats = onnx::WithOnnxFormats(DefaultFormats());
+  return OpenTensorFile(path.string(), options);
+}
+
+// All that the copy's format has a place for, besides the tensors.
+void ExpectTheSameNotes(const TensorFile& copy, const TensorFile& source) {
+  const Format::Capabilities& holds = copy.format().holds;
+  if (holds.metadata) {
+    EXPECT_THAT(copy.metadata(), testing::IsSupersetOf(source.metadata()));
+  }
+  for (const Entry& entry : copy.entries()) {
+    const Entry& original = *source.Find(entry.name);
+    EXPECT_EQ(entry.kind, original.kind) << entry.name;
+    if (copy.format().name == source.format().name) {
+      EXPECT_TRUE(entry.attributes == original.attributes) << entry.name;
+    }
+  }
+}
+
 void ExpectOpensWhole(const std::filesystem::path& folder,
                       std::string_view row) {
   const std::vector<std::string> fields = absl::StrSplit(row, '\t');
-  const auto names = absl::MakeConstSpan(fields).subspan(3);
-  std::vector<std::string> wanted = ExpectedDump(fields[2]);
+  const std::string &format = fields[1], &fixture = fields[3];
+  const auto names = absl::MakeConstSpan(fields).subspan(4);
+  std::vector<std::string> wanted = ExpectedDump(fixture);
   std::erase_if(wanted, [&](std::string_view line) {
     return !absl::c_linear_search(names, line.substr(0, line.find('\t')));
   });
-  ReadOptions options = {.format = fields[1],
-                         .formats = onnx::WithOnnxFormats(DefaultFormats())};
-  if (fields[1].starts_with("data-serialize")) options.element = DType::kF32;
-  if (fields[1].starts_with("tensor-data:bincode"))
-    options.burn_version = "0.21";
-  const auto found =
-      Dump(OpenTensorFile((folder / fields[0]).string(), options));
+  ReadOptions options = {.format = format, .burn_version = fields[2]};
+  if (format.starts_with("data-serialize")) options.element = DType::kF32;
+  const auto file = Open(folder / fields[0], options);
+  const auto found = Dump(file);
   ABSL_ASSERT_OK(found);
   ASSERT_EQ(found->size(), names.size());
-  if (fields[1].empty()) {
-    EXPECT_EQ(*found, wanted);
+  if (format.empty()) {
+    ASSERT_EQ(*found, wanted);
+    ExpectTheSameNotes(*file, Open(FixturePath(fixture)).value());
   } else {
     EXPECT_EQ(Values(found->at(0)), Values(wanted.at(0)));
   }
 }
 
-TEST(Released, FilesOpenWhole) {
-  int count = 0;
-  for (const auto& release :
+std::vector<std::filesystem::path> Releases() {
+  std::vector<std::filesystem::path> folders;
+  for (const auto& item :
        std::filesystem::directory_iterator("tools/checks/released")) {
-    if (!std::filesystem::exists(release.path() / "files.tsv")) continue;
-    const std::string list = ReadFile(release.path() / "files.tsv");
-    for (const std::string_view row :
-         absl::StrSplit(list, '\n', absl::SkipEmpty())) {
+    if (item.is_directory()) folders.push_back(item.path());
+  }
+  EXPECT_FALSE(folders.empty());
+  return folders;
+}
+
+TEST(Released, FilesOpenWhole) {
+  for (const std::filesystem::path& release : Releases()) {
+    const std::vector<std::string> rows = absl::StrSplit(
+        ReadFile(release / "files.tsv"), '\n', absl::SkipEmpty());
+    EXPECT_GE(rows.size(), 42);
+    for (const std::string& row : rows) {
       SCOPED_TRACE(row);
-      ExpectOpensWhole(release.path(), row);
-      ++count;
+      ExpectOpensWhole(release, row);
     }
   }
-  EXPECT_GE(count, 32);
+}
+
+TEST(Released, AModelWithExternalDataOpensWhole) {
+  const TensorFile source = Open("examples/digits/model.onnx").value();
+  for (const std::filesystem::path& release : Releases()) {
+    const auto copy = Open(release / "external.onnx");
+    ASSERT_EQ(Dump(copy), Dump(source));
+    EXPECT_THAT(copy->sibling_paths(), testing::SizeIs(1));
+    EXPECT_EQ(copy->contents().program_fingerprint,
+              source.contents().program_fingerprint);
+    ExpectTheSameNotes(*copy, source);
+  }
 }
 
 }  // namespace
