@@ -18,12 +18,15 @@
 #include "strida/device/cpu/cpu_device.h"
 #include "strida/onnx/runtime/session.h"
 #include "strida/serde/checkpoint.h"
+#include "strida/serde/gguf/gguf.h"
 #include "strida/serde/tensor_file.h"
 #include "strida/tensor/backend/backend.h"
 #include "strida/tensor/core/status_macros.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/optim/optim.h"
 #include "strida/tensor/plan.h"
+#include "strida/tensor/quantized/quantized_ops.h"
+#include "strida/tensor/sparse/sparse_ops.h"
 #include "strida/tensor/tests/forwarding_backend.h"
 #include "strida/tensor/tests/test_util.h"
 
@@ -31,6 +34,7 @@ namespace strida {
 namespace {
 
 using ::absl_testing::IsOk;
+using ::absl_testing::StatusIs;
 using Buffer = std::shared_ptr<backend::Buffer>;
 
 struct Ledger {
@@ -71,18 +75,24 @@ class Exhaustion : public testing::Test {
     return tensor.ToVector();
   }
 
+  // Runs `job` with one allocation failing, and says whether it got that far.
+  bool Fails(int allocation, absl::FunctionRef<absl::Status()> job) {
+    ledger_.until_failure = allocation;
+    const absl::Status status = job();
+    const bool has_failed = std::exchange(ledger_.until_failure, -1) < 0;
+    EXPECT_THAT(status,
+                StatusIs(has_failed ? absl::StatusCode::kResourceExhausted
+                                    : absl::StatusCode::kOk))
+        << allocation;
+    return has_failed;
+  }
+
   // `job` keeps nothing, and allocates at least `least` times.
   void ExpectSurvives(int least, absl::FunctionRef<Numbers()> job) {
     const std::vector<float> wanted = Must(job());
     const int64_t held = ledger_.held();
     int failures = 0;
-    for (;; ++failures) {
-      ledger_.until_failure = failures;
-      const absl::Status status = job().status();
-      const bool has_failed = std::exchange(ledger_.until_failure, -1) < 0;
-      if (!has_failed) break;
-      ASSERT_TRUE(absl::IsResourceExhausted(status))
-          << failures << ": " << status;
+    for (; Fails(failures, [&] { return job().status(); }); ++failures) {
       ASSERT_EQ(ledger_.held(), held) << failures;
       ASSERT_EQ(Must(job()), wanted) << failures;
     }
@@ -126,6 +136,44 @@ TEST_F(Exhaustion, InALoad) {
   }
 }
 
+TEST_F(Exhaustion, InLoadingSparseAndQuantizedTensors) {
+  const TensorFile sparse =
+      Must(OpenTensorFile("serde/testing/data/sparse.pt"));
+  ExpectSurvives(4, [&]() -> Numbers {
+    STRIDA_ASSIGN_OR_RETURN(const SparseTensor x,
+                            sparse.LoadSparse("csr", device_));
+    return Read(ToDense(x));
+  });
+  const TensorFile blocks =
+      Must(OpenTensorFile("serde/gguf/testdata/blocks.gguf"));
+  ExpectSurvives(2, [&]() -> Numbers {
+    STRIDA_ASSIGN_OR_RETURN(const QuantizedTensor x,
+                            LoadQuantized(blocks, "Q4_K", device_));
+    return Read(MatMul(Ones({3, 512}, DType::kF32, device_), Transpose(x)));
+  });
+}
+
+TEST_F(Exhaustion, ASessionWhoseFirstRunFailsRunsAgain) {
+  const Tensor<> pixels =
+      Must(LoadTensor("examples/digits/pixels.npy", device_));
+  const auto load = [&] {
+    return Must(onnx::Session::Load("examples/digits/model.onnx", device_));
+  };
+  const auto run = [&](const onnx::Session& session) -> Numbers {
+    STRIDA_ASSIGN_OR_RETURN(onnx::Values outputs,
+                            session.Run({{"pixels", pixels}}));
+    return Read(outputs["probabilities"].tensor());
+  };
+  const std::vector<float> wanted = Must(run(load()));
+  int failures = 0;
+  for (;; ++failures) {
+    const onnx::Session session = load();
+    if (!Fails(failures, [&] { return run(session).status(); })) break;
+    ASSERT_EQ(Must(run(session)), wanted) << failures;
+  }
+  EXPECT_GE(failures, 2);
+}
+
 TEST_F(Exhaustion, InLoadingAndRunningAModel) {
   ExpectSurvives(6, [&]() -> Numbers {
     STRIDA_ASSIGN_OR_RETURN(
@@ -151,11 +199,11 @@ TEST_F(Exhaustion, InPlanningAndTraining) {
 TEST_F(Exhaustion, AStepThatFailsUpdatesNothing) {
   optim::Parameters failing, sound;
   const Plan step = Must(CompileStep(failing, device_));
+  const int64_t held = ledger_.held();
   int failures = 0;
-  do {
-    ledger_.until_failure = failures++;
-  } while (!step.Run({}).ok());
-  ledger_.until_failure = -1;
+  for (; Fails(failures, [&] { return step.Run({}).status(); }); ++failures) {
+    ASSERT_EQ(ledger_.held(), held) << failures;
+  }
   EXPECT_GT(failures, 5);
   ASSERT_THAT(Must(CompileStep(sound, device_)).Run({}), IsOk());
   for (const auto& [name, entry] : sound.entries()) {
