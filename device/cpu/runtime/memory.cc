@@ -108,6 +108,7 @@ struct ThreadStack {
   static constexpr int64_t kSize = os::kHugePageSize;
   std::byte* pages;
   int64_t used;
+  int64_t gap;  // After each scratch, where AddressSanitizer sees an overrun.
   bool opened;
 };
 constinit thread_local ThreadStack stack = {};
@@ -125,7 +126,9 @@ struct StackCloser {
 
 void OpenStack() {
   thread_local const StackCloser closer;
-  stack = {os::AllocatePages(ThreadStack::kSize), 0, true};
+  stack = {.pages = os::AllocatePages(ThreadStack::kSize),
+           .gap = UnderAddressSanitizer() ? kCacheLine : 0,
+           .opened = true};
   if (stack.pages == nullptr) return;
   ASAN_POISON_MEMORY_REGION(stack.pages, ThreadStack::kSize);
 }
@@ -241,14 +244,17 @@ absl::StatusOr<std::shared_ptr<backend::Buffer>> Memory::NewBuffer(
 
 Scratch::Scratch(int64_t size, Memory& memory) {
   if (!stack.opened) OpenStack();
-  if (stack.pages != nullptr && size <= ThreadStack::kSize - stack.used) {
-    block_ = {stack.pages + stack.used, RoundUp(size, kCacheLine)};
+  if (stack.pages != nullptr &&
+      size <= ThreadStack::kSize - stack.used - stack.gap) {
+    block_ = {stack.pages + stack.used, RoundUp(size, kCacheLine) + stack.gap};
     stack.used += block_.size;
-    ASAN_UNPOISON_MEMORY_REGION(block_.data, block_.size);
   } else {
     block_ = memory.TakeScratch(size);
     lender_ = &memory;
+    if (block_.data == nullptr) return;
+    ASAN_POISON_MEMORY_REGION(block_.data, block_.size);
   }
+  ASAN_UNPOISON_MEMORY_REGION(block_.data, size);
 }
 
 Scratch::~Scratch() {
