@@ -19,6 +19,7 @@
 #include "strida/device/cpu/thread_pool.h"
 #include "strida/tensor/ops.h"
 #include "strida/tensor/plan.h"
+#include "strida/tensor/quantized/quantized_ops.h"
 #include "strida/tensor/testing/matchers.h"
 
 namespace strida {
@@ -40,6 +41,13 @@ std::vector<Tensor<>> ComputeEverything(const Device& device) {
   const Tensor<> heads = random({4, 70, 16});
   const Expr flat = Reshape(x, -1);
   const Expr order = ArgSort(flat);
+  const auto stored = [](const Expr& values, DType dtype) {
+    return Eval(AsType(values, dtype)).value();
+  };
+  const auto bytes = [&](const Expr& values) {
+    return AsType(stored(values * 200, DType::kI8), DType::kI32);
+  };
+  const QuantizedTensor blocks = Quantize(random({150, 704})).value();
   auto results = EvalAll({
       Tanh(x) * x + 1,
       Transpose(x),
@@ -52,6 +60,12 @@ std::vector<Tensor<>> ComputeEverything(const Device& device) {
       Relu(MatMul(Transpose(y), Transpose(x))),
       MatMul(x, random(701)),
       MatMul(random(301), x),
+      MatMul(x, stored(y, DType::kF16)),
+      MatMul(stored(x, DType::kBF16), stored(y, DType::kBF16)),
+      MatMul(bytes(x), bytes(y)),
+      Conv(bytes(image), bytes(random({16, 8, 3, 3}))),
+      MatMul(random({1, 704}), Transpose(blocks)),
+      MatMul(RoundToInt8(random({40, 704})), Transpose(blocks)),
       Sort(flat),
       Sort(Round(flat)),
       order,
