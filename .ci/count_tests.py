@@ -1,6 +1,8 @@
 """Prints how many test cases passed, failed and were skipped in a Bazel run.
 
 Usage: count_tests.py BUILD_EVENTS.json
+
+Each skipped case is named on stderr.
 """
 
 import json
@@ -25,7 +27,11 @@ def count(result: dict[str, Any]) -> Counter[str]:
     for output in result.get("testActionOutput", []):
         if output["name"] == "test.xml":
             report = ElementTree.parse(unquote(urlparse(output["uri"]).path))
-            counts.update(map(outcome, report.iter("testcase")))
+            for case in report.iter("testcase"):
+                counts[outcome(case)] += 1
+                if outcome(case) == "skipped":
+                    name = f"{case.get('classname')}.{case.get('name')}"
+                    print(f"{name} skipped itself", file=sys.stderr)
     # A binary can fail after its last case, as when a sanitizer finds a leak.
     if result["status"] != "PASSED":
         counts["failed"] = max(counts["failed"], 1)

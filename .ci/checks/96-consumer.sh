@@ -44,6 +44,16 @@ cc_library(
 )
 EOF
 
+# The smallest consumer has two files.
+mkdir "$SCRATCH/smallest"
+(
+  cd "$SCRATCH/smallest"
+  trap '"$bazelw" clean --expunge 2>/dev/null' EXIT
+  echo 'bazel_dep(name = "strida", version = "0.1.0")'$'\n'"$git" >MODULE.bazel
+  echo 'cc_binary(name = "main", srcs = ["main.cc"], deps = ["@strida"])' >BUILD.bazel
+  "$bazelw" build --nobuild --noshow_progress --repository_disable_download //:main
+)
+
 cd "$consumer"
 trap '"$bazelw" clean --expunge 2>/dev/null; rm -rf "$SCRATCH"' EXIT
 module=$(sed '/^local_path_override/,$d' MODULE.bazel)
