@@ -8,10 +8,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 ./bazelw query --noshow_progress '
   let all = tests(//serde/... + //onnx/... + //tensor/... + //device/cpu/... +
     //tools/checks/fuzz:all + //tools/checks/exhaustion:all) in
-  $all - filter("vulkan|gpu|distributed", $all) - attr(tags, manual, $all) +
+  $all - filter("vulkan|gpu|shaders|distributed", $all) - attr(tags, manual, $all) +
     //tensor/tests:sanitizer_test
 ' >"$SCRATCH/tests"
 
-# For time, damage_test leaves truncations to the formats' own tests.
+# For time, damage_test leaves truncations to the formats' own tests. With no
+# recycling of small objects, a warm plan does allocate.
 ./bazelw test --config=asan_cpu --show_progress_rate_limit=60 --keep_going \
-  --test_filter='-*DamageTest.EveryTruncation*' --target_pattern_file="$SCRATCH/tests"
+  --test_filter='-*DamageTest.EveryTruncation*:*.AWarm*AllocatesNothing' \
+  --target_pattern_file="$SCRATCH/tests"

@@ -151,6 +151,8 @@ Memory::~Memory() {
 Memory::Block Memory::Take(int64_t size) {
   if (size < 0 || size > PTRDIFF_MAX / 2) return {};
   size = RoundUp(std::max<int64_t>(size, 1), kCacheLine);
+  // Mapped pages have no guard of AddressSanitizer's own after them.
+  if (size >= os::kHugePageSize && UnderAddressSanitizer()) size += kCacheLine;
   const int64_t width = ClassWidth(size);
   const int64_t largest = RoundUp(size, width);
   {

@@ -19,6 +19,7 @@
 #include "strida/device/cpu/runtime/memory.h"
 #include "strida/device/cpu/runtime/page_heap.h"
 #include "strida/device/cpu/runtime/worker_pool.h"
+#include "strida/tensor/core/sanitizer.h"
 
 namespace strida::internal::cpu {
 namespace {
@@ -171,7 +172,8 @@ TEST(Scratch, NestsAndOutgrowsTheThreadsStack) {
   const Scratch outer(100, memory);
   const Scratch large(8 << 20, memory);
   const Scratch inner(100, memory);
-  EXPECT_EQ(inner.data(), outer.data() + 2 * kCacheLine);
+  const int lines = UnderAddressSanitizer() ? 3 : 2;
+  EXPECT_EQ(inner.data(), outer.data() + lines * kCacheLine);
   ASSERT_NE(large.data(), nullptr);
   large.data()[(8 << 20) - 1] = std::byte{1};
 }

@@ -125,6 +125,7 @@ TEST_P(ToolkitTest, MultipliesInEveryLayout) {
 }
 
 TEST_P(ToolkitTest, AppliesReflectorsFromEitherSide) {
+  constexpr double kLargestNormal = 4;  // Errors grow with c's elements.
   const DType dtype = GetParam();
   for (const auto& [m, k] : {std::pair{5, 5}, {90, 70}}) {
     const Expr a = api::Matrices({m, k}, dtype);
@@ -141,7 +142,7 @@ TEST_P(ToolkitTest, AppliesReflectorsFromEitherSide) {
               Call(kRoutine<Reflects>, {a, c}, {{dtype, c.shape()}},
                    {static_cast<int>(side), static_cast<int>(form)})[0],
               TensorNear(is_left ? MatMul(factor, c) : MatMul(c, factor),
-                         {0, 8 * m * api::Epsilon(dtype)}));
+                         {0, 8 * m * api::Epsilon(dtype) * kLargestNormal}));
         }
       }
     }
