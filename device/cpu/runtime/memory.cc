@@ -26,8 +26,8 @@
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
 #else
-#define ASAN_POISON_MEMORY_REGION(address, size)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#define ASAN_POISON_MEMORY_REGION(address, size) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) (void)0
 #endif
 
 namespace strida::internal::cpu {
@@ -59,9 +59,17 @@ PageHeap& SharedPages() {
   return *heap;
 }
 
+// Bytes to leave after memory that is not the C++ heap's, for AddressSanitizer
+// to see an overrun.
+int64_t Gap() { return UnderAddressSanitizer() ? kCacheLine : 0; }
+
 std::byte* SystemAllocate(size_t size) {
   if (SharesPages(size)) return SharedPages().Allocate(size);
-  if (size >= os::kHugePageSize) return os::AllocatePages(size);
+  if (size >= os::kHugePageSize) {
+    std::byte* const pages = os::AllocatePages(size + Gap());
+    if (pages != nullptr) ASAN_POISON_MEMORY_REGION(pages + size, Gap());
+    return pages;
+  }
   return static_cast<std::byte*>(operator new(size, kAlignment, std::nothrow));
 }
 
@@ -71,7 +79,8 @@ void SystemFree(Memory::Block block) {
   if (SharesPages(size)) {
     SharedPages().Free(block.data, size);
   } else if (size >= os::kHugePageSize) {
-    os::FreePages(block.data, size);
+    ASAN_UNPOISON_MEMORY_REGION(block.data + size, Gap());
+    os::FreePages(block.data, size + Gap());
   } else {
     operator delete(block.data, kAlignment);
   }
@@ -108,7 +117,7 @@ struct ThreadStack {
   static constexpr int64_t kSize = os::kHugePageSize;
   std::byte* pages;
   int64_t used;
-  int64_t gap;  // After each scratch, where AddressSanitizer sees an overrun.
+  int64_t gap;
   bool opened;
 };
 constinit thread_local ThreadStack stack = {};
@@ -126,9 +135,7 @@ struct StackCloser {
 
 void OpenStack() {
   thread_local const StackCloser closer;
-  stack = {.pages = os::AllocatePages(ThreadStack::kSize),
-           .gap = UnderAddressSanitizer() ? kCacheLine : 0,
-           .opened = true};
+  stack = {os::AllocatePages(ThreadStack::kSize), 0, Gap(), true};
   if (stack.pages == nullptr) return;
   ASAN_POISON_MEMORY_REGION(stack.pages, ThreadStack::kSize);
 }
@@ -151,8 +158,6 @@ Memory::~Memory() {
 Memory::Block Memory::Take(int64_t size) {
   if (size < 0 || size > PTRDIFF_MAX / 2) return {};
   size = RoundUp(std::max<int64_t>(size, 1), kCacheLine);
-  // Mapped pages have no guard of AddressSanitizer's own after them.
-  if (size >= os::kHugePageSize && UnderAddressSanitizer()) size += kCacheLine;
   const int64_t width = ClassWidth(size);
   const int64_t largest = RoundUp(size, width);
   {
