@@ -217,9 +217,9 @@ TEST(BurnTest, SaysWhetherTheWriterWouldRebuildARecord) {
         .is_flattened;
   };
   EXPECT_FALSE(is_flattened(R"({"a":[null,{"b":P}],"c":null})"));
-  for (const char* item :
-       {R"({"a":{"value":[1.0],"shape":[1]}})", R"({"a":[P,null]})",
-        R"({"a":P,"b":[null]})", R"({"a.b":P})"}) {
+  for (const char* item : {R"({"a":{"value":[1.0],"shape":[1]}})",
+                           R"({"a":[P,null]})", R"({"a":P,"b":[null]})",
+                           R"({"a.b":P})", R"({"a\u002eb":{"\u0063de":P}})"}) {
     EXPECT_TRUE(is_flattened(item)) << item;
   }
 }

@@ -78,8 +78,9 @@ void Decoder::Each(bool is_map, absl::FunctionRef<void()> item) {
 void Decoder::Sequence(absl::FunctionRef<void()> item) { Each(false, item); }
 
 void Decoder::Map(absl::FunctionRef<void(std::string_view)> value) {
+  std::string key;  // A copy, since the value's strings may reuse its memory.
   Each(true, [&] {
-    const std::string_view key = Key();
+    key = Key();
     if (ok()) value(key);
   });
 }

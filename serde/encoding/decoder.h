@@ -85,7 +85,7 @@ class Decoder {
   // Reads an Option's tag: true if a value follows.
   virtual bool Some() = 0;
 
-  // The callbacks must each read one value. A key lasts until that is read.
+  // The callbacks must each read one value. A key lasts for its whole call.
   void Sequence(absl::FunctionRef<void()> item);
   void Map(absl::FunctionRef<void(std::string_view key)> value);
   // Calls `field` once with each index into `names`, of which there are at most

@@ -133,6 +133,22 @@ TEST(EncodingTest, ReadsWhatOtherWritersChoose) {
               IsOkAndHolds(expected));
 }
 
+TEST(EncodingTest, AKeyOutlastsItsValue) {
+  std::string seen;
+  const auto read = [&](Decoder& decoder) {
+    decoder.Map([&](std::string_view key) {
+      const std::string value(decoder.String());
+      seen.append(key).append("=").append(value).append(";");
+    });
+  };
+  const std::string text(500, 'x');
+  ASSERT_TRUE(DecodeWith(kJson,
+                         R"({"\u0061":"\u0062","\u0063":"\n)" + text + "\"}",
+                         read)
+                  .ok());
+  EXPECT_EQ(seen, "a=b;c=\n" + text + ";");
+}
+
 TEST(EncodingTest, NamesTheCauseAndThePlace) {
   const struct {
     const Encoding& encoding;
