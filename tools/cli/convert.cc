@@ -44,7 +44,7 @@ A GLOB matches whole input names: * is any text, ? is one byte.
 Examples:
   strida convert model.pt model.safetensors --dtype bf16
   strida convert model.safetensors w.npy --only fc.weight
-  strida convert model.pt model.mpk --rename model.= --transpose 'fc*.weight'
+  strida convert model.pt model.mpk --rename model.= --transpose '*.fc.weight'
   strida convert model.gguf small.gguf --quantize q4_0
   strida convert x.npy x.bin --to tensor-repr:bincode1
   strida convert weights.safetensors out.onnx --into model.onnx)";
