@@ -174,9 +174,8 @@ class ItemWalker {
     Fields fields;
     decoder_.Map([&](std::string_view key) {
       if (ReadField(key, fields)) return;
-      const bool is_param = key == "param";
       const std::optional<size_t> entry = WalkChild(key);
-      if (is_param) fields.param = entry;
+      if (key == "param") fields.param = entry;
     });
     if (!decoder_.ok()) return std::nullopt;
     if (fields.bytes || fields.value || (fields.shape && InParameter())) {
